@@ -1,0 +1,31 @@
+/* The names that the agent, the controller and the commands share. Scripts outside depend on them. */
+#pragma once
+
+#define API_VERSION "lifeboat.dev/v1alpha1"
+#define REPORTS_PATH "/apis/" API_VERSION "/nodereports"
+#define NODE_LEASES_PATH "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
+#define LIFEBOAT_NAMESPACE "lifeboat"
+#define LEADER_LEASE "lifeboat-controller"
+#define LEADER_LEASES_PATH "/apis/coordination.k8s.io/v1/namespaces/" LIFEBOAT_NAMESPACE "/leases"
+#define ADMISSION_POLICY "lifeboat-own-report"
+
+#define LOST_TAINT "lifeboat.dev/lost"
+#define LOST_CONDITION "KubeletLost"
+#define FAILOVER_LABEL "lifeboat.dev/failover"
+#define PAUSED_ANNOTATION "lifeboat.dev/paused"
+
+#define AGENT_SOCKET "/run/lifeboat/agent.sock"
+
+/* Slow heartbeats vary by this much either way, so that nodes which booted together drift apart. */
+#define SLOW_BEAT_JITTER_PERCENT 10
+
+typedef enum {
+    KUBELET_UNKNOWN,
+    KUBELET_HEALTHY,
+    KUBELET_RESTARTING,
+    KUBELET_STOPPED,
+    KUBELET_UNRESPONSIVE,
+    KUBELET_STATE_COUNT,
+} KubeletState;
+
+extern const char *const KUBELET_STATE_NAMES[KUBELET_STATE_COUNT];
