@@ -1,0 +1,22 @@
+/* Explains something with a log line and a Kubernetes Event (safety rule 10). */
+#pragma once
+
+#include "common/kube/client.h"
+
+typedef struct {
+    const char *api_version, *kind, *namespace, *name, *uid; /* `namespace` is NULL or "" if there is none */
+} Subject;
+
+typedef struct Recorder Recorder;
+
+Recorder *recorder_new(Kube *kube, const char *component, const char *host);
+void recorder_free(Recorder *recorder);
+
+/* Events queue up while the API is away. Past 1,000, new ones are only logged. */
+void record(Recorder *recorder, const Subject *subject, bool warning, const char *reason, const char *format,
+            ...) PRINTF(5);
+
+/* For something that may repeat: true at most once in `interval` for each key. */
+bool recorder_allows(Recorder *recorder, const char *key, Millis interval);
+
+bool recorder_is_idle(const Recorder *recorder);

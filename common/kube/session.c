@@ -1,0 +1,244 @@
+#include "common/kube/session.h"
+
+#include "common/file.h"
+#include "common/kube/plugin.h"
+#include "common/log.h"
+#include "common/resolver.h"
+#include "common/text.h"
+
+#include <arpa/inet.h>
+#include <unistd.h>
+
+struct Session {
+    KubeSource source;
+    Kubeconfig *config;
+    Plugin *plugin;
+    Resolver *resolver; /* of the host that we connect to, unless that is an address */
+    int ca_fd;          /* libcurl 7.76 takes a CA only as a file */
+    Millis next_reload_at;
+    Complaint reloading;
+    Callback *changed;
+    void *user;
+};
+
+static int load_list(const char *list, const char *context, Kubeconfig **out, Error *error)
+{
+    autofree char *copy = xstrdup(list);
+    autofree const char **paths = NULL;
+    size_t count = 0;
+    for (char *rest = copy, *path; (path = strsep(&rest, ":"));)
+        if (*path && access(path, F_OK) == 0)
+            *APPEND(paths, count) = path;
+    if (count == 0)
+        return error_set(error, -ENOENT, "KUBECONFIG: %s: %s", list, strerror(ENOENT));
+    return kubeconfig_load(paths, count, context, out, error);
+}
+
+static int load_default(const KubeSource *source, Kubeconfig **out, Error *error)
+{
+    autobuf Buf tried = {0};
+    for (size_t i = 0; i < COUNT(source->defaults) && source->defaults[i]; i++) {
+        if (access(source->defaults[i], F_OK) == 0)
+            return kubeconfig_load(&source->defaults[i], 1, source->context, out, error);
+        buf_printf(&tried, "%s%s", i ? " or " : " at ", source->defaults[i]);
+    }
+    return error_set(error, -ENOENT, "there is no kubeconfig%s%s", buf_text(&tried),
+                     source->wait ? " yet" : "; name one with --kubeconfig or KUBECONFIG");
+}
+
+/* -EAGAIN for a failure to wait out. */
+static int load(const KubeSource *source, Kubeconfig **out, Error *error)
+{
+    const char *list = getenv("KUBECONFIG");
+    if (source->path)
+        return kubeconfig_load(&source->path, 1, source->context, out, error);
+    if (list && *list)
+        return load_list(list, source->context, out, error);
+    bool in_pod = getenv("KUBERNETES_SERVICE_HOST") && access(SERVICE_ACCOUNT_DIR, F_OK) == 0;
+    if (in_pod && !(source->interactive && source->defaults[0] && access(source->defaults[0], F_OK) == 0))
+        return kubeconfig_in_cluster(out, error);
+    int r = load_default(source, out, error);
+    return r < 0 && source->wait ? -EAGAIN : r;
+}
+
+static const HostPort *first_hop(const Kubeconfig *config)
+{
+    return config->proxy_url ? &config->proxy : &config->endpoint;
+}
+
+static void adopt(Session *session, Kubeconfig *config)
+{
+    const char *host = first_hop(config)->host;
+    if (!session->config || !streq(host, first_hop(session->config)->host)) {
+        resolver_free(TAKE(session->resolver));
+        if (!session->source.interactive && *host != '[' &&
+            inet_pton(AF_INET, host, &(struct in_addr){0}) != 1)
+            session->resolver = resolver_new(host, session->changed, session->user);
+    }
+    /* libcurl tells CAs apart by path, so the new descriptor must not take the old one's number. */
+    if (!session->config || !streq(buf_text(&config->ca), buf_text(&session->config->ca))) {
+        int ca_fd = config->ca.length ? file_in_memory(config->ca.data, config->ca.length) : -1;
+        close_pointer(&session->ca_fd);
+        session->ca_fd = ca_fd;
+    }
+    plugin_free(TAKE(session->plugin));
+    if (config->exec)
+        session->plugin = plugin_new(config, session->source.interactive, session->changed, session->user);
+    if (config->insecure && !session->config)
+        log_warning("the kubeconfig sets insecure-skip-tls-verify, so %s is not verified", config->server);
+    kubeconfig_free(session->config);
+    session->config = config;
+}
+
+static void reload(Session *session)
+{
+    Kubeconfig *config = NULL;
+    Error error;
+    if (monotonic_clock() < session->next_reload_at || !kubeconfig_is_stale(session->config))
+        return;
+    if (load(&session->source, &config, &error) < 0) {
+        /* It may be half written. What we have may well still work. */
+        session->next_reload_at = monotonic_clock() + SECONDS(1);
+        complain(&session->reloading, "reloading credentials", error.text);
+        return;
+    }
+    adopt(session, config);
+    session->reloading.failing = false;
+    log_info("reloaded credentials");
+}
+
+int session_ready(Session *session, Error *error)
+{
+    if (!session->config) {
+        Kubeconfig *config = NULL;
+        if (load(&session->source, &config, error) < 0)
+            return -ENOENT;
+        adopt(session, config);
+    }
+    reload(session);
+    if (session->resolver && !resolver_addresses(session->resolver)) {
+        const char *problem = resolver_problem(session->resolver);
+        return problem ? error_set(error, -EHOSTUNREACH, "cannot look up %s: %s",
+                                   first_hop(session->config)->host, problem)
+                       : -EINPROGRESS;
+    }
+    return session->plugin ? plugin_ready(session->plugin, error) : 0;
+}
+
+static void append(struct curl_slist **list, char *text)
+{
+    *list = curl_slist_append(*list, text);
+    free(text);
+}
+
+/* With tls-server-name, the URL has that name, and libcurl is told to connect elsewhere. */
+static char *url_for(const Kubeconfig *config, const char *path, SessionLoan *loan)
+{
+    const HostPort *endpoint = &config->endpoint;
+    const char *authority = after_prefix(config->server, "https://");
+    if (!config->tls_server_name || !authority)
+        return xformat("%s%s", config->server, path);
+    append(&loan->connect_to, xformat("::%s:%s", endpoint->host, endpoint->port));
+    append(&loan->headers, xformat("Host: %s:%s", endpoint->host, endpoint->port));
+    bool v6 = strchr(config->tls_server_name, ':');
+    return xformat("https://%s%s%s:%s%s%s", v6 ? "[" : "", config->tls_server_name, v6 ? "]" : "",
+                   endpoint->port, authority + strcspn(authority, "/"), path);
+}
+
+static void set_route(Session *session, CURL *easy, SessionLoan *loan)
+{
+    const Kubeconfig *config = session->config;
+    if (session->resolver)
+        append(&loan->resolve, xformat("%s:%s:%s", first_hop(config)->host, first_hop(config)->port,
+                                       resolver_addresses(session->resolver)));
+    curl_easy_setopt(easy, CURLOPT_RESOLVE, loan->resolve);
+    curl_easy_setopt(easy, CURLOPT_CONNECT_TO, loan->connect_to);
+    const char *host = config->endpoint.host;
+    if (config->proxy_url) {
+        const char *socks = after_prefix(config->proxy_url, "socks5://"); /* the proxy looks the name up */
+        autofree char *proxy = socks ? xformat("socks5h://%s", socks) : xstrdup(config->proxy_url);
+        curl_easy_setopt(easy, CURLOPT_PROXY, proxy);
+        curl_easy_setopt(easy, CURLOPT_PROXYPORT, strtol(config->proxy.port, NULL, 10));
+        curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
+        curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+    } else if (session->source.interactive && !after_prefix(host, "127.") && !streq(host, "localhost") &&
+               !streq(host, "[::1]")) {
+        curl_easy_setopt(easy, CURLOPT_PROXY, NULL);
+    }
+}
+
+static void set_tls(const Session *session, CURL *easy)
+{
+    const Kubeconfig *config = session->config;
+    curl_easy_setopt(easy, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
+    curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, config->insecure ? 0L : 1L);
+    curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, config->insecure ? 0L : 2L);
+    if (config->ca.length) {
+        autofree char *path = xformat("/proc/self/fd/%d", session->ca_fd);
+        curl_easy_setopt(easy, CURLOPT_CAINFO, path);
+        curl_easy_setopt(easy, CURLOPT_CAPATH, NULL); /* or the public CAs stay trusted */
+    }
+    /* As blobs, because libcurl then compares the contents before it reuses a connection. */
+    if (config->key.length) {
+        curl_easy_setopt(
+            easy, CURLOPT_SSLCERT_BLOB,
+            (&(struct curl_blob){config->certificate.data, config->certificate.length, CURL_BLOB_COPY}));
+        curl_easy_setopt(easy, CURLOPT_SSLKEY_BLOB,
+                         (&(struct curl_blob){config->key.data, config->key.length, CURL_BLOB_COPY}));
+    }
+}
+
+void session_prepare(Session *session, const char *path, HttpTransfer *transfer, SessionLoan *loan)
+{
+    const Kubeconfig *config = session->config;
+    autofree char *url = url_for(config, path, loan);
+    http_prepare(transfer, url);
+    set_route(session, transfer->easy, loan);
+    set_tls(session, transfer->easy);
+    if (config->token &&
+        after_prefix(url, "https://")) /* as in kubectl, a token never travels in the clear */
+        append(&loan->headers, xformat("Authorization: Bearer %s", config->token));
+}
+
+void session_return(SessionLoan *loan)
+{
+    curl_slist_free_all(loan->headers);
+    curl_slist_free_all(loan->resolve);
+    curl_slist_free_all(loan->connect_to);
+}
+
+void session_refused(Session *session)
+{
+    if (session->plugin)
+        plugin_expire(session->plugin);
+}
+
+const Kubeconfig *session_config(const Session *session)
+{
+    return session->config;
+}
+
+int session_new(const KubeSource *source, Callback *changed, void *user, Session **out, Error *error)
+{
+    Kubeconfig *config = NULL;
+    int r = load(source, &config, error);
+    if (r < 0 && r != -EAGAIN)
+        return r;
+    Session *session = NEW(Session);
+    *session = (Session){.source = *source, .ca_fd = -1, .changed = changed, .user = user};
+    if (config)
+        adopt(session, config);
+    *out = session;
+    return 0;
+}
+
+void session_free(Session *session)
+{
+    if (!session)
+        return;
+    plugin_free(session->plugin);
+    resolver_free(session->resolver);
+    kubeconfig_free(session->config);
+    close_pointer(&session->ca_fd);
+    free(session);
+}
