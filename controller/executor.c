@@ -1,0 +1,186 @@
+#include "controller/executor.h"
+
+#include "common/log.h"
+#include "controller/core/failover.h"
+#include "controller/core/reports.h"
+#include "controller/writes.h"
+
+#include <sys/queue.h>
+
+#define REQUEST_TIMEOUT SECONDS(5)
+
+typedef enum {
+    PART_NODE,
+    PART_LEASE,
+    PART_REPORT,
+    PART_NAMESPACE,
+    PART_POD,
+    PART_COUNT
+} PartKind;
+
+typedef struct Task Task;
+
+typedef struct {
+    Task *task;
+    KubeCall *call;
+} Part;
+
+/* One action: a write, or the reads that make up a fresh look at a node. */
+struct Task {
+    Executor *executor;
+    LIST_ENTRY(Task) link;
+    Ticket ticket;
+    Part parts[PART_COUNT];
+    int outstanding;
+    bool failed;
+    Fresh fresh;
+};
+
+struct Executor {
+    Controller *controller;
+    LIST_HEAD(, Task) tasks;
+    Complaint reading, reporting;
+};
+
+static void task_free(Task *task)
+{
+    LIST_REMOVE(task, link);
+    for (PartKind kind = 0; kind < PART_COUNT; kind++)
+        kube_cancel(task->parts[kind].call);
+    node_facts_free(&task->fresh.node);
+    pod_facts_free(&task->fresh.pod);
+    free(task);
+}
+
+static void take_part(Fresh *fresh, PartKind kind, const cJSON *object)
+{
+    if (kind == PART_NODE)
+        node_facts_read(object, &fresh->node);
+    else if (kind == PART_LEASE)
+        COPY(fresh->lease_stamp, json_text(object, "spec.renewTime"));
+    else if (kind == PART_REPORT)
+        fresh->beat = beat_read(object);
+    else if (kind == PART_NAMESPACE)
+        fresh->paused = !object || is_paused(object);
+    else
+        pod_facts_read(object, &fresh->pod);
+}
+
+static void on_part(void *user, KubeReply *reply)
+{
+    Part *part = user;
+    Task *task = part->task;
+    Executor *executor = task->executor;
+    part->call = NULL;
+    if (reply->status == 404 || (kube_ok(reply) && *json_text(reply->body, "metadata.uid"))) {
+        take_part(&task->fresh, (PartKind)(part - task->parts), kube_ok(reply) ? reply->body : NULL);
+    } else {
+        task->failed = true;
+        complain(&executor->reading, "confirming a verdict",
+                 kube_ok(reply) ? "the reply is not an object" : reply->error.text);
+    }
+    if (--task->outstanding > 0)
+        return;
+    if (!task->failed)
+        complaint_over(&executor->reading, "confirming a verdict");
+    failover_read(&executor->controller->cluster, &task->ticket, task->failed ? NULL : &task->fresh,
+                  monotonic_clock());
+    controller_wake(executor->controller);
+    task_free(task);
+}
+
+/* A GET that names no resourceVersion is answered from etcd, and never from a cache. */
+static void read_part(Task *task, PartKind kind, const char *collection, const char *name)
+{
+    autofree char *path = xformat("%s/%s", collection, name);
+    KubeRequest request = {.path = path, .timeout = REQUEST_TIMEOUT};
+    task->parts[kind] =
+        (Part){task, kube_send(task->executor->controller->kube, &request, on_part, &task->parts[kind])};
+    task->outstanding++;
+}
+
+static void start_reads(Task *task)
+{
+    const Ticket *ticket = &task->ticket;
+    read_part(task, PART_NODE, "/api/v1/nodes", ticket->node);
+    read_part(task, PART_LEASE, NODE_LEASES_PATH, ticket->node);
+    read_part(task, PART_REPORT, REPORTS_PATH, ticket->node);
+    read_part(task, PART_NAMESPACE, "/api/v1/namespaces", LIFEBOAT_NAMESPACE);
+    if (*ticket->pod.uid) {
+        autofree char *pods = xformat("/api/v1/namespaces/%s/pods", ticket->pod.namespace);
+        read_part(task, PART_POD, pods, ticket->pod.name);
+    }
+}
+
+static void on_report_written(Task *task, const KubeReply *reply, Outcome outcome)
+{
+    Executor *executor = task->executor;
+    Spec stored;
+    /* A JSON patch whose test fails is answered with 422. So is a spec that the CRD rejects, but that lasts.
+     */
+    if (reply->status == 422 && !json_first(reply->body, "details.causes"))
+        outcome = OUTCOME_OUTDATED;
+    if (outcome == OUTCOME_FAILED)
+        complain(&executor->reporting, "writing NodeReports", reply->error.text);
+    else
+        complaint_over(&executor->reporting, "writing NodeReports");
+    spec_read(reply->body, &stored);
+    reports_written(&executor->controller->cluster, &task->ticket, outcome,
+                    json_int(reply->body, "metadata.generation", 0), &stored, monotonic_clock());
+}
+
+static void on_written(void *user, KubeReply *reply)
+{
+    Task *task = user;
+    Controller *controller = task->executor->controller;
+    Outcome outcome = kube_ok(reply)                                 ? OUTCOME_DONE
+                      : reply->status == 404 || reply->status == 409 ? OUTCOME_OUTDATED
+                                                                     : OUTCOME_FAILED;
+    task->parts[0].call = NULL;
+    if (task->ticket.kind == ACTION_CREATE_REPORT || task->ticket.kind == ACTION_WRITE_SPEC)
+        on_report_written(task, reply, outcome);
+    else
+        failover_written(&controller->cluster, &task->ticket, outcome, reply->error.text, monotonic_clock());
+    controller_wake(controller);
+    task_free(task);
+}
+
+void executor_act(Executor *executor, const Action *action)
+{
+    Task *task = NEW(Task);
+    task->executor = executor;
+    task->ticket = action->ticket;
+    LIST_INSERT_HEAD(&executor->tasks, task, link);
+    if (action->ticket.kind == ACTION_READ) {
+        start_reads(task);
+        return;
+    }
+    AUTO(write_free) Write write = write_for(action, wall_clock());
+    KubeRequest request = {write.method,
+                           write.path,
+                           write.body,
+                           write.content_type,
+                           .timeout = REQUEST_TIMEOUT,
+                           .dry_run = executor->controller->settings.rules.dry_run && !write.own_object};
+    task->parts[0].call = kube_send(executor->controller->kube, &request, on_written, task);
+}
+
+bool executor_is_idle(const Executor *executor)
+{
+    return LIST_EMPTY(&executor->tasks);
+}
+
+Executor *executor_new(Controller *controller)
+{
+    Executor *executor = NEW(Executor);
+    executor->controller = controller;
+    return executor;
+}
+
+void executor_free(Executor *executor)
+{
+    while (executor && !LIST_EMPTY(&executor->tasks))
+        task_free(
+            LIST_FIRST(&executor->tasks)); /* NOLINT(clang-analyzer-unix.Malloc): that also unlinks it */
+    free(executor);
+}

@@ -1,0 +1,12 @@
+/* Runs the election against the API server. Each of its round trips also shows that the API's storage
+ * answers. */
+#pragma once
+
+#include "controller/controller.h"
+
+Leader *leader_new(Controller *controller, const char *host);
+void leader_free(Leader *leader);
+bool leader_is_leading(const Leader *leader);
+
+/* Gives the Lease up. Call it until it returns true. */
+bool leader_resign(Leader *leader);

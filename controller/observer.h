@@ -1,0 +1,11 @@
+/* The watches that feed the core. Pods are watched by label, so that the size of the cluster does not matter.
+ */
+#pragma once
+
+#include "controller/controller.h"
+
+Observer *observer_new(Controller *controller);
+void observer_free(Observer *observer);
+
+/* Why the first watch that is not live is not, or NULL. */
+const char *observer_problem(const Observer *observer);

@@ -1,0 +1,137 @@
+#include "controller/settings.h"
+
+#include "common/text.h"
+#include "common/yaml.h"
+
+#include <ctype.h>
+
+enum {
+    MAX_SELECTORS = 16
+}; /* each is a watch of its own */
+
+static bool is_label_text(const char *text, const char *punctuation, size_t limit)
+{
+    size_t length = strlen(text);
+    for (const char *c = text; *c; c++)
+        if (!isalnum((unsigned char)*c) && !strchr(punctuation, *c))
+            return false;
+    return length == 0 ||
+           (length <= limit && isalnum((unsigned char)text[0]) && isalnum((unsigned char)text[length - 1]));
+}
+
+static bool is_label_key(const char *key)
+{
+    const char *slash = strchr(key, '/'), *name = slash ? slash + 1 : key;
+    autofree char *prefix = xformat("%.*s", slash ? (int)(slash - key) : 0, key);
+    return *name && is_label_text(name, "-_.", 63) && (!slash || is_object_name(prefix));
+}
+
+static int parse_labels(const char *path, const Setting *setting, const cJSON *value, void *field,
+                        Error *error)
+{
+    if (!cJSON_IsObject(value))
+        return setting_error(path, setting, value, error, "expected labels, such as {app: web}");
+    JSON_EACH (label, value, "")
+        if (!is_label_key(label->string) || !cJSON_IsString(label) ||
+            !is_label_text(label->valuestring, "-_.", 63))
+            return setting_error(path, setting, label, error, "\"%.80s\" is not a valid label and value",
+                                 label->string);
+    *(cJSON **)field = json_copy(value);
+    return 0;
+}
+
+static int parse_namespace(const char *path, const Setting *setting, const cJSON *value, void *field,
+                           Error *error)
+{
+    const char *name = json_text(value, "");
+    if (!is_object_name(name) || strlen(name) >= LABEL_SIZE)
+        return setting_error(path, setting, value, error, "\"%.80s\" is not the name of a namespace", name);
+    copy_text(field, LABEL_SIZE, name);
+    return 0;
+}
+
+static int parse_selectors(const char *path, const Setting *setting, const cJSON *value, void *field,
+                           Error *error)
+{
+    static const Setting table[] = {
+        {"matchLabels", parse_labels, offsetof(PodSelector, labels)},
+        {"namespace", parse_namespace, offsetof(PodSelector, namespace)},
+        {0},
+    };
+    PodSelectors *selectors = field;
+    if (!cJSON_IsArray(value) || cJSON_GetArraySize(value) > MAX_SELECTORS)
+        return setting_error(path, setting, value, error,
+                             "expected a list of up to %d, like [{matchLabels: {app: web}}]", MAX_SELECTORS);
+    JSON_EACH (item, value, "") {
+        PodSelector *selector = APPEND(selectors->items, selectors->count);
+        int r = config_apply(path, item, table, selector, error);
+        if (r < 0)
+            return r;
+        if (!json_first(selector->labels, ""))
+            return setting_error(path, setting, item, error,
+                                 "each entry needs at least one label under matchLabels");
+    }
+    return 0;
+}
+
+#define RULE(field) offsetof(ControllerSettings, rules.field)
+
+static const Setting TABLE[] = {
+    {"fastHeartbeat", setting_duration, RULE(fast_beat), 200, SECONDS(10)},
+    {"slowHeartbeat", setting_duration, RULE(slow_beat), SECONDS(11), MINUTES(10)},
+    {"agentTimeout", setting_duration, RULE(agent_timeout), SECONDS(1), MINUTES(10)},
+    {"leaseLateAfter", setting_duration, RULE(lease_late), SECONDS(1), MINUTES(10)},
+    {"leaseTimeout", setting_duration, RULE(lease_timeout), SECONDS(2), MINUTES(10)},
+    {"notReadyTimeout", setting_duration, RULE(not_ready_timeout), SECONDS(1), MINUTES(60)},
+    {"terminatingTimeout", setting_duration, RULE(terminating_timeout), SECONDS(1), MINUTES(60)},
+    {"minHealthyPercent", setting_number, RULE(min_healthy_percent), 1, 100},
+    {"forgetDownAfter", setting_duration, RULE(forget_down_after), SECONDS(10), MINUTES(1440)},
+    {"deleteInterval", setting_duration, RULE(delete_interval), 1, MINUTES(10)},
+    {"deleteBurst", setting_number, RULE(delete_burst), 1, 1000},
+    {"replacementTimeout", setting_duration, RULE(replacement_timeout), SECONDS(1), MINUTES(30)},
+    {"replacementReadyTimeout", setting_duration, RULE(replacement_ready_timeout), SECONDS(1), MINUTES(60)},
+    {"plannedShutdownTimeout", setting_duration, RULE(planned_shutdown_timeout), SECONDS(1), MINUTES(1440)},
+    {"protectCatalogOperator", setting_flag, RULE(protect_catalog_operator)},
+    {"protect", parse_selectors, RULE(protect)},
+    {"dryRun", setting_flag, RULE(dry_run)},
+    {"metricsAddress", setting_address, offsetof(ControllerSettings, metrics_address)},
+    {0},
+};
+
+static int conflict(const char *path, const cJSON *tree, const char *key, const char *other, const char *rule,
+                    Error *error)
+{
+    const cJSON *place = json_at(tree, key) ? json_at(tree, key) : json_at(tree, other);
+    return error_set(error, -EINVAL, "%s:%d: %s must be %s %s", path, yaml_line(place), key, rule, other);
+}
+
+int controller_settings_from_tree(const char *path, const cJSON *tree, ControllerSettings *out, Error *error)
+{
+    const Rules *rules = &out->rules;
+    *out = (ControllerSettings){.rules = DEFAULT_RULES, .metrics_address = ":9479"};
+    int r = tree ? config_apply(path, tree, TABLE, out, error) : 0;
+    if (r < 0)
+        return r;
+    if (rules->agent_timeout < 3 * rules->fast_beat)
+        return conflict(path, tree, "agentTimeout", "fastHeartbeat", "at least three times", error);
+    if (rules->lease_timeout <= rules->lease_late)
+        return conflict(path, tree, "leaseTimeout", "leaseLateAfter", "longer than", error);
+    return 0;
+}
+
+int controller_settings_load(const char *path, ControllerSettings *out, Error *error)
+{
+    autojson cJSON *tree = NULL;
+    *out = (ControllerSettings){0};
+    int r = path ? yaml_load(path, &tree, error) : 0;
+    return r < 0 ? r : controller_settings_from_tree(path, tree, out, error);
+}
+
+void controller_settings_free(ControllerSettings *settings)
+{
+    PodSelectors *selectors = &settings->rules.protect;
+    for (size_t i = 0; i < selectors->count; i++)
+        cJSON_Delete(selectors->items[i].labels);
+    free(selectors->items);
+    *selectors = (PodSelectors){0};
+}

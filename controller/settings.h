@@ -1,0 +1,15 @@
+/* The controller's config file. */
+#pragma once
+
+#include "common/config.h"
+#include "controller/core/rules.h"
+
+typedef struct {
+    Rules rules;
+    char metrics_address[SETTING_TEXT_SIZE];
+} ControllerSettings;
+
+/* `path` may be NULL, for the defaults. Free the settings whatever it returns. */
+int controller_settings_load(const char *path, ControllerSettings *out, Error *error);
+int controller_settings_from_tree(const char *path, const cJSON *tree, ControllerSettings *out, Error *error);
+void controller_settings_free(ControllerSettings *settings);

@@ -1,0 +1,53 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: lifeboat-controller, namespace: lifeboat}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: lifeboat-controller}
+rules:
+- {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, patch]}
+- {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
+- {apiGroups: [""], resources: [pods], verbs: [get, list, watch, delete]}
+- {apiGroups: [""], resources: [events], verbs: [create]}
+- {apiGroups: [""], resources: [namespaces], resourceNames: [lifeboat], verbs: [get, list, watch]}
+- {apiGroups: [lifeboat.dev], resources: [nodereports], verbs: [get, list, watch, create, patch]}
+- {apiGroups: [operators.coreos.com], resources: [catalogsources], verbs: [list, watch]}
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+  resourceNames: [lifeboat-own-report]
+  verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {name: lifeboat-controller}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: lifeboat-controller}
+subjects:
+- {kind: ServiceAccount, name: lifeboat-controller, namespace: lifeboat}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: lifeboat-controller, namespace: kube-node-lease}
+rules:
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, list, watch]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: lifeboat-controller, namespace: kube-node-lease}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: lifeboat-controller}
+subjects:
+- {kind: ServiceAccount, name: lifeboat-controller, namespace: lifeboat}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: lifeboat-controller, namespace: lifeboat}
+rules:
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [lifeboat-controller], verbs: [get, update]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: lifeboat-controller, namespace: lifeboat}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: lifeboat-controller}
+subjects:
+- {kind: ServiceAccount, name: lifeboat-controller, namespace: lifeboat}

@@ -1,0 +1,7 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+- namespace.yaml
+- nodereport.yaml
+- agent-rbac.yaml
+- controller-rbac.yaml

@@ -1,0 +1,160 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: nodereports.lifeboat.dev}
+spec:
+  group: lifeboat.dev
+  scope: Cluster
+  names: {kind: NodeReport, plural: nodereports, singular: nodereport, categories: [lifeboat]}
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    subresources: {status: {}}
+    additionalPrinterColumns:
+    - {name: Verdict, type: string, jsonPath: .spec.verdict.state}
+    - {name: Reason, type: string, jsonPath: .spec.verdict.reason}
+    - {name: Kubelet, type: string, jsonPath: .status.kubelet.state}
+    - {name: Sensor, type: string, jsonPath: .status.agent.sensor}
+    - {name: Beat, type: date, jsonPath: .status.heartbeat.time}
+    - {name: Held, type: string, jsonPath: .spec.verdict.held.reason}
+    schema:
+      openAPIV3Schema:
+        description: What Lifeboat knows of the Node of the same name.
+        type: object
+        properties:
+          spec:
+            description: Written by the controller.
+            type: object
+            properties:
+              heartbeatMillis: {type: integer, minimum: 100, description: How often the agent should report.}
+              shutdownHandled: {type: boolean, description: An announced shutdown has nothing more to wait for.}
+              verdict:
+                type: object
+                properties:
+                  state: {type: string, description: "Healthy, Suspect, Lost or Recovering."}
+                  reason: {type: string, description: Why the node is lost.}
+                  message: {type: string}
+                  agentAbsent: {type: boolean, description: The agent stayed silent while the kubelet ran on.}
+                  held:
+                    description: Why the loss is not acted on.
+                    type: object
+                    properties: {reason: {type: string}, message: {type: string}}
+              protectedPods:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    namespace: {type: string}
+                    name: {type: string}
+                    uid: {type: string}
+                    as: {type: string, description: "Catalog, CatalogUpdate, CatalogOperator or OptedIn."}
+                    held:
+                      description: Why the pod is not deleted although it is due.
+                      type: object
+                      properties: {reason: {type: string}, message: {type: string}}
+              stopOrders:
+                description: Pods that the agent should stop, once they are deleted and while the kubelet is lost.
+                type: array
+                items:
+                  type: object
+                  required: [namespace, name, uid]
+                  properties:
+                    namespace: {type: string}
+                    name: {type: string}
+                    uid: {type: string}
+                    gracePeriodSeconds: {type: integer, minimum: 0}
+                    owner:
+                      description: What is expected to replace the pod.
+                      type: object
+                      properties:
+                        apiVersion: {type: string}
+                        kind: {type: string}
+                        name: {type: string}
+                        uid: {type: string}
+                    containers:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name: {type: string}
+                          id: {type: string}
+                          stopSignal: {type: string}
+                          sidecar: {type: boolean}
+          status:
+            description: Written by the agent. Every time in it is by the node's clock, and only for people.
+            type: object
+            properties:
+              bootID: {type: string, maxLength: 39}
+              shuttingDown: {type: boolean}
+              heartbeat:
+                type: object
+                properties:
+                  sequence: {type: integer, description: Grows with each report within one boot.}
+                  time: {type: string, format: date-time}
+              agent:
+                type: object
+                properties:
+                  version: {type: string, maxLength: 64}
+                  sensor: {type: string, maxLength: 64, description: ebpf or fallback.}
+                  sensorProblem: {type: string, maxLength: 512}
+                  stopping: {type: boolean}
+              kubelet:
+                type: object
+                properties:
+                  state: {type: string, enum: [Healthy, Restarting, Stopped, Unresponsive, Unknown]}
+                  lost: {type: boolean, description: The state has lasted long enough for the agent to give up.}
+                  since: {type: string, format: date-time}
+                  evidence: {type: string, maxLength: 512}
+                  pid: {type: integer}
+                  lastExit:
+                    type: object
+                    properties:
+                      time: {type: string, format: date-time}
+                      summary: {type: string, maxLength: 512}
+                      code: {type: integer}
+                      signal: {type: string, maxLength: 64, description: The signal that killed it.}
+                      oomKilled: {type: boolean}
+                      sender:
+                        description: Who sent the signal that killed it, or that it exited after.
+                        type: object
+                        properties:
+                          signal: {type: string, maxLength: 64}
+                          pid: {type: integer}
+                          command: {type: string, maxLength: 64}
+              stops:
+                description: What became of each stop order.
+                type: array
+                maxItems: 256
+                items:
+                  type: object
+                  properties:
+                    namespace: {type: string, maxLength: 63}
+                    name: {type: string, maxLength: 253}
+                    uid: {type: string, maxLength: 39}
+                    state: {type: string, maxLength: 64}
+                    message: {type: string, maxLength: 512}
+              endings:
+                description: The last containers to end, oldest first.
+                type: array
+                maxItems: 16
+                items:
+                  type: object
+                  properties:
+                    time: {type: string, format: date-time}
+                    namespace: {type: string, maxLength: 63}
+                    name: {type: string, maxLength: 253}
+                    container: {type: string, maxLength: 64}
+                    verdict: {type: string, maxLength: 64}
+                    summary: {type: string, maxLength: 512}
+              hooks:
+                description: The last hooks to run, oldest first.
+                type: array
+                maxItems: 16
+                items:
+                  type: object
+                  properties:
+                    time: {type: string, format: date-time}
+                    event: {type: string, maxLength: 64}
+                    hook: {type: string, maxLength: 256}
+                    ok: {type: boolean}
+                    result: {type: string, maxLength: 512}
