@@ -1,0 +1,55 @@
+/* A subcommand, and the flags that subcommands share. */
+#pragma once
+
+#include "common/kube/client.h"
+
+typedef enum {
+    FLAG_KUBECONFIG,
+    FLAG_CONTEXT,
+    FLAG_NAMESPACE,
+    FLAG_CONFIG,
+    FLAG_NODE_NAME,
+    FLAG_SOCKET,
+    FLAG_OUTPUT,
+    FLAG_FOLLOW,
+    FLAG_DRY_RUN,
+    FLAG_AUDIT_LOG,
+    FLAG_COUNT,
+} FlagId;
+
+#define TAKES(flag) (1U << FLAG_##flag)
+#define TAKES_CLUSTER (TAKES(KUBECONFIG) | TAKES(CONTEXT))
+
+typedef struct {
+    const char *name;
+    char letter;       /* or 0 */
+    const char *value; /* its placeholder, or NULL for a switch */
+    const char *help;
+} Flag;
+
+extern const Flag FLAGS[FLAG_COUNT];
+
+typedef struct {
+    const char *flag[FLAG_COUNT]; /* NULL if not given, and "" for a switch */
+    bool json, help;
+    const char **operands; /* the values of --audit-log count as operands */
+    size_t operand_count;
+} Options;
+
+typedef struct {
+    const char *name, *operands, *summary;
+    const char *details, *examples; /* lines, each with its newline */
+    unsigned flags;
+    size_t min_operands, max_operands;
+    ExitCode (*run)(const Options *options);
+} Command;
+
+/* `argv[0]` is the command's name. Free the options whatever it returns. */
+int options_parse(const Command *command, int argc, char **argv, Options *out, Error *error);
+void options_free(Options *options);
+
+/* Prints one line on standard error, and returns `code`. */
+ExitCode fail_with(ExitCode code, const char *format, ...) PRINTF(2);
+
+/* Finds the cluster as kubectl does. On failure it has said why. */
+ExitCode connect_to_cluster(const Options *options, Kube **out);

@@ -1,0 +1,11 @@
+#include "cli/commands.h"
+
+/* clang-format off */
+const Command *const COMMANDS[] = {
+    &COMMAND_NODES,
+    &COMMAND_PAUSE,
+    &COMMAND_RESUME,
+    &COMMAND_CONTROLLER,
+    NULL,
+};
+/* clang-format on */

@@ -1,0 +1,12 @@
+/* Every subcommand. */
+#pragma once
+
+#include "cli/command.h"
+
+extern const Command COMMAND_CONTROLLER;
+extern const Command COMMAND_NODES;
+extern const Command COMMAND_PAUSE;
+extern const Command COMMAND_RESUME;
+
+/* In the order of the help text. NULL ends it. */
+extern const Command *const COMMANDS[];

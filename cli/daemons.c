@@ -1,0 +1,22 @@
+/* The commands that run a daemon. */
+#include "cli/commands.h"
+#include "controller/controller.h"
+
+static ExitCode run_controller(const Options *options)
+{
+    const char *const *flag = options->flag;
+    ControllerOptions chosen = {flag[FLAG_KUBECONFIG], flag[FLAG_CONTEXT], flag[FLAG_CONFIG],
+                                flag[FLAG_DRY_RUN]};
+    Error error;
+    return controller_run(&chosen, &error) < 0 ? fail_with(EXIT_USAGE, "%s", error.text) : EXIT_FINE;
+}
+
+const Command COMMAND_CONTROLLER = {
+    .name = "controller",
+    .operands = "",
+    .summary = "Run the cluster's controller",
+    .details = "Taints lost nodes and moves their protected pods. Run two: they elect a leader.\n",
+    .examples = "lifeboat controller\nlifeboat controller --kubeconfig ~/.kube/config --dry-run\n",
+    .flags = TAKES_CLUSTER | TAKES(CONFIG) | TAKES(DRY_RUN),
+    .run = run_controller,
+};

@@ -1,0 +1,172 @@
+/* lifeboat nodes */
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "common/api.h"
+#include "common/kube/list.h"
+#include "common/log.h"
+
+/* A leader renews every 2 s. The margin is for the difference between its clock and ours. */
+#define LEADER_STALE_AFTER SECONDS(60)
+
+static void add_node(void *user, const cJSON *report)
+{
+    cJSON *node = json_append_object(user);
+    json_put_text(node, "name", json_text(report, "metadata.name"));
+    for (int part = 0; part < 2; part++)
+        JSON_EACH (field, report, part ? "status" : "spec")
+            if (field->string && !json_member(node, field->string))
+                cJSON_AddItemToObject(node, field->string, json_copy(field));
+}
+
+static bool is_bad(const cJSON *node)
+{
+    return streq(json_text(node, "verdict.state"), "Lost") ||
+           streq(json_text(node, "verdict.state"), "Recovering");
+}
+
+static const char *agent_of(const cJSON *node)
+{
+    if (!json_at(node, "heartbeat"))
+        return "none";
+    if (json_flag(node, "agent.stopping"))
+        return "stopped";
+    return json_flag(node, "verdict.agentAbsent") || streq(json_text(node, "verdict.reason"), "NodeSilent")
+               ? "silent"
+               : json_text(node, "agent.sensor");
+}
+
+static const char *first_hold(const cJSON *node)
+{
+    JSON_EACH (pod, node, "protectedPods")
+        if (json_at(pod, "held"))
+            return json_text(pod, "held.reason");
+    return json_text(node, "verdict.held.reason");
+}
+
+static void print_nodes(const cJSON *nodes)
+{
+    Table table = {0};
+    table_header(&table, "NODE\tVERDICT\tREASON\tKUBELET\tAGENT\tLAST BEAT\tPROTECTED\tHELD");
+    JSON_EACH (node, nodes, "") {
+        table_cell(&table, "%s", json_text(node, "name"));
+        table_cell(&table, "%s", json_text(node, "verdict.state"));
+        table_tone(&table, is_bad(node) ? TONE_BAD : TONE_PLAIN);
+        table_cell(&table, "%s", json_text(node, "verdict.reason"));
+        table_cell(&table, "%s", json_text(node, "kubelet.state"));
+        table_cell(&table, "%s", agent_of(node));
+        table_cell(&table, "%s", time_ago(json_text(node, "heartbeat.time")).text);
+        table_cell(&table, "%d", cJSON_GetArraySize(json_at(node, "protectedPods")));
+        table_cell(&table, "%s", first_hold(node));
+    }
+    table_print(&table);
+}
+
+/* `fields` are the paths of the columns, and "" stands for NAMESPACE/NAME. */
+static void print_section(const cJSON *items, const char *title, const char *header,
+                          const char *const *fields)
+{
+    Table table = {.indent = "  "};
+    if (!json_first(items, ""))
+        return;
+    print_line("%s", "");
+    print_line("%s", title);
+    table_header(&table, header);
+    JSON_EACH (item, items, "")
+        for (size_t i = 0; i < table.columns; i++) {
+            const char *text = json_text(item, fields[i]);
+            if (!*fields[i])
+                table_cell(&table, "%s/%s", json_text(item, "namespace"), json_text(item, "name"));
+            else
+                table_cell(&table, "%s", streq(fields[i], "time") ? time_ago(text).text : text);
+        }
+    table_print(&table);
+}
+
+static void add_fact(Table *table, const char *label, const char *value, const char *detail)
+{
+    if (!*value)
+        return;
+    table_cell(table, "%s", label);
+    table_cell(table, "%s%s%s", value, *detail ? ": " : "", detail);
+}
+
+static void print_node(const cJSON *node)
+{
+    Table table = {.columns = 2};
+    add_fact(&table, "Node", json_text(node, "name"), "");
+    add_fact(&table, "Verdict", json_text(node, "verdict.state"), json_text(node, "verdict.message"));
+    add_fact(&table, "Held", json_text(node, "verdict.held.reason"), json_text(node, "verdict.held.message"));
+    add_fact(&table, "Kubelet", json_text(node, "kubelet.state"), json_text(node, "kubelet.evidence"));
+    add_fact(&table, "Last exit", time_ago(json_text(node, "kubelet.lastExit.time")).text,
+             json_text(node, "kubelet.lastExit.summary"));
+    add_fact(&table, "Agent", agent_of(node), json_text(node, "agent.sensorProblem"));
+    add_fact(&table, "Last beat", time_ago(json_text(node, "heartbeat.time")).text, "");
+    add_fact(&table, "Shutdown", json_flag(node, "shuttingDown") ? "announced" : "", "");
+    table_print(&table);
+    print_section(json_at(node, "protectedPods"), "Protected pods", "POD\tAS\tHELD",
+                  (const char *[]){"", "as", "held.message"});
+    print_section(json_at(node, "stops"), "Pods that the agent was ordered to stop", "POD\tSTATE\tDETAIL",
+                  (const char *[]){"", "state", "message"});
+    print_section(json_at(node, "endings"), "Recent endings", "WHEN\tPOD\tCONTAINER\tVERDICT\tDETAIL",
+                  (const char *[]){"time", "", "container", "verdict", "summary"});
+    print_section(json_at(node, "hooks"), "Hook results", "WHEN\tEVENT\tHOOK\tRESULT",
+                  (const char *[]){"time", "event", "hook", "result"});
+}
+
+/* Verdicts are the leader's last word, so say when there has been no leader for a while. */
+static void warn_without_leader(Kube *kube)
+{
+    KubeReply reply;
+    int64_t renewed;
+    bool ok = kube_call(kube, &(KubeRequest){.path = LEADER_LEASES_PATH "/" LEADER_LEASE}, &reply);
+    autojson cJSON *lease = reply.body;
+    bool stale = timestamp_parse(json_text(lease, "spec.renewTime"), &renewed) < 0 ||
+                 wall_clock() - renewed > LEADER_STALE_AFTER;
+    if (reply.status == 404 || (ok && (stale || !*json_text(lease, "spec.holderIdentity"))))
+        log_warning("no controller is leading, so nothing fails over and these verdicts may be old");
+}
+
+static ExitCode run_nodes(const Options *options)
+{
+    AUTO(kube_free_pointer) Kube *kube = NULL;
+    const char *name = options->operand_count ? options->operands[0] : NULL;
+    if (name && !is_object_name(name))
+        return fail_with(EXIT_USAGE, "\"%s\" is not the name of a node", name);
+    ExitCode code = connect_to_cluster(options, &kube);
+    if (code)
+        return code;
+
+    autojson cJSON *result = cJSON_CreateObject();
+    autofree char *selector = name ? xformat("metadata.name=%s", name) : NULL;
+    cJSON *nodes = json_put_array(result, "nodes");
+    KubeReply reply;
+    if (!kube_list(kube, &(KubeQuery){REPORTS_PATH, .field_selector = selector}, add_node, nodes, &reply))
+        return fail_with(EXIT_COULD_NOT_ASK, "%s",
+                         reply.status == 404 ? "the cluster has no NodeReports; is Lifeboat installed?"
+                                             : reply.error.text);
+    warn_without_leader(kube);
+    if (name && !nodes->child)
+        return fail_with(EXIT_BAD_NEWS, "there is no NodeReport for a node named %s", name);
+
+    if (options->json)
+        print_json(name ? nodes->child : result);
+    else if (name)
+        print_node(nodes->child);
+    else
+        print_nodes(nodes);
+    JSON_EACH (node, nodes, "")
+        if (is_bad(node))
+            return EXIT_BAD_NEWS;
+    return EXIT_FINE;
+}
+
+const Command COMMAND_NODES = {
+    .name = "nodes",
+    .operands = "[NODE]",
+    .summary = "Show each node's verdict, or everything about one node",
+    .details = "Needs only the API, so it works while a kubelet is down. Exits 1 if a node is lost.\n",
+    .examples = "lifeboat nodes\nlifeboat nodes worker-1\nlifeboat nodes -o json\n",
+    .flags = TAKES_CLUSTER | TAKES(OUTPUT),
+    .max_operands = 1,
+    .run = run_nodes,
+};

@@ -1,0 +1,110 @@
+#include "cli/output.h"
+
+#include "common/loop.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+
+__attribute__((format(printf, 1, 0))) static char *escaped(const char *format, va_list args)
+{
+    char text[4096];
+    Buf safe = {0};
+    vsnprintf(text, sizeof text, format, args);
+    text_escape(&safe, text, strlen(text));
+    return buf_take(&safe);
+}
+
+void table_cell(Table *table, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    autofree char *text = escaped(format, args);
+    va_end(args);
+    APPEND(table->cells, table->count)->text = xstrdup(*text ? text : "-");
+}
+
+void table_tone(Table *table, Tone tone)
+{
+    table->cells[table->count - 1].tone = tone;
+}
+
+void table_header(Table *table, const char *names)
+{
+    autofree char *copy = xstrdup(names);
+    for (char *rest = copy, *name; (name = strsep(&rest, "\t")); table->columns++)
+        table_cell(table, "%s", name);
+}
+
+static size_t width_of(const char *text)
+{
+    size_t width = 0;
+    for (; *text; text++)
+        width += (*text & 0xc0) != 0x80;
+    return width;
+}
+
+static bool wants_colour(void)
+{
+    const char *off = getenv("NO_COLOR"), *terminal = getenv("TERM");
+    return isatty(STDOUT_FILENO) && !(off && *off) && terminal && !streq(terminal, "dumb");
+}
+
+void table_print(Table *table)
+{
+    static const char *const colours[] = {[TONE_GOOD] = "\033[32m", [TONE_BAD] = "\033[31m"};
+    autofree size_t *widths = xcalloc(table->columns, sizeof *widths);
+    bool colour = wants_colour();
+    assert(table->columns > 0 && table->count % table->columns == 0);
+    for (size_t i = 0; i < table->count; i++)
+        widths[i % table->columns] = MAX(widths[i % table->columns], width_of(table->cells[i].text));
+    for (size_t i = 0; i < table->count; i++) {
+        const Cell *cell = &table->cells[i];
+        size_t column = i % table->columns;
+        bool painted = colour && cell->tone, last = column == table->columns - 1;
+        printf("%s%s%s%s%*s", column == 0 && table->indent ? table->indent : "",
+               painted ? colours[cell->tone] : "", cell->text, painted ? "\033[0m" : "",
+               last ? 0 : (int)(widths[column] - width_of(cell->text)) + 2, last ? "\n" : "");
+        free(cell->text);
+    }
+    free(TAKE(table->cells));
+    table->count = 0;
+}
+
+void print_line(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    autofree char *text = escaped(format, args);
+    va_end(args);
+    puts(text);
+}
+
+static void escape_strings(cJSON *json)
+{
+    if (cJSON_IsString(json)) {
+        Buf safe = {0};
+        text_escape(&safe, json->valuestring, strlen(json->valuestring));
+        free(json->valuestring);
+        json->valuestring = buf_take(&safe);
+    }
+    for (cJSON *child = json->child; child; child = child->next)
+        escape_strings(child);
+}
+
+void print_json(const cJSON *json)
+{
+    autojson cJSON *safe = json_copy(json);
+    escape_strings(safe);
+    autofree char *text = json_print(safe);
+    puts(text);
+}
+
+ShortText time_ago(const char *timestamp)
+{
+    ShortText out = {""};
+    int64_t then;
+    if (timestamp_parse(timestamp, &then) == 0)
+        FORMAT(out.text, "%s ago", duration_text(MAX(wall_clock() - then, 0)).text);
+    return out;
+}

@@ -1,0 +1,35 @@
+/* Tables and JSON on standard output. Whatever goes through here is escaped. */
+#pragma once
+
+#include "common/json.h"
+#include "common/text.h"
+
+typedef enum {
+    TONE_PLAIN,
+    TONE_GOOD,
+    TONE_BAD
+} Tone;
+
+typedef struct {
+    char *text;
+    Tone tone;
+} Cell;
+
+typedef struct {
+    size_t columns;
+    const char *indent; /* optional */
+    Cell *cells;
+    size_t count;
+} Table;
+
+/* Cells fill the table row by row. An empty one shows as "-". */
+void table_cell(Table *table, const char *format, ...) PRINTF(2);
+void table_tone(Table *table, Tone tone); /* of the last cell; only on a terminal without NO_COLOR */
+void table_header(Table *table, const char *names); /* separated by tabs; sets the number of columns */
+void table_print(Table *table);                     /* and empties it */
+
+void print_line(const char *format, ...) PRINTF(1);
+void print_json(const cJSON *json);
+
+/* "3m20s ago" by this machine's clock, or "" for what is no timestamp. */
+ShortText time_ago(const char *timestamp);

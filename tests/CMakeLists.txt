@@ -1,0 +1,20 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+# Each unit/NAME_test.c is a program of its own, linked with the other files there.
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/*_test.c)
+file(GLOB unit_support CONFIGURE_DEPENDS unit/*.c)
+list(FILTER unit_support EXCLUDE REGEX "_test\\.c$")
+add_library(unit_support STATIC ${unit_support})
+target_link_libraries(unit_support PUBLIC cli PkgConfig::CMOCKA)
+foreach(source ${unit_tests})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} unit_support)
+  add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endforeach()
+
+file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(file ${folders})
+  get_filename_component(folder ${file} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()
