@@ -1,0 +1,86 @@
+# Catalogs and other pods. Pods are named NAMESPACE/NAME, or just NAME in the namespace olm.
+
+# olm_up [NODE]: the CatalogSource CRD and the stand-in for OLM. It runs beside the control plane,
+# or, given a node, as the Deployment olm/catalog-operator, which prefers that node.
+olm_up() {
+    kubectl apply -f "$REPO/tests/lab/olm/api.yaml" >/dev/null
+    await api /apis/operators.coreos.com/v1alpha1/catalogsources
+    await api /api/v1/namespaces/olm/serviceaccounts/default
+    if [[ ${1:-} ]]; then
+        sed "s/NODE/$1/" "$REPO/tests/lab/olm/deployment.yaml" | kubectl apply -f - >/dev/null
+        await ready_on app=catalog-operator "$1"
+    else
+        mkdir -p "$LAB_DIR/olm"
+        cp "$LAB_DIR/ca.crt" "$LAB_DIR/olm/"
+        kubectl -n olm create token catalog-operator --duration 24h >"$LAB_DIR/olm/token"
+        lab spawn olm "$LAB_DIR/shared/olm/stand-in" "https://$LAB_API:6443" "$LAB_DIR/olm"
+    fi
+}
+
+# olm_down: stops the stand-in that runs beside the control plane.
+olm_down() { lab stop olm; }
+
+# prefer NODE: prints an affinity for that node. Only a taint or a cordon keeps such a pod, or its replacement, away.
+prefer() {
+    printf '{"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": [{"weight": 100, "preference":
+        {"matchExpressions": [{"key": "kubernetes.io/hostname", "operator": "In", "values": ["%s"]}]}}]}}' "$1" | tr -d '\n'
+}
+
+# catalog NAME NODE [SPEC]: a CatalogSource in olm. Returns once its pod is Ready on that node.
+# SPEC is a jq object, merged into the spec; tests/lab/olm/missing-pods.jq lists the keys. For example:
+#   '{standIn: {oldStyle: true}}'   '{updateStrategy: {}}'   '{standIn: {pod: {metadata: {finalizers: ["a/b"]}}}}'
+catalog() {
+    jq -n --arg name "$1" --argjson affinity "$(prefer "$2")" '{
+        apiVersion: "operators.coreos.com/v1alpha1", kind: "CatalogSource", metadata: {name: $name},
+        spec: ({sourceType: "grpc", image: "localhost/busybox:lab", grpcPodConfig: {affinity: $affinity}}
+            * '"${3:-"{}"}"')}' |
+        api /apis/operators.coreos.com/v1alpha1/namespaces/olm/catalogsources \
+            -H 'Content-Type: application/json' -d @- >/dev/null
+    await ready_on "olm.catalogSource=$1" "$2"
+}
+
+# deployment NAME NODE [TEMPLATE]: one pod in olm with the label app=NAME. Returns once it is Ready on that node.
+# TEMPLATE is a jq object, merged into the pod template.
+deployment() {
+    jq -n --arg name "$1" --argjson affinity "$(prefer "$2")" '{
+        apiVersion: "apps/v1", kind: "Deployment", metadata: {name: $name},
+        spec: {selector: {matchLabels: {app: $name}}, template: ({metadata: {labels: {app: $name}},
+            spec: {affinity: $affinity, containers: [{name: "main", image: "localhost/busybox:lab"}]}}
+            * '"${3:-"{}"}"')}}' |
+        api /apis/apps/v1/namespaces/olm/deployments -H 'Content-Type: application/json' -d @- >/dev/null
+    await ready_on "app=$1" "$2"
+}
+
+# pods SELECTOR [FILTER]: the names of the pods with those labels, in any namespace, of which the jq FILTER is true.
+pods() { api "/api/v1/pods?labelSelector=$1" | jq -r ".items[] | select(${2:-true}) | .metadata.name"; }
+
+# catalog_pod NAME, update_pod NAME: the name of the catalog's pod, and of its update pod.
+catalog_pod() { pods "olm.catalogSource=$1"; }
+update_pod() { pods "catalogsource.operators.coreos.com/update=$1"; }
+
+POD_READY='(.metadata.deletionTimestamp | not) and any(.status.conditions[]?; .type == "Ready" and .status == "True")'
+
+# ready_on SELECTOR NODE, ready_off SELECTOR NODE: a pod with those labels is Ready on that node, or on another.
+ready_on() { [[ $(pods "$1" ".spec.nodeName == \"$2\" and $POD_READY") ]]; }
+ready_off() { [[ $(pods "$1" ".spec.nodeName != \"$2\" and $POD_READY") ]]; }
+
+# catalog_moved NAME NODE: the catalog has a Ready pod on another node than that.
+catalog_moved() { ready_off "olm.catalogSource=$1" "$2"; }
+
+pod_path() { if [[ $1 == */* ]]; then echo "/api/v1/namespaces/${1%/*}/pods/${1#*/}"; else pod_path "olm/$1"; fi; }
+
+# pod POD FILTER prints part of a pod; pod_is POD FILTER tests it.
+pod() { api "$(pod_path "$1")" | jq -rc "$2"; }
+pod_is() { holds "$(pod_path "$1")" "$2"; }
+
+# untouched POD...: each still exists, and is not Terminating.
+untouched() {
+    local name
+    for name; do pod_is "$name" '.metadata.deletionTimestamp == null' || { echo "$name was deleted" >&2 && return 1; }; done
+}
+
+# gone POD: the API says that there is no such pod.
+gone() { [[ $1 ]] && prints 'error: 404' api "$(pod_path "$1")"; }
+
+# protected NODE POD: the controller lists the pod in that node's report.
+protected() { report_is "$1" "any(.spec.protectedPods[]?; .name == \"${2#*/}\")"; }

@@ -1,0 +1,88 @@
+# Everything a cluster test needs: `load helpers`. The demo and the benchmarks source it too.
+#
+#   setup_file()    { cluster_up 3; lifeboat_up; }
+#   teardown_file() { cluster_down; }
+#   teardown()      { dump_on_failure; }
+#
+# Each file gets a lab of its own. Nodes are n1 to n9, controllers c1 to c9. From tests/lab/env.sh come
+# kubectl, api PATH and net CMD (all as cluster admin), nodes, and $LAB_DIR, which holds every log.
+
+REPO=$(readlink -f "$(dirname "${BASH_SOURCE[0]}")/../..")
+export LAB_NAME=${LAB_NAME:-lifeboat-$$}
+export LAB_K8S_OLD=${LAB_K8S_OLD:-/var/cache/lifeboat-dev/k8s-1.25.3}
+
+# shellcheck source=tests/lab/env.sh
+source "$REPO/tests/lab/env.sh"
+# shellcheck source=tests/cluster/helpers-await.bash
+source "$REPO/tests/cluster/helpers-await.bash"
+# shellcheck source=tests/cluster/helpers-lifeboat.bash
+source "$REPO/tests/cluster/helpers-lifeboat.bash"
+# shellcheck source=tests/cluster/helpers-workloads.bash
+source "$REPO/tests/cluster/helpers-workloads.bash"
+
+# lab COMMAND: see tests/lab/lab.
+lab() { "$REPO/tests/lab/lab" "$@"; }
+
+# on NODE CMD: runs CMD as root on a node.
+on() { lab on "$@"; }
+
+# put NODE PATH [MODE]: writes standard input to a file on a node.
+put() {
+    # shellcheck disable=SC2016
+    on "$1" sh -c 'mkdir -p "${1%/*}" && cat >"$1" && chmod "$2" "$1"' sh "$2" "${3:-644}"
+}
+
+# cluster_up [NODES]: starts the lab, with its own copy of the binary ($LIFEBOAT, or build/lifeboat).
+# For the old Kubernetes: LAB_K8S=$LAB_K8S_OLD cluster_up
+cluster_up() {
+    lab up "${1:-3}"
+    cp "${LIFEBOAT:-$REPO/build/lifeboat}" "$LAB_DIR/shared/lifeboat"
+}
+
+# cluster_down: removes the lab, unless LAB_KEEP is set.
+cluster_down() { [[ ${LAB_KEEP:-} ]] || lab down; }
+
+# cut_off NAME, reconnect NAME: silently drops all packets of a node or a controller, and lets them pass again.
+cut_off() { net ip link set "$1" nomaster; }
+reconnect() { net ip link set "$1" master br0; }
+
+# apiserver_restart: kills the API server, and returns once a new one is ready.
+apiserver_restart() {
+    lab stop apiserver
+    lab start-apiserver
+}
+
+# boot_id NODE: changes with each boot.
+boot_id() { on "$1" cat /proc/sys/kernel/random/boot_id; }
+
+# logind NODE Reboot|PowerOff: an orderly shutdown. Returns at once.
+logind() {
+    on "$1" busctl call org.freedesktop.login1 /org/freedesktop/login1 org.freedesktop.login1.Manager "$2" b false
+}
+
+# node_reboot NODE: an orderly reboot. Returns once the node's kubelet has reported the new boot.
+node_reboot() {
+    local before
+    before=$(boot_id "$1")
+    logind "$1" Reboot
+    await holds "/api/v1/nodes/$1" ".status.nodeInfo.bootID != \"$before\""
+}
+
+# audit FILTER: runs a jq filter over each entry of the API server's audit log.
+audit() { jq -rcR "fromjson? | $1" "$LAB_DIR/audit.log"; }
+
+# dump: prints the state of the cluster and the end of Lifeboat's logs.
+dump() {
+    local node log
+    kubectl --request-timeout 5s get nodes,nodereports,pods -A -o wide || true
+    for log in "$LAB_DIR"/{c[1-9],olm}.log; do
+        if [[ -s $log ]]; then tail -v -n 40 "$log"; fi
+    done
+    for node in $(nodes); do
+        echo "==> agent on $node <=="
+        agent_log "$node" | tail -n 25 || true
+    done
+}
+
+# dump_on_failure: for teardown.
+dump_on_failure() { [[ ${BATS_TEST_COMPLETED:-} ]] || dump; }
