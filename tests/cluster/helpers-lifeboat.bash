@@ -6,7 +6,7 @@ lifeboat_up() {
     install_admission
     olm_up
     controller_start
-    agents_up
+    agents_up ""
 }
 
 # lifeboat ARGS: the command line as cluster admin. On a node, use: on NODE lifeboat ARGS

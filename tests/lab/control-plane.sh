@@ -26,7 +26,7 @@ feature_gates() {
 start_apiserver() {
     spawn apiserver "$LAB_DIR/k8s/bin/kube-apiserver" --etcd-servers http://127.0.0.1:2379 \
         --feature-gates "$(cat "$LAB_DIR/feature-gates")" \
-        --advertise-address $LAB_API --service-cluster-ip-range 10.96.0.0/16 --allow-privileged \
+        --advertise-address "$LAB_API" --service-cluster-ip-range 10.96.0.0/16 --allow-privileged \
         --tls-cert-file "$LAB_DIR/apiserver.crt" --tls-private-key-file "$LAB_DIR/apiserver.key" \
         --kubelet-client-certificate "$LAB_DIR/apiserver.crt" --kubelet-client-key "$LAB_DIR/apiserver.key" \
         --kubelet-preferred-address-types InternalIP --client-ca-file "$LAB_DIR/ca.crt" \

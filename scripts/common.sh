@@ -1,0 +1,28 @@
+# shellcheck shell=bash
+# Shared by ./dev and its parts, which all run in the root of the checkout.
+
+export LIFEBOAT_CACHE=${LIFEBOAT_CACHE:-/var/cache/lifeboat-dev}
+export PATH=$PATH:/usr/sbin:/sbin
+
+say() { echo "dev: $*" >&2; }
+
+die() {
+    say "$@"
+    exit 1
+}
+
+as_root() {
+    if ((EUID == 0)); then
+        "$@"
+    else
+        command -v sudo >/dev/null || die "$1 needs root, and there is no sudo"
+        sudo -E env "PATH=$PATH" "$@"
+    fi
+}
+
+# with_lab CMD: runs CMD as root, once Kubernetes is there and the machine is known to be able to run the lab.
+with_lab() {
+    LAB_K8S=${LAB_K8S:-$(as_root scripts/install-kubernetes 1.34.3)} || return
+    export LAB_K8S
+    as_root tests/lab/lab check && as_root "$@"
+}
