@@ -5,6 +5,7 @@
 #include "controller/executor.h"
 #include "controller/leader.h"
 #include "controller/observer.h"
+#include "controller/policies.h"
 #include "controller/telemetry.h"
 
 #include <unistd.h>
@@ -39,6 +40,7 @@ static void step(void *user)
         leader_is_leading(controller->leader) && controller->stopping_since == NEVER;
     log_sight(controller, cluster_can_see(&controller->cluster, now));
     failover_step(&controller->cluster, now);
+    policies_step(controller->policies, now);
 }
 
 static void act(void *user, const Action *action)
@@ -75,6 +77,7 @@ static void controller_free(Controller *controller)
 {
     timer_stop(&controller->step);
     timer_stop(&controller->stop);
+    policies_free(controller->policies);
     leader_free(controller->leader);
     executor_free(controller->executor);
     observer_free(controller->observer);
@@ -109,6 +112,7 @@ int controller_run(const ControllerOptions *options, Error *error)
     controller.leader = leader_new(&controller, host);
     controller.executor = executor_new(&controller);
     controller.observer = observer_new(&controller);
+    controller.policies = policies_new(&controller);
     metrics_serve(controller.metrics, controller.settings.metrics_address);
     controller_wake(&controller);
     loop_run(stop, &controller);

@@ -9,6 +9,7 @@
 typedef struct Observer Observer;
 typedef struct Executor Executor;
 typedef struct Leader Leader;
+typedef struct Policies Policies;
 
 typedef struct {
     ControllerSettings settings;
@@ -20,6 +21,7 @@ typedef struct {
     Observer *observer;
     Executor *executor;
     Leader *leader;
+    Policies *policies;
     Timer step, stop;
     Millis stepped_at, stopping_since;
     bool could_see;

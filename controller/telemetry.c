@@ -1,6 +1,7 @@
 #include "controller/telemetry.h"
 
 #include "controller/observer.h"
+#include "controller/policies.h"
 
 static const Metric LEADER = {"lifeboat_controller_leader", "1 on the replica that acts."};
 static const Metric BLIND = {"lifeboat_controller_blind", "1 while this replica cannot see the cluster."};
@@ -61,6 +62,7 @@ void telemetry_collect(void *user)
     metric_set(metrics, &DRY_RUN, NULL, NULL, cluster->rules->dry_run);
     metric_set(metrics, &ADMISSION, NULL, NULL, cluster->senses.trusting_since != NEVER);
     collect_counters(metrics, &cluster->counters);
+    policies_collect(controller->policies);
 
     metric_clear(metrics, &LOST);
     metric_clear(metrics, &HELD);

@@ -5,3 +5,7 @@ resources:
 - nodereport.yaml
 - agent-rbac.yaml
 - controller-rbac.yaml
+- cleanuppolicy.yaml
+- cleanup-rbac.yaml
+- drain-marks-rbac.yaml
+- loops.yaml
