@@ -7,12 +7,14 @@
 #define LIFEBOAT_NAMESPACE "lifeboat"
 #define LEADER_LEASE "lifeboat-controller"
 #define LEADER_LEASES_PATH "/apis/coordination.k8s.io/v1/namespaces/" LIFEBOAT_NAMESPACE "/leases"
+#define LOOPS_PATH "/api/v1/namespaces/" LIFEBOAT_NAMESPACE "/configmaps/lifeboat-loops"
 #define ADMISSION_POLICY "lifeboat-own-report"
 
 #define LOST_TAINT "lifeboat.dev/lost"
 #define LOST_CONDITION "KubeletLost"
 #define FAILOVER_LABEL "lifeboat.dev/failover"
 #define PAUSED_ANNOTATION "lifeboat.dev/paused"
+#define SAFE_TO_EVICT "cluster-autoscaler.kubernetes.io/safe-to-evict"
 
 #define AGENT_SOCKET "/run/lifeboat/agent.sock"
 

@@ -4,6 +4,8 @@
 #include "controller/core/failover.h"
 #include "controller/executor.h"
 #include "controller/leader.h"
+#include "controller/loops.h"
+#include "controller/marker.h"
 #include "controller/observer.h"
 #include "controller/policies.h"
 #include "controller/telemetry.h"
@@ -41,6 +43,7 @@ static void step(void *user)
     log_sight(controller, cluster_can_see(&controller->cluster, now));
     failover_step(&controller->cluster, now);
     policies_step(controller->policies, now);
+    marker_step(controller->marker, now);
 }
 
 static void act(void *user, const Action *action)
@@ -77,6 +80,8 @@ static void controller_free(Controller *controller)
 {
     timer_stop(&controller->step);
     timer_stop(&controller->stop);
+    loops_free(controller->loops);
+    marker_free(controller->marker);
     policies_free(controller->policies);
     leader_free(controller->leader);
     executor_free(controller->executor);
@@ -113,6 +118,8 @@ int controller_run(const ControllerOptions *options, Error *error)
     controller.executor = executor_new(&controller);
     controller.observer = observer_new(&controller);
     controller.policies = policies_new(&controller);
+    controller.marker = marker_new(&controller);
+    controller.loops = loops_new(&controller);
     metrics_serve(controller.metrics, controller.settings.metrics_address);
     controller_wake(&controller);
     loop_run(stop, &controller);

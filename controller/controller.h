@@ -10,6 +10,8 @@ typedef struct Observer Observer;
 typedef struct Executor Executor;
 typedef struct Leader Leader;
 typedef struct Policies Policies;
+typedef struct Marker Marker;
+typedef struct Loops Loops;
 
 typedef struct {
     ControllerSettings settings;
@@ -22,6 +24,8 @@ typedef struct {
     Executor *executor;
     Leader *leader;
     Policies *policies;
+    Marker *marker;
+    Loops *loops;
     Timer step, stop;
     Millis stepped_at, stopping_since;
     bool could_see;

@@ -93,6 +93,12 @@ static const Setting TABLE[] = {
     {"plannedShutdownTimeout", setting_duration, RULE(planned_shutdown_timeout), SECONDS(1), MINUTES(1440)},
     {"protectCatalogOperator", setting_flag, RULE(protect_catalog_operator)},
     {"protect", parse_selectors, RULE(protect)},
+    {"markCatalogPods", setting_flag, offsetof(ControllerSettings, mark_catalog_pods)},
+    {"detectLoops", setting_flag, offsetof(ControllerSettings, detect_loops)},
+    {"loopThreshold", setting_number, offsetof(ControllerSettings, loop_rule.threshold), 2,
+     MAX_LOOP_THRESHOLD},
+    {"loopWindow", setting_duration, offsetof(ControllerSettings, loop_rule.window), SECONDS(1),
+     MINUTES(1440)},
     {"dryRun", setting_flag, RULE(dry_run)},
     {"metricsAddress", setting_address, offsetof(ControllerSettings, metrics_address)},
     {0},
@@ -108,7 +114,11 @@ static int conflict(const char *path, const cJSON *tree, const char *key, const 
 int controller_settings_from_tree(const char *path, const cJSON *tree, ControllerSettings *out, Error *error)
 {
     const Rules *rules = &out->rules;
-    *out = (ControllerSettings){.rules = DEFAULT_RULES, .metrics_address = ":9479"};
+    *out = (ControllerSettings){.rules = DEFAULT_RULES,
+                                .mark_catalog_pods = true,
+                                .detect_loops = true,
+                                .loop_rule = DEFAULT_LOOP_RULE,
+                                .metrics_address = ":9479"};
     int r = tree ? config_apply(path, tree, TABLE, out, error) : 0;
     if (r < 0)
         return r;

@@ -2,10 +2,13 @@
 #pragma once
 
 #include "common/config.h"
+#include "controller/core/recreation.h"
 #include "controller/core/rules.h"
 
 typedef struct {
     Rules rules;
+    bool mark_catalog_pods, detect_loops;
+    LoopRule loop_rule;
     char metrics_address[SETTING_TEXT_SIZE];
 } ControllerSettings;
 

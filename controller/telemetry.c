@@ -1,5 +1,6 @@
 #include "controller/telemetry.h"
 
+#include "controller/loops.h"
 #include "controller/observer.h"
 #include "controller/policies.h"
 
@@ -63,6 +64,7 @@ void telemetry_collect(void *user)
     metric_set(metrics, &ADMISSION, NULL, NULL, cluster->senses.trusting_since != NEVER);
     collect_counters(metrics, &cluster->counters);
     policies_collect(controller->policies);
+    loops_collect(controller->loops);
 
     metric_clear(metrics, &LOST);
     metric_clear(metrics, &HELD);

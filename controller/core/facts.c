@@ -95,6 +95,7 @@ void pod_facts_read(const cJSON *pod, PodFacts *out)
         .finished = pod_is_finished(pod),
         .ready = pod_is_ready(pod),
         .terminating = pod_is_terminating(pod),
+        .eviction_declared = json_member(json_at(pod, "metadata.annotations"), SAFE_TO_EVICT),
         .has_finalizers = json_first(pod, "metadata.finalizers"),
         .grace = seconds_at(pod, "spec.terminationGracePeriodSeconds", 30),
         .deletion_grace = seconds_at(pod, "metadata.deletionGracePeriodSeconds", 0),

@@ -58,6 +58,7 @@ typedef struct {
     OwnerRef controller, catalog;       /* the uid is "" if there is none */
     char persistent_volume[LABEL_SIZE]; /* the name of the first, or "" */
     bool mirror, finished, ready, terminating, has_finalizers;
+    bool eviction_declared; /* it has the safe-to-evict annotation, with any value */
     Millis grace, deletion_grace;
     cJSON *placement;  /* nodeSelector, affinity and tolerations */
     cJSON *containers; /* for a stop order */

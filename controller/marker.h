@@ -1,0 +1,8 @@
+/* Puts the drain marks on catalog pods. */
+#pragma once
+
+#include "controller/controller.h"
+
+Marker *marker_new(Controller *controller);
+void marker_free(Marker *marker);
+void marker_step(Marker *marker, Millis now);
