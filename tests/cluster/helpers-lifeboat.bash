@@ -117,3 +117,32 @@ controller_writes() {
 
 # deleted_pods: the names of the pods that a controller has deleted, from the audit log.
 deleted_pods() { controller_writes delete pods | cut -d' ' -f2; }
+
+# leads NAME: that controller is the leader.
+leads() { prints '^lifeboat_controller_leader 1' controller_metrics "$1"; }
+
+# await_loss NODE REASON: the controller has tainted the node for that reason, such as KubeletStopped.
+await_loss() { await 180 has_event NodeLost "$1" "\($2\)"; }
+
+# await_recovery: every node is healthy and Ready, and no mark is left.
+await_recovery() {
+    await 180 all_healthy
+    await unmarked
+    await holds /api/v1/nodes 'all(.items[].spec.taints[]?; .key | startswith("node.kubernetes.io/") | not)'
+}
+
+# beats NODE: the agent's next report arrives.
+beats() { await report_is "$1" ".status.heartbeat.sequence > $(report "$1" '.status.heartbeat.sequence // 0')"; }
+
+# lease_renews NODE: the kubelet's next renewal arrives.
+lease_renews() {
+    local path=/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/$1
+    await holds "$path" ".spec.renewTime != $(api "$path" | jq .spec.renewTime)"
+}
+
+# nothing_deleted, never_tainted: no controller has done so since the lab came up.
+nothing_deleted() { diff /dev/null <(deleted_pods); }
+never_tainted() { diff /dev/null <(controller_writes patch nodes); }
+
+# hook NODE EVENT NAME SCRIPT: installs a shell script as a hook.
+hook() { printf '#!/bin/sh\n%s\n' "$4" | put "$1" "/etc/lifeboat/hooks.d/$2/$3" 755; }

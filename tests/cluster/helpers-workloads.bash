@@ -84,3 +84,16 @@ gone() { [[ $1 ]] && prints 'error: 404' api "$(pod_path "$1")"; }
 
 # protected NODE POD: the controller lists the pod in that node's report.
 protected() { report_is "$1" "any(.spec.protectedPods[]?; .name == \"${2#*/}\")"; }
+
+# A SPEC for `catalog`: its process ignores SIGTERM, so the pod stays Terminating for SECONDS.
+stubborn() {
+    echo "{standIn: {pod: {spec: {terminationGracePeriodSeconds: $1,
+        containers: [{name: \"registry-server\", image: \"localhost/busybox:lab\", command: [\"sleep\", \"inf\"]}]}}}}"
+}
+
+# guarded_catalog NAME NODE [SPEC]: a catalog, once the controller protects it and its node beats fast.
+guarded_catalog() {
+    catalog "$@"
+    await protected "$2" "$(catalog_pod "$1")"
+    beats "$2"
+}

@@ -86,3 +86,20 @@ dump() {
 
 # dump_on_failure: for teardown.
 dump_on_failure() { [[ ${BATS_TEST_COMPLETED:-} ]] || dump; }
+
+# node_add NODE: one more node. Returns once it is Ready.
+node_add() {
+    lab boot "$1"
+    lab image localhost/busybox:lab "$LAB_DIR/busybox"
+    await node_ready "$1"
+}
+
+# clean_slate: removes catalogs, Deployments, pods and Events, so that a test sees only its own.
+clean_slate() {
+    local path
+    for path in /apis/{operators.coreos.com/v1alpha1/namespaces/olm/catalogsources,apps/v1/namespaces/olm/deployments} \
+        '/api/v1/namespaces/olm/pods?gracePeriodSeconds=0' /api/v1/namespaces/{olm,default}/events; do
+        api "$path" -X DELETE >/dev/null
+    done
+    await holds /api/v1/namespaces/olm/pods '.items == []'
+}

@@ -1,0 +1,91 @@
+#!/bin/bash
+# From each fault to the replacement pod, with the default thresholds.
+# shellcheck source=tests/bench/lib.bash
+source "$(dirname "$0")/lib.bash"
+# shellcheck source=tests/bench/measure.bash
+source "$(dirname "$0")/measure.bash"
+
+# A fault is a pair of functions: one breaks n1, and mend_NAME puts it right. A fault may move `began`.
+stop() { on n1 systemctl stop kubelet; }
+mend_stop() { on n1 systemctl start kubelet; }
+
+crash() {
+    printf '[Service]\nExecStart=\nExecStart=/bin/false\n' | put n1 /run/systemd/system/kubelet.service.d/crash.conf
+    on n1 systemctl daemon-reload
+    began=$(now_ms)
+    on n1 systemctl kill -s KILL kubelet
+}
+mend_crash() { on n1 sh -c 'rm -r /run/systemd/system/kubelet.service.d; systemctl daemon-reload; systemctl restart kubelet'; }
+
+hang() { on n1 systemctl kill -s STOP kubelet; }
+mend_hang() { on n1 systemctl kill -s CONT kubelet; }
+
+power() { lab poweroff n1; }
+mend_power() { lab boot n1; }
+
+partition() { cut_off n1; }
+mend_partition() { reconnect n1; }
+
+shutdown() { logind n1 PowerOff; }
+mend_shutdown() { await not lab running n1 && lab boot n1; }
+
+# The clock starts when the Node is written as not Ready.
+from_not_ready() {
+    local seen
+    seen=$(grep -m1 -oE '"type":"Ready","status":"(False|Unknown)"' <(api '/api/v1/nodes?watch=1&fieldSelector=metadata.name=n1' -N -m 150 2>/dev/null))
+    [[ $seen ]] && began=$(now_ms)
+}
+
+runtime() { on n1 systemctl kill --kill-who=main -s STOP containerd && from_not_ready; }
+mend_runtime() { on n1 systemctl kill --kill-who=main -s CONT containerd; }
+
+no_agent() { on n1 systemctl stop lifeboat-agent && stop && from_not_ready; }
+mend_no_agent() { on n1 systemctl start lifeboat-agent kubelet; }
+
+# measure FAULT RUNS WHAT TARGET: the runs are spread evenly over the kubelet's 10 s Lease cycle.
+measure() {
+    local times=() run began
+    for ((run = 0; run < $2; run++)); do
+        guarded_catalog main n1
+        lease_renews n1
+        sleep $(((2 * run + 1) * 5 / $2))
+        began=$(now_ms)
+        "$1"
+        await 180 pod_created "$began"
+        times+=($(($(pod_created "$began") - began)))
+        "mend_$1"
+        await_recovery
+        clean_slate
+    done
+    row "$3, $2 run$( (($2 == 1)) || echo s)" "$(spread "${times[@]}")" "$4"
+}
+
+runs=1
+if long; then runs=5; fi
+cluster_up 3
+lifeboat_up
+heading "Fault to replacement created: median (range)"
+measure stop 3 "Kubelet stopped" "6 s"
+measure crash $runs "Kubelet in a crash loop" "31 s"
+measure hang $runs "Kubelet hung" "15 s"
+measure power $((runs + 2)) "Power loss" "15 s, median 10 s"
+measure partition $runs "Partition" "15 s, median 10 s"
+measure shutdown $runs "Orderly shutdown" "1 s"
+measure runtime 1 "Runtime down, from NotReady" "11 s"
+measure no_agent 1 "No agent, from NotReady" "11 s"
+
+kubectl delete -k "$REPO/packaging/kubernetes/admission" >/dev/null
+await prints '^lifeboat_controller_admission_policy 0' controller_metrics
+measure stop $runs "Kubelet stopped, no admission policy" "15 s"
+measure shutdown $runs "Orderly shutdown, no admission policy" "15 s"
+install_admission
+
+olm_down
+olm_up n1
+controller_start_on n1
+controller_stop c1
+await prints '^n1_' leader
+controller_start c1
+# The standby trusts silence only once it has listened for a full timeout.
+sleep 15
+measure power 1 "Power loss with the leader and the catalog operator" "30 s"

@@ -1,0 +1,187 @@
+#!/usr/bin/env bats
+# The main job: a kubelet stops, and the protected pods, and only they, are replaced elsewhere.
+# seconds: 200
+
+load helpers
+
+setup_file() {
+    cluster_up 3
+    lifeboat_up
+}
+teardown_file() { cluster_down; }
+teardown() { dump_on_failure; }
+
+# bystander NAME METADATA: a bare pod on n1.
+bystander() {
+    kubectl -n olm run "$1" --image localhost/busybox:lab --overrides \
+        "{\"apiVersion\": \"v1\", \"metadata\": $2, \"spec\": {\"nodeName\": \"n1\"}}"
+}
+
+stateful_pods() {
+    kubectl -n olm apply -f - <<END
+apiVersion: apps/v1
+kind: StatefulSet
+metadata: {name: database}
+spec:
+  selector: {matchLabels: {app: database}}
+  template:
+    metadata: {labels: {app: database, lifeboat.dev/failover: "true"}}
+    spec: {affinity: $(prefer n1), containers: [{name: main, image: "localhost/busybox:lab"}]}
+---
+apiVersion: v1
+kind: PersistentVolume
+metadata: {name: disk}
+spec: {capacity: {storage: 1Mi}, accessModes: [ReadWriteOnce], hostPath: {path: /srv}, claimRef: {namespace: olm, name: disk}}
+---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata: {name: disk}
+spec: {volumeName: disk, accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Mi}}}
+END
+    deployment on-disk n1 '{metadata: {labels: {"lifeboat.dev/failover": "true"}},
+        spec: {volumes: [{name: "disk", persistentVolumeClaim: {claimName: "disk"}}]}}'
+    await ready_on app=database n1
+}
+
+remember() { cat >"$BATS_FILE_TMPDIR/$1"; }
+recall() { cat "$BATS_FILE_TMPDIR/$1"; }
+
+@test "the agent runs on eBPF with no config file, and is built to outlive the kubelet" {
+    local pid
+    agent_is n1 '.sensor == "ebpf" and .kubelet.state == "Healthy" and .kubelet.lost == false'
+    prints Healthy on n1 lifeboat status
+    pid=$(on n1 systemctl show -P MainPID lifeboat-agent)
+    prints 'anon_inode:bpf[-_]link' on n1 ls -l "/proc/$pid/fd"
+    prints '^VmLck:\s+[1-9]' on n1 cat "/proc/$pid/status"
+}
+
+@test "an agent may write its own report and no other" {
+    patch_as_n1() {
+        net "$LAB_K8S/bin/kubectl" --kubeconfig "$LAB_DIR/n1.kubeconfig" --cache-dir "$LAB_DIR/cache" patch nodereport "$1" \
+            --subresource status --type merge -p '{"status": {"agent": {"version": "test"}}}' --dry-run=server
+    }
+    patch_as_n1 n1
+    await prints lifeboat-own-report patch_as_n1 n2
+}
+
+@test "systemctl restart kubelet moves nothing" {
+    local before
+    guarded_catalog main n1
+    before=$(report n1 .status.kubelet.pid)
+    on n1 systemctl restart kubelet
+    await report_is n1 ".status.kubelet | .state == \"Healthy\" and .pid != $before"
+    stays 7 never_tainted
+    nothing_deleted
+}
+
+@test "kill -9 and systemd's restart 10 s later move nothing, and eBPF names the signal and its sender" {
+    on n1 /bin/kill -9 "$(on n1 systemctl show -P MainPID kubelet)"
+    await report_is n1 '.status.kubelet.state == "Restarting"'
+    await report_is n1 '.status.kubelet.lastExit | .signal == "SIGKILL" and .sender.command == "kill" and (.oomKilled | not)'
+    await all_healthy
+    never_tainted
+    nothing_deleted
+}
+
+@test "a stopped kubelet's catalog is replaced on another node, after the taint" {
+    local owner old
+    catalog old-style n1 '{standIn: {oldStyle: true}}'
+    catalog polled n1 '{updateStrategy: {}}'
+    catalog terminating n1 "$(stubborn 900)"
+    catalog opted-out n1 '{standIn: {pod: {metadata: {labels: {"lifeboat.dev/failover": "false"}}}}}'
+    catalog pinned n1 '{grpcPodConfig: {nodeSelector: {"kubernetes.io/hostname": "n1"}}}'
+    deployment ordinary n1
+    deployment opted-in n1 '{metadata: {labels: {"lifeboat.dev/failover": "true"}}}'
+    stateful_pods
+    bystander bare '{"labels": {"lifeboat.dev/failover": "true"}}'
+    owner='{"apiVersion": "operators.coreos.com/v1alpha1", "kind": "CatalogSource", "name": "main"'
+    owner+=", \"uid\": \"$(kubectl -n olm get catalogsource main -o 'jsonpath={.metadata.uid}')\"}"
+    bystander copied-label '{"labels": {"catalogsource.operators.coreos.com/update": "main", "olm.catalogSource": "x"}}'
+    bystander copied-owner "{\"labels\": {\"olm.catalogSource\": \"y\"}, \"ownerReferences\": [$owner]}"
+    kubectl label nodes n1 n2 node-role.kubernetes.io/control-plane=
+    kubectl taint nodes n1 n2 node-role.kubernetes.io/control-plane:NoSchedule
+    catalog stock n1 '{grpcPodConfig: {nodeSelector: {"node-role.kubernetes.io/control-plane": ""},
+        tolerations: [{key: "node-role.kubernetes.io/control-plane", operator: "Exists"}]}}'
+    catalog_pod terminating | remember terminating
+    update_pod polled | remember update
+    kubectl -n olm delete pod "$(recall terminating)" --wait=false
+    old=$(catalog_pod main)
+    await protected n1 "$(catalog_pod stock)"
+
+    on n1 systemctl stop kubelet
+    await catalog_moved main n1
+
+    gone "$old"
+    await_loss n1 KubeletStopped
+    await_event ForceDeleted "$old"
+    await_event ReplacementReady main
+    holds /api/v1/nodes/n1 'any(.status.conditions[]; .type == "KubeletLost" and .status == "True")'
+    [[ $(controller_writes patch nodes | sed -n 1p) < $(controller_writes delete pods | sed -n 1p) ]]
+    tainted n1
+}
+
+@test "so is a pod that was already Terminating" {
+    await catalog_moved terminating n1
+    gone "$(recall terminating)"
+}
+
+@test "so are an update pod, and a pod of an old OLM" {
+    await ready_off catalogsource.operators.coreos.com/update=polled n1
+    gone "$(recall update)"
+    await catalog_moved old-style n1
+}
+
+@test "a pod of a control-plane node goes to another control-plane node" {
+    await ready_on olm.catalogSource=stock n2
+}
+
+@test "a stateless pod that opts in is moved" {
+    await ready_off app=opted-in n1
+}
+
+@test "ordinary pods, pods that opt out and pods that only copy the labels are untouched" {
+    untouched "$(pods app=ordinary)" "$(catalog_pod opted-out)" copied-label copied-owner
+    not prints 'ordinary|opted-out|copied' deleted_pods
+}
+
+@test "stateful and ownerless pods that opt in stay, and an Event says why" {
+    await_event NotProtected database-0 StatefulSet
+    await_event NotProtected "$(pods app=on-disk)" 'persistent volume'
+    await_event NotProtected bare 'to recreate it'
+    not prints 'database|on-disk|bare' deleted_pods
+}
+
+@test "a pod with nowhere to go stays, and an Event says why" {
+    await_event DeletionHeld "$(catalog_pod pinned)" 'no healthy, schedulable node'
+    not prints pinned deleted_pods
+}
+
+@test "lifeboat nodes and lifeboat status show the loss while the kubelet is down" {
+    run lifeboat nodes
+    [[ $status == 1 && $output =~ n1\ +Lost\ +KubeletStopped\ +Stopped\ +ebpf.*NowhereToGo.*n2\ +Healthy ]]
+    prints "olm/$(catalog_pod pinned) +Catalog +no healthy" lifeboat nodes n1
+    json_is '.verdict.state == "Lost" and .kubelet.lastExit.sender.command == "systemd"' lifeboat nodes n1 -o json
+    lifeboat nodes n2
+    agent_is n1 '.kubelet.state == "Stopped" and .kubelet.lost'
+    run on n1 lifeboat status
+    [[ $status == 1 && $output == *Stopped* ]]
+}
+
+@test "the marks go when the kubelet returns" {
+    on n1 systemctl start kubelet
+    await_recovery
+    await_event NodeRecovered n1
+    lifeboat nodes
+}
+
+@test "where eBPF cannot load, the agent says so and failover still works" {
+    kubectl taint nodes n1 n2 node-role.kubernetes.io/control-plane-
+    agent_forbid_bpf n2
+    await agent_is n2 '.sensor == "fallback" and .kubelet.state == "Healthy"'
+    await report_is n2 '.status.agent | .sensor == "fallback" and .sensorProblem != null'
+    await prints 'eBPF' agent_log n2
+    guarded_catalog fallback n2
+    on n2 systemctl stop kubelet
+    await_loss n2 KubeletStopped
+    await catalog_moved fallback n2
+}

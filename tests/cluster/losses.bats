@@ -1,0 +1,81 @@
+#!/usr/bin/env bats
+# Each way to lose a node, with the real fault and the default thresholds. Shutdowns are in shutdown.bats.
+# seconds: 330
+
+load helpers
+
+setup_file() {
+    cluster_up 3
+    lifeboat_up
+}
+teardown_file() { cluster_down; }
+teardown() { dump_on_failure; }
+
+setup() {
+    await_recovery
+    clean_slate
+}
+
+# fails_over NODE REASON
+fails_over() {
+    await_loss "$1" "$2"
+    await catalog_moved main "$1"
+}
+
+@test "a crash loop, which each restart must not hide" {
+    guarded_catalog main n1
+    # Each new kubelet runs for a moment and dies.
+    printf '[Service]\nRestartSec=3\nExecStartPost=/bin/kill -9 $%s\n' MAINPID | put n1 /run/systemd/system/kubelet.service.d/crash.conf
+    on n1 systemctl daemon-reload
+    on n1 systemctl kill -s KILL kubelet
+    fails_over n1 KubeletCrashing
+    (($(on n1 systemctl show -P NRestarts kubelet) >= 2))
+    on n1 rm /run/systemd/system/kubelet.service.d/crash.conf
+    on n1 systemctl daemon-reload
+}
+
+@test "a hung kubelet" {
+    guarded_catalog main n2
+    on n2 systemctl kill -s STOP kubelet
+    fails_over n2 KubeletHung
+    agent_is n2 '.kubelet.state == "Unresponsive"'
+    on n2 systemctl kill -s CONT kubelet
+}
+
+@test "power loss" {
+    guarded_catalog main n3
+    lab poweroff n3
+    fails_over n3 NodeSilent
+    prints 'n3 +Lost +NodeSilent' lifeboat nodes
+    lab boot n3
+}
+
+@test "a partition, during which status still answers and names the problem" {
+    guarded_catalog main n1
+    cut_off n1
+    fails_over n1 NodeSilent
+    await agent_is n1 '.kubelet.state == "Healthy" and (.api.problem | length > 0)'
+    reconnect n1
+}
+
+@test "a wedged runtime: a pod stuck in Terminating goes, and then the node is lost" {
+    local stuck
+    catalog stuck n2 "$(stubborn 1)"
+    guarded_catalog main n2
+    stuck=$(catalog_pod stuck)
+    on n2 systemctl kill --kill-who=main -s STOP containerd
+    kubectl -n olm delete pod "$stuck" --wait=false
+    await_event ForceDeleted "$stuck" 'still Terminating'
+    fails_over n2 NodeNotReady
+    await catalog_moved stuck n2
+    on n2 systemctl kill --kill-who=main -s CONT containerd
+}
+
+@test "a node without an agent" {
+    guarded_catalog main n3
+    on n3 systemctl stop lifeboat-agent
+    on n3 systemctl stop kubelet
+    fails_over n3 NodeNotReady
+    on n3 systemctl start kubelet
+    await unmarked
+}

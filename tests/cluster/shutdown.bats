@@ -1,0 +1,87 @@
+#!/usr/bin/env bats
+# Orderly shutdowns, and a rolling upgrade.
+# seconds: 170
+
+load helpers
+
+setup_file() {
+    cluster_up 3
+    lifeboat_up
+}
+teardown_file() { cluster_down; }
+teardown() { dump_on_failure; }
+
+setup() {
+    await_recovery
+    clean_slate
+}
+
+holds_lock() { prints 'lifeboat.* shutdown .* delay' on "$1" systemd-inhibit --list --no-pager; }
+
+power_on() {
+    await not lab running "$1"
+    lab boot "$1"
+}
+
+@test "a rolling upgrade ends with every catalog running, no mark, and no unplanned loss" {
+    local node
+    for node in n1 n2 n3; do guarded_catalog "of-$node" "$node"; done
+    for node in n1 n2 n3; do
+        kubectl drain "$node" --timeout 120s
+        node_reboot "$node"
+        await_event PlannedShutdown "$node"
+        await node_ready "$node"
+        kubectl uncordon "$node"
+        await_recovery
+    done
+    for node in n1 n2 n3; do await ready_off "olm.catalogSource=of-$node" none; done
+    no_event NodeLost
+    not prints '^lifeboat_node_losses_total.*planned="false".* [1-9]' controller_metrics
+    prints '^lifeboat_node_losses_total.*planned="true".* 3' controller_metrics
+}
+
+@test "logind waits while the pods are moved, the hooks run, and the agent lets go" {
+    local old
+    guarded_catalog main n1
+    old=$(catalog_pod main)
+    hook n1 shutdown record 'cat >>/lab/shutdown.json'
+    # logind would wait ten minutes, so the node goes off only if the agent lets go.
+    printf '[Login]\nInhibitDelayMaxSec=600\n' | put n1 /run/systemd/logind.conf.d/zz-patient.conf
+    on n1 systemctl restart systemd-logind lifeboat-agent
+    await holds_lock n1
+    await all_healthy
+    logind n1 PowerOff
+    await not lab running n1
+    await_loss n1 Shutdown
+    await catalog_moved main n1
+    gone "$old"
+    json_is '.event == "shutdown"' cat "$LAB_DIR/shared/shutdown.json"
+    lab boot n1
+}
+
+@test "a shutdown that bypasses logind counts too, and so does the SIGTERM that is part of it" {
+    guarded_catalog main n2
+    on n2 systemctl start --no-block --job-mode=replace-irreversibly poweroff.target
+    await_loss n2 Shutdown
+    await catalog_moved main n2
+    power_on n2
+}
+
+@test "the agent takes its lock again after D-Bus restarts" {
+    local agent
+    agent=$(on n3 systemctl show -P MainPID lifeboat-agent)
+    on n3 systemctl restart dbus.service
+    on n3 systemctl restart systemd-logind
+    await holds_lock n3
+    [[ $(on n3 systemctl show -P MainPID lifeboat-agent) == "$agent" ]]
+}
+
+@test "a node shuts down although the API is out of reach and a hook hangs" {
+    guarded_catalog main n3
+    hook n3 shutdown hang 'exec sleep inf'
+    cut_off n3
+    logind n3 PowerOff
+    await not lab running n3
+    prints 'lifeboat-agent.service: Deactivated successfully' agent_log n3
+    await catalog_moved main n3
+}
