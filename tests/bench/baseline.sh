@@ -12,7 +12,7 @@ if ! long; then
     exit
 fi
 cluster_up 3
-olm_up
+olm_up ""
 catalog main n1
 old=$(catalog_pod main)
 heading "Kubelet stopped, without Lifeboat"

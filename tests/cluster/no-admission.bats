@@ -39,16 +39,16 @@ forge() {
 }
 
 @test "a forged report moves nothing" {
-    local status until
+    local lie until
     node_add n2
     node_add n3
     agents_up
     # The real agent would overwrite the forgery at its next beat.
     on n1 systemctl stop lifeboat-agent
-    for status in '{kubelet: {state: "Stopped", lost: true}}' '{kubelet: {state: "Restarting", lost: true}}' '{shuttingDown: true}'; do
+    for lie in '{kubelet: {state: "Stopped", lost: true}}' '{kubelet: {state: "Restarting", lost: true}}' '{shuttingDown: true}'; do
         until=$((SECONDS + 8))
         while ((SECONDS < until)); do
-            forge n1 "$status + {agent: {stopping: false}}"
+            forge n1 "$lie + {agent: {stopping: false}}"
             sleep 1
         done
     done
