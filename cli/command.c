@@ -19,6 +19,10 @@ const Flag FLAGS[FLAG_COUNT] = {
     [FLAG_FOLLOW] = {"follow", 'f', NULL, "Keep printing events as they happen"},
     [FLAG_DRY_RUN] = {"dry-run", 0, NULL, "Say what would be done, and do none of it"},
     [FLAG_AUDIT_LOG] = {"audit-log", 0, "FILE", "Read API audit logs instead of asking the cluster"},
+    [FLAG_IGNORE_DAEMONSETS] = {"ignore-daemonsets", 0, NULL, "Judge a drain that skips DaemonSet pods"},
+    [FLAG_DELETE_EMPTYDIR_DATA] = {"delete-emptydir-data", 0, NULL,
+                                   "Judge a drain that may lose emptyDir data"},
+    [FLAG_DRAIN_FORCE] = {"force", 0, NULL, "Judge a drain that removes pods without a controller"},
 };
 
 enum {

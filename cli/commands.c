@@ -3,6 +3,8 @@
 /* clang-format off */
 const Command *const COMMANDS[] = {
     &COMMAND_NODES,
+    &COMMAND_DRAIN_CHECK,
+    &COMMAND_LOOPS,
     &COMMAND_PAUSE,
     &COMMAND_RESUME,
     &COMMAND_CONTROLLER,

@@ -4,6 +4,8 @@
 #include "cli/command.h"
 
 extern const Command COMMAND_CONTROLLER;
+extern const Command COMMAND_DRAIN_CHECK;
+extern const Command COMMAND_LOOPS;
 extern const Command COMMAND_NODES;
 extern const Command COMMAND_PAUSE;
 extern const Command COMMAND_RESUME;
