@@ -55,7 +55,7 @@ node_init() { # NODE: runs as pid 1 of the new namespaces
         done
         touch "$dir/booted"
     fi
-    mkdir -p "$root"/{var/lib/{containerd,kubelet},opt/k8s,lab}
+    mkdir -p "$root"/{var/lib/{containerd,kubelet},opt/k8s,lab,mnt}
     mount --bind -o ro "$LAB_DIR/k8s/" "$root/opt/k8s"
     mount --bind "$LAB_DIR/shared" "$root/lab"
     mount --bind "$dir/containerd" "$root/var/lib/containerd"
