@@ -41,6 +41,8 @@ pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 find_library(EV_LIBRARY ev REQUIRED)
 find_path(UTHASH_INCLUDE_DIR uthash.h REQUIRED)
 
+include(cmake/bpf.cmake)
+
 # One static library for each folder. They link one way: cli -> agent, controller -> common.
 function(lifeboat_library name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.c)
@@ -51,8 +53,9 @@ endfunction()
 
 lifeboat_library(common PkgConfig::CJSON PkgConfig::CURL PkgConfig::SYSTEMD PkgConfig::YAML ${EV_LIBRARY}
                  Threads::Threads)
+lifeboat_library(agent common skeleton PkgConfig::BPF)
 lifeboat_library(controller common)
-lifeboat_library(cli controller PkgConfig::ZLIB)
+lifeboat_library(cli agent controller PkgConfig::ZLIB)
 
 add_executable(lifeboat cli/main.c)
 target_link_libraries(lifeboat cli)

@@ -2,11 +2,16 @@
 
 /* clang-format off */
 const Command *const COMMANDS[] = {
+    &COMMAND_STATUS,
+    &COMMAND_PODS,
+    &COMMAND_WHY,
+    &COMMAND_EVENTS,
     &COMMAND_NODES,
     &COMMAND_DRAIN_CHECK,
     &COMMAND_LOOPS,
     &COMMAND_PAUSE,
     &COMMAND_RESUME,
+    &COMMAND_AGENT,
     &COMMAND_CONTROLLER,
     NULL,
 };

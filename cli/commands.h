@@ -3,6 +3,11 @@
 
 #include "cli/command.h"
 
+extern const Command COMMAND_STATUS;
+extern const Command COMMAND_PODS;
+extern const Command COMMAND_WHY;
+extern const Command COMMAND_EVENTS;
+extern const Command COMMAND_AGENT;
 extern const Command COMMAND_CONTROLLER;
 extern const Command COMMAND_DRAIN_CHECK;
 extern const Command COMMAND_LOOPS;

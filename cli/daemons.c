@@ -1,6 +1,28 @@
 /* The commands that run a daemon. */
+#include "agent/agent.h"
 #include "cli/commands.h"
 #include "controller/controller.h"
+
+static ExitCode run_agent(const Options *options)
+{
+    const char *const *flag = options->flag;
+    AgentOptions chosen = {flag[FLAG_KUBECONFIG], flag[FLAG_CONTEXT], flag[FLAG_CONFIG], flag[FLAG_NODE_NAME],
+                           flag[FLAG_SOCKET]};
+    Error error;
+    return agent_run(&chosen, &error) < 0 ? fail_with(EXIT_USAGE, "%s", error.text) : EXIT_FINE;
+}
+
+const Command COMMAND_AGENT = {
+    .name = "agent",
+    .operands = "",
+    .summary = "Run a node's agent",
+    .details = "Watches the kubelet and reports to the API. On RHCOS and kubeadm nodes it needs no flag and "
+               "no config.\n",
+    .examples =
+        "lifeboat agent\nlifeboat agent --kubeconfig /etc/kubernetes/kubelet.conf --node-name worker-1\n",
+    .flags = TAKES_CLUSTER | TAKES(CONFIG) | TAKES(NODE_NAME) | TAKES(SOCKET),
+    .run = run_agent,
+};
 
 static ExitCode run_controller(const Options *options)
 {

@@ -61,47 +61,19 @@ static void print_nodes(const cJSON *nodes)
     table_print(&table);
 }
 
-/* `fields` are the paths of the columns, and "" stands for NAMESPACE/NAME. */
-static void print_section(const cJSON *items, const char *title, const char *header,
-                          const char *const *fields)
-{
-    Table table = {.indent = "  "};
-    if (!json_first(items, ""))
-        return;
-    print_line("%s", "");
-    print_line("%s", title);
-    table_header(&table, header);
-    JSON_EACH (item, items, "")
-        for (size_t i = 0; i < table.columns; i++) {
-            const char *text = json_text(item, fields[i]);
-            if (!*fields[i])
-                table_cell(&table, "%s/%s", json_text(item, "namespace"), json_text(item, "name"));
-            else
-                table_cell(&table, "%s", streq(fields[i], "time") ? time_ago(text).text : text);
-        }
-    table_print(&table);
-}
-
-static void add_fact(Table *table, const char *label, const char *value, const char *detail)
-{
-    if (!*value)
-        return;
-    table_cell(table, "%s", label);
-    table_cell(table, "%s%s%s", value, *detail ? ": " : "", detail);
-}
-
 static void print_node(const cJSON *node)
 {
     Table table = {.columns = 2};
-    add_fact(&table, "Node", json_text(node, "name"), "");
-    add_fact(&table, "Verdict", json_text(node, "verdict.state"), json_text(node, "verdict.message"));
-    add_fact(&table, "Held", json_text(node, "verdict.held.reason"), json_text(node, "verdict.held.message"));
-    add_fact(&table, "Kubelet", json_text(node, "kubelet.state"), json_text(node, "kubelet.evidence"));
-    add_fact(&table, "Last exit", time_ago(json_text(node, "kubelet.lastExit.time")).text,
-             json_text(node, "kubelet.lastExit.summary"));
-    add_fact(&table, "Agent", agent_of(node), json_text(node, "agent.sensorProblem"));
-    add_fact(&table, "Last beat", time_ago(json_text(node, "heartbeat.time")).text, "");
-    add_fact(&table, "Shutdown", json_flag(node, "shuttingDown") ? "announced" : "", "");
+    table_fact(&table, "Node", json_text(node, "name"), "");
+    table_fact(&table, "Verdict", json_text(node, "verdict.state"), json_text(node, "verdict.message"));
+    table_fact(&table, "Held", json_text(node, "verdict.held.reason"),
+               json_text(node, "verdict.held.message"));
+    table_fact(&table, "Kubelet", json_text(node, "kubelet.state"), json_text(node, "kubelet.evidence"));
+    table_fact(&table, "Last exit", time_ago(json_text(node, "kubelet.lastExit.time")).text,
+               json_text(node, "kubelet.lastExit.summary"));
+    table_fact(&table, "Agent", agent_of(node), json_text(node, "agent.sensorProblem"));
+    table_fact(&table, "Last beat", time_ago(json_text(node, "heartbeat.time")).text, "");
+    table_fact(&table, "Shutdown", json_flag(node, "shuttingDown") ? "announced" : "", "");
     table_print(&table);
     print_section(json_at(node, "protectedPods"), "Protected pods", "POD\tAS\tHELD",
                   (const char *[]){"", "as", "held.message"});

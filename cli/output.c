@@ -108,3 +108,30 @@ ShortText time_ago(const char *timestamp)
         FORMAT(out.text, "%s ago", duration_text(MAX(wall_clock() - then, 0)).text);
     return out;
 }
+
+void print_section(const cJSON *items, const char *title, const char *header, const char *const *fields)
+{
+    Table table = {.indent = "  "};
+    if (!json_first(items, ""))
+        return;
+    print_line("%s", "");
+    print_line("%s", title);
+    table_header(&table, header);
+    JSON_EACH (item, items, "")
+        for (size_t i = 0; i < table.columns; i++) {
+            const char *text = json_text(item, fields[i]);
+            if (!*fields[i])
+                table_cell(&table, "%s/%s", json_text(item, "namespace"), json_text(item, "name"));
+            else
+                table_cell(&table, "%s", streq(fields[i], "time") ? time_ago(text).text : text);
+        }
+    table_print(&table);
+}
+
+void table_fact(Table *table, const char *label, const char *value, const char *detail)
+{
+    if (!*value)
+        return;
+    table_cell(table, "%s", label);
+    table_cell(table, "%s%s%s", value, *detail ? ": " : "", detail);
+}

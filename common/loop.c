@@ -139,8 +139,9 @@ void loop_run(Callback *on_stop, void *user)
         ev_signal_start(EV_DEFAULT, &watchers[i]);
         sigaddset(&mask, stop_signals[i]);
     }
+    sigprocmask(SIG_UNBLOCK, &mask, NULL);
     ev_run(EV_DEFAULT, 0);
-    /* We are on our way out, and a second signal should not turn that into a failure. */
+    /* A signal now waits for the next run, if any, so that it cannot turn a clean exit into a failure. */
     sigprocmask(SIG_BLOCK, &mask, NULL);
     for (size_t i = 0; i < COUNT(watchers); i++)
         ev_signal_stop(EV_DEFAULT, &watchers[i]);

@@ -324,6 +324,13 @@ const Kubeconfig *kube_config(const Kube *kube)
     return session_config(kube->session);
 }
 
+const Kubeconfig *kube_poll_config(Kube *kube, Error *error)
+{
+    if (!kube_config(kube))
+        (void)session_ready(kube->session, error);
+    return kube_config(kube);
+}
+
 typedef struct {
     bool done;
     KubeReply *reply;

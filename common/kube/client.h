@@ -59,5 +59,8 @@ void kube_allow_writes_until(Kube *kube, Millis moment);
 
 const Kubeconfig *kube_config(const Kube *kube); /* NULL while it waits for one */
 
+/* The same, but it looks for one now, and says why there is none. */
+const Kubeconfig *kube_poll_config(Kube *kube, Error *error);
+
 /* For commands: runs the loop until the answer is there. The caller frees `reply->body`. Returns kube_ok. */
 bool kube_call(Kube *kube, const KubeRequest *request, KubeReply *reply);

@@ -78,7 +78,6 @@ agent_install() {
 # agents_up [CONFIG_TEXT]: an agent on each node. Needs a controller, and waits until every node is healthy.
 agents_up() {
     local node
-    [[ -d $REPO/agent ]] || return 0
     for node in $(nodes); do agent_install "$node" "${1:-}"; done
     await all_healthy
 }

@@ -1,0 +1,25 @@
+/* The agent's socket. A request is one line of JSON, and so is each line of the reply. No request changes
+ * anything. */
+#pragma once
+
+#include "agent/agent.h"
+
+int queries_new(Agent *agent, Queries **out, Error *error);
+void queries_free(Queries *queries);
+void queries_broadcast(Queries *queries, const char *line); /* to `lifeboat events -f`; accepts NULL */
+
+typedef enum {
+    QUERY_STATUS,
+    QUERY_PODS,
+    QUERY_WHY,
+    QUERY_EVENTS
+} QueryKind;
+
+typedef struct {
+    QueryKind kind;
+    char namespace[NAME_SIZE], name[NAME_SIZE];
+    bool follow;
+} Query;
+
+/* `request` is NULL if it was too long. */
+int query_parse(const char *request, Query *out, Error *error);

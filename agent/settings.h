@@ -1,0 +1,24 @@
+/* The agent's config file. docs/configuration.md explains each key. */
+#pragma once
+
+#include "agent/core/kubelet.h"
+#include "common/config.h"
+
+#define AGENT_CONFIG "/etc/lifeboat/agent.yaml"
+#define RHCOS_KUBECONFIG "/var/lib/kubelet/kubeconfig"
+#define KUBEADM_KUBECONFIG "/etc/kubernetes/kubelet.conf"
+
+typedef struct {
+    KubeletRules rules;
+    char kubeconfig[SETTING_TEXT_SIZE], node_name[SETTING_TEXT_SIZE];
+    char unit[SETTING_TEXT_SIZE], process[SETTING_TEXT_SIZE], healthz[SETTING_TEXT_SIZE];
+    char hooks_dir[SETTING_TEXT_SIZE], cgroup_root[SETTING_TEXT_SIZE];
+    char socket[SETTING_TEXT_SIZE], metrics_address[SETTING_TEXT_SIZE];
+    int socket_group; /* -1 for none */
+    Millis hook_timeout, shutdown_delay, stop_timeout;
+    bool ebpf, stop_pods;
+} AgentSettings;
+
+/* With a NULL `path` it reads AGENT_CONFIG, if that exists. */
+int agent_settings_load(const char *path, AgentSettings *out, Error *error);
+int agent_settings_from_tree(const char *path, const cJSON *tree, AgentSettings *out, Error *error);

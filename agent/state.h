@@ -1,0 +1,7 @@
+/* Small files beside the socket, from which a restarted agent resumes. They count only within one boot. */
+#pragma once
+
+#include "agent/agent.h"
+
+cJSON *state_load(const Agent *agent, const char *name); /* NULL if there is none */
+void state_save(const Agent *agent, const char *name, cJSON *state);

@@ -1,0 +1,11 @@
+/* Asks the agent on this node, over its socket. */
+#pragma once
+
+#include "cli/command.h"
+
+/* Calls `each` with every line of the reply. On failure it has said why. */
+ExitCode ask_agent(const Options *options, const cJSON *request, void (*each)(void *user, const cJSON *line),
+                   void *user);
+
+/* For a reply of one line, which the caller frees. */
+ExitCode ask_agent_once(const Options *options, const cJSON *request, cJSON **out);
