@@ -30,7 +30,7 @@ void print_help(const Command *command, const char *program)
         if (flag->letter)
             FORMAT(letter, "-%c,", flag->letter);
         FORMAT(name, "--%s %s", flag->name, flag->value ? flag->value : "");
-        printf("  %3s %-19s %s\n", letter, name, flag->help);
+        printf("  %3s %-23s %s\n", letter, name, flag->help);
     }
     printf("\nExamples:\n");
     for (const char *line = command->examples; *line; line += strcspn(line, "\n") + 1)

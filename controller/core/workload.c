@@ -91,8 +91,10 @@ static Presence pod_presence(const Cluster *cluster, const WorkloadPod *pod)
         return PRESENCE_DOWN;
     if (!node || !node->exists)
         return pod->ready ? PRESENCE_UP : PRESENCE_DOWN;
-    /* A brake or a pause holds this verdict too, also once Kubernetes has marked the node's pods unready. */
-    if (node->verdict.loss)
+    /* Kubernetes marks every pod of a node that stops being Ready as unready. That is no news about the pod,
+     * and must not get round the brakes and pauses of our own verdict on the node. */
+    if (node->verdict.loss || node->facts.ready == READY_UNKNOWN ||
+        (node->facts.ready == READY_FALSE && node->evidence.has_worked))
         return PRESENCE_DOUBTFUL;
     if (!pod->ready)
         return PRESENCE_DOWN;

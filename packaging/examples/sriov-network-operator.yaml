@@ -1,21 +1,5 @@
 # The cleanup that the SR-IOV network operator tries on SIGTERM, for when it has lost its rights or its node.
 # Apply it while the operator is up. Outside OpenShift, change the workload's namespace.
-apiVersion: lifeboat.dev/v1alpha1
-kind: CleanupPolicy
-metadata: {name: sriov-network-operator}
-spec:
-  workload: {kind: Deployment, namespace: openshift-sriov-network-operator, name: sriov-network-operator}
-  serviceAccountName: sriov-cleanup
-  whileDown:
-  - failOpen: {kind: ValidatingWebhookConfiguration, name: sriov-operator-webhook-config}
-  - failOpen: {kind: MutatingWebhookConfiguration, name: sriov-operator-webhook-config}
-  - failOpen: {kind: MutatingWebhookConfiguration, name: network-resources-injector-config}
-  onceDeleted:
-  - removeFinalizer:
-      apiVersion: sriovnetwork.openshift.io/v1
-      kind: SriovNetwork
-      finalizer: netattdef.finalizers.sriovnetwork.openshift.io
----
 apiVersion: v1
 kind: ServiceAccount
 metadata: {name: sriov-cleanup, namespace: lifeboat-policies}
@@ -41,3 +25,19 @@ metadata: {name: lifeboat-sriov-cleanup}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: lifeboat-sriov-cleanup}
 subjects:
 - {kind: ServiceAccount, name: sriov-cleanup, namespace: lifeboat-policies}
+---
+apiVersion: lifeboat.dev/v1alpha1
+kind: CleanupPolicy
+metadata: {name: sriov-network-operator}
+spec:
+  workload: {kind: Deployment, namespace: openshift-sriov-network-operator, name: sriov-network-operator}
+  serviceAccountName: sriov-cleanup
+  whileDown:
+  - failOpen: {kind: ValidatingWebhookConfiguration, name: sriov-operator-webhook-config}
+  - failOpen: {kind: MutatingWebhookConfiguration, name: sriov-operator-webhook-config}
+  - failOpen: {kind: MutatingWebhookConfiguration, name: network-resources-injector-config}
+  onceDeleted:
+  - removeFinalizer:
+      apiVersion: sriovnetwork.openshift.io/v1
+      kind: SriovNetwork
+      finalizer: netattdef.finalizers.sriovnetwork.openshift.io
