@@ -6,8 +6,8 @@ first_request() {
     since=$(date -u -d "@${1:0:-3}.${1: -3}" +%FT%T.%6NZ)
     entries=$(grep -F -- "$2" "$LAB_DIR/audit.log") || return
     for text in "${@:3}"; do entries=$(grep -F -- "$text" <<<"$entries") || return; done
-    time=$(jq -rnR --arg since "$since" 'first(inputs | fromjson?
-        | select(.requestReceivedTimestamp >= $since and .responseStatus.code < 300) | .stageTimestamp)' <<<"$entries")
+    time=$(jq -rnR --arg since "$since" '[inputs | fromjson?
+        | select(.requestReceivedTimestamp >= $since and .responseStatus.code < 300) | .stageTimestamp][0] // empty' <<<"$entries")
     [[ $time ]] && to_ms "$time"
 }
 
