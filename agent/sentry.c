@@ -11,6 +11,8 @@
 #include "agent/systemd.h"
 #include "common/text.h"
 
+#include <signal.h>
+
 /* How often to look: while a kubelet is starting, while its node matters or it is ailing, and otherwise. */
 #define LOOK_EAGERLY 250
 #define LOOK_OFTEN SECONDS(1)
@@ -210,7 +212,8 @@ bool sentry_note_trace(Sentry *sentry, const struct trace_event *event)
     if ((int)event->pid != sentry->kubelet.pid)
         return false;
     if (event->kind == TRACE_SIGNAL) {
-        sentry->last_signal = signal_record_of(event);
+        if (event->signal != SIGCONT) /* systemd sends one right after each SIGTERM */
+            sentry->last_signal = signal_record_of(event);
     } else {
         note_exit(sentry, event);
         sentry->looked_at = monotonic_clock(); /* the report goes first */
