@@ -5,7 +5,7 @@
 #   teardown()      { dump_on_failure; }
 #
 # Each file gets a lab of its own. Nodes are n1 to n9, controllers c1 to c9. From tests/lab/env.sh come
-# kubectl, api PATH and net CMD (all as cluster admin), nodes, and $LAB_DIR, which holds every log.
+# kubectl and api PATH (as cluster admin), on NODE CMD, net CMD, nodes, and $LAB_DIR, which holds every log.
 
 REPO=$(readlink -f "$(dirname "${BASH_SOURCE[0]}")/../..")
 export LAB_NAME=${LAB_NAME:-lifeboat-$$}
@@ -22,9 +22,6 @@ source "$REPO/tests/cluster/helpers-workloads.bash"
 
 # lab COMMAND: see tests/lab/lab.
 lab() { "$REPO/tests/lab/lab" "$@"; }
-
-# on NODE CMD: runs CMD as root on a node.
-on() { lab on "$@"; }
 
 # put NODE PATH [MODE]: writes standard input to a file on a node.
 put() {

@@ -23,6 +23,9 @@ feature_gates() {
     if ((minor >= 33)); then echo ContainerStopSignals=true; fi
 }
 
+# Memory is cheaper than processor time when several labs share a machine.
+export GOGC=300
+
 start_apiserver() {
     spawn apiserver "$LAB_DIR/k8s/bin/kube-apiserver" --etcd-servers http://127.0.0.1:2379 \
         --feature-gates "$(cat "$LAB_DIR/feature-gates")" \

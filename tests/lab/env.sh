@@ -17,4 +17,25 @@ api() { # PATH [CURL_ARGS]
         --key "$LAB_DIR/admin.key" "https://$LAB_API:6443$1" "${@:2}"
 }
 
-nodes() { find "$LAB_DIR" -maxdepth 1 -name 'n[1-9]' -type d -printf '%f\n' | sort; }
+nodes() {
+    local folder
+    for folder in "$LAB_DIR"/n[1-9]; do [[ ! -d $folder ]] || echo "${folder##*/}"; done
+}
+
+# A pid can be reused, so it counts only together with its start time.
+pid_of() { # NAME
+    local pid started stat
+    { read -r pid <"$LAB_DIR/$1.pid" && read -r started <"$LAB_DIR/$1.started" && read -r stat <"/proc/$pid/stat"; } 2>/dev/null ||
+        return 1
+    read -ra stat <<<"${stat##*) }"
+    [[ ${stat[0]} != Z && ${stat[19]} == "$started" ]] && echo "$pid"
+}
+
+on() { # NODE CMD
+    local pid
+    if ! pid=$(pid_of "$1/init") || [[ $(<"/proc/$pid/comm") != systemd ]]; then
+        echo "lab: $1 is not running" >&2
+        return 1
+    fi
+    nsenter -t "$pid" -a -r -w env -i PATH=/usr/sbin:/usr/bin:/usr/local/bin "${@:2}"
+}

@@ -2,21 +2,7 @@
 # A node is systemd in its own pid, mount, network, uts, ipc and cgroup namespaces, on a copy-on-write view of
 # this machine's root. node_power, node_enter and node_init are the three stages of its boot.
 
-init_pid() { # NODE
-    local power parent
-    power=$(pid_of "$1") && parent=$(pgrep -P "$power" -x unshare) && pgrep -P "$parent"
-}
-
 running() { ! ended "$1"; }
-
-on() { # NODE CMD
-    local pid
-    if ! pid=$(init_pid "$1") || [[ $(<"/proc/$pid/comm") != systemd ]]; then
-        echo "lab: $1 is not running" >&2
-        return 1
-    fi
-    nsenter -t "$pid" -a -r -w env -i PATH=/usr/sbin:/usr/bin:/usr/local/bin "${@:2}"
-}
 
 node_usable() { # NODE
     api "/api/v1/nodes/$1" |
@@ -34,6 +20,7 @@ node_power() { # NODE: lives for as long as the node has power
 }
 
 node_enter() { # NODE: pid 1 joins the cgroups alone, because the root of a v2 subtree can hold no bystander
+    record_pid "$LAB_DIR/$1/init"
     cgroups_join "$1"
     exec unshare -C "$SELF" node-init "$1"
 }
@@ -93,7 +80,7 @@ boot() { # NODE
 
 poweroff() { # NODE
     local pid
-    if pid=$(init_pid "$1"); then
+    if pid=$(pid_of "$1/init"); then
         # A machine without power closes no connection, so the link goes first.
         net ip link set "$1" down
         kill -KILL "$pid"

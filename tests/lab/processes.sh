@@ -25,14 +25,14 @@ close_inherited_files() {
     done
 }
 
-start_time() { awk '{ sub(/.*\) /, ""); if ($1 != "Z") print $20 }' "/proc/$1/stat" 2>/dev/null; }
-
-# A pid can be reused, so it counts only together with its start time.
-pid_of() { # NAME
-    local pid started
-    read -r pid 2>/dev/null <"$LAB_DIR/$1.pid" && read -r started <"$LAB_DIR/$1.started" &&
-        [[ $(start_time "$pid") == "$started" ]] && echo "$pid"
+# For pid_of. /proc/self gives the pid as the machine knows it, even from inside a new pid namespace.
+record_pid() { # FILE_WITHOUT_SUFFIX
+    local stat
+    read -ra stat </proc/self/stat
+    echo "${stat[21]}" >"$1.started"
+    echo "${stat[0]}" >"$1.pid"
 }
+export -f record_pid
 
 ended() { ! pid_of "$1" >/dev/null; }
 
@@ -43,13 +43,9 @@ background() { # NAME CMD
     (
         close_inherited_files
         # shellcheck disable=SC2016
-        exec setsid bash -c '(
-            cut -d" " -f22 /proc/$BASHPID/stat >"$0.started"
-            echo $BASHPID >"$0.new" && mv "$0.new" "$0.pid"
-            exec "$@"
-        ); echo $? >"$0.exit"' "$base" "${@:2}"
+        exec setsid bash -c '(record_pid "$0" && exec "$@"); echo $? >"$0.exit"' "$base" "${@:2}"
     ) </dev/null >>"$base.log" 2>&1 &
-    until [[ -e $base.pid ]] || [[ ! -d /proc/$! ]]; do sleep 0.02; done
+    until [[ -s $base.pid ]] || [[ ! -d /proc/$! ]]; do sleep 0.02; done
 }
 
 spawn() { # NAME CMD
