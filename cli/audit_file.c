@@ -67,7 +67,9 @@ static int take_line(Input *input, const char *line, size_t length, Error *error
     AuditLine kind = input->too_long ? AUDIT_BROKEN : audit_parse_line(line, length, &change);
     input->line++;
     if (kind == AUDIT_BROKEN)
-        skip_line(input, input->too_long ? "it is longer than 4 MiB" : "it is not a whole audit record");
+        skip_line(input, input->too_long
+                             ? "it is longer than 4 MiB"
+                             : "it is cut off, is no audit record, or has a bad name, time or code");
     input->too_long = false;
     input->records += kind == AUDIT_OTHER || kind == AUDIT_CHANGE;
     return kind == AUDIT_CHANGE ? input->reader->changed(input->reader->user, &change, error) : 0;
@@ -138,6 +140,8 @@ static int finish(Input *input, Error *error)
         return error_set(error, -EINVAL,
                          "%s is not an API audit log: expected one JSON record a line, plain or gzip",
                          input->name);
+    if (!input->records)
+        log_warning("%s is empty", input->name);
     if (input->broken > MAX_WARNINGS)
         log_warning("%s: skipped %llu broken lines in all", input->name, (unsigned long long)input->broken);
     input->reader->records += input->records;

@@ -87,8 +87,11 @@ static AuditLine read_change(const cJSON *record, AuditChange *out)
     const char *group = json_text(object, "apiGroup"), *time = json_text(record, "requestReceivedTimestamp");
     int kind = LOOKUP(WORKLOAD_RESOURCES, json_text(object, "resource"), -1);
     /* An object with a generated name is logged without one, and cannot loop under one name. */
-    if (kind < 0 || !streq(group, "apps") || *json_text(object, "subresource") || !*name ||
-        !took_effect(record))
+    if (kind < 0 || !streq(group, "apps") || *json_text(object, "subresource") || !*name)
+        return AUDIT_OTHER;
+    if (json_at(record, "responseStatus.code") && json_int(record, "responseStatus.code", -1) < 0)
+        return AUDIT_BROKEN;
+    if (!took_effect(record))
         return AUDIT_OTHER;
     *out = (AuditChange){.workload.kind = kind,
                          .deleted = streq(json_text(record, "verb"), "delete"),

@@ -137,9 +137,10 @@ static void broken_lines_are_counted_and_skipped(void **state)
     buf_printf(&log, "junk\n\r\n{\"verb\":\"get\",\"user\":{}\n{\"verb\":\"get\",\"x\":\"%*s\"}\nmaster-0 ",
                (int)AUDIT_MAX_LINE, "");
     add_cycles(&log, 0, 3, "'userAgent': 'a \\\\\\\" } \\\\',");
+    add_record(&log, "create", 900, "'responseStatus': {'code': '201'},");
     buf_printf(&log, "{\"verb\":\"cre");
     autojson cJSON *report = analyse(&log, NULL);
-    assert_int_equal(json_int(report, "broken", 0), 4);
+    assert_int_equal(json_int(report, "broken", 0), 5);
     assert_int_equal(json_int(json_first(report, "loops"), "recreations", 0), 3);
 }
 
