@@ -40,6 +40,8 @@ void brakes_count(Cluster *cluster, Millis now)
         cluster->counted += counts(cluster, node, now);
         cluster->healthy += counts(cluster, node, now) && node->verdict.healthy;
     }
+    if (cluster->counted && cluster->healthy < needed(cluster))
+        cluster->braked_at = now;
     cluster->witnessed_until =
         any_loss && cluster->healthy >= needed(cluster) ? witnessed_until(cluster, now) : LONG_AGO;
 }
@@ -51,7 +53,7 @@ Hold brakes_hold(const Cluster *cluster, const Node *node, const Verdict *verdic
     if (cluster->healthy < needed(cluster))
         return HOLD_TOO_FEW_HEALTHY;
     /* After a wide outage nodes come back one by one, and the last of them are not lost. */
-    if (now < node->episode.braked_at + cluster->rules->lease_timeout)
+    if (now < cluster->braked_at + cluster->rules->lease_timeout)
         return HOLD_SETTLING;
     if (verdict->silent_since > LONG_AGO && cluster->witnessed_until < verdict->silent_since + WELL_AFTER)
         return HOLD_NO_WITNESSES;

@@ -8,6 +8,7 @@ void cluster_init(Cluster *cluster, const Rules *rules, const Effects *effects)
         .senses = {.listening_since = NEVER, .trusting_since = NEVER},
         .contact_at = LONG_AGO,
         .next_deletion_at = LONG_AGO,
+        .braked_at = LONG_AGO,
     };
 }
 

@@ -32,9 +32,9 @@ typedef struct Pod {
 typedef struct {
     Millis since; /* NEVER if there is none */
     Loss loss;    /* the first */
-    Millis braked_at, held_since;
+    Millis held_since;
     unsigned holds_explained;
-    bool doubt_explained, failure_explained, overrun, adopted;
+    bool taint_explained, doubt_explained, failure_explained, overrun, adopted;
 } Episode;
 
 /* At most one read or write is under way for a node's failover, and one for its report. */
@@ -101,6 +101,7 @@ typedef struct {
     uint64_t last_job;
     size_t counted, healthy; /* nodes, for the brake */
     Millis witnessed_until;  /* enough healthy nodes were heard from at or after this */
+    Millis braked_at;        /* when too few were last healthy */
     Counters counters;
 } Cluster;
 

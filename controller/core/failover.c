@@ -191,6 +191,7 @@ static void note_success(Cluster *cluster, Node *node, const Ticket *ticket, Mil
 
     if (ticket->kind == ACTION_TAINT) {
         cluster->counters.losses[loss]++;
+        node->episode.taint_explained = true;
         explain_node(cluster, node, !planned, planned ? "PlannedShutdown" : "NodeLost",
                      "Tainted the node, because %s (%s)", LOSSES[loss].meaning, LOSSES[loss].name);
     } else if (ticket->kind == ACTION_UNTAINT) {

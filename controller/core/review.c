@@ -50,7 +50,7 @@ static void judge_node(const Cluster *cluster, Node *node, Millis now)
     if (!node->verdict.loss && !marks.taint && !marks.condition)
         node->episode.since = NEVER;
     else if (node->episode.since == NEVER)
-        node->episode = (Episode){.since = now, .braked_at = LONG_AGO, .held_since = NEVER};
+        node->episode = (Episode){.since = now, .held_since = NEVER};
     if (node->facts.marked_for && !cluster->rules->dry_run)
         node->episode.loss = node->facts.marked_for;
     else if (node->verdict.loss && (!node->episode.loss || !marks.taint))
@@ -62,8 +62,6 @@ static void hold_node(const Cluster *cluster, Node *node, Millis now)
     Episode *episode = &node->episode;
     node->hold = node->verdict.loss ? brakes_hold(cluster, node, &node->verdict, now) : HOLD_NONE;
     episode->held_since = node->hold ? MIN(episode->held_since, now) : NEVER;
-    if (node->hold == HOLD_TOO_FEW_HEALTHY)
-        episode->braked_at = now;
     bool lasting = node->hold == HOLD_PAUSED || node->hold == HOLD_TOO_FEW_HEALTHY ||
                    now - episode->held_since >= EXPLAIN_HOLD_AFTER;
     if (node->hold && lasting && cluster->leading && first_time(&episode->holds_explained, node->hold))
@@ -109,11 +107,18 @@ static void adopt_orders(Cluster *cluster, Node *node, Millis now)
         if (!map_get(&cluster->pods, order->ref.uid) && *order->owner.uid)
             move_begin(cluster, &order->ref, &order->owner, LONG_AGO, now);
     }
-    Marks marks = node_marks(cluster, node);
-    if (marks.taint || marks.condition)
-        explain_node(cluster, node, false, "FailoverResumed",
-                     "A new leader found this node marked as lost, with %zu pods ordered off it",
-                     node->spec.order_count);
+}
+
+static void explain_found_taint(const Cluster *cluster, Node *node)
+{
+    if (node->episode.taint_explained || node->failover_job.id || !node_marks(cluster, node).taint)
+        return;
+    node->episode.taint_explained = true;
+    explain_node(
+        cluster, node, false, "FailoverResumed",
+        "Found this node marked as lost, with %zu pods ordered off it: an earlier leader tainted it, "
+        "or the answer to our own write was lost",
+        node->spec.order_count);
 }
 
 void review(Cluster *cluster, Millis now)
@@ -131,6 +136,7 @@ void review(Cluster *cluster, Millis now)
         if (cluster->leading && node->episode.since != NEVER) {
             watch_for_overrun(cluster, node, now);
             adopt_orders(cluster, node, now);
+            explain_found_taint(cluster, node);
         }
     }
 }

@@ -81,8 +81,9 @@ Verdict judge(const Evidence *e, const Senses *senses, const Rules *rules, Milli
     bool announced = e->beat.shutting_down && signs.report_trusted;
     if (signs.lease_overdue && !signs.agent_current && !announced) {
         bool beat_missed = fast && (has_agent || e->beat.shutting_down);
-        verdict.silent_since =
-            MAX(lease_since, MIN(beat_missed ? beat_expected : NEVER, lease_since + rules->lease_late));
+        Millis first_missed = MIN(beat_missed ? beat_expected : NEVER, lease_since + rules->lease_late);
+        /* A node is not silent while either of its voices is still heard. */
+        verdict.silent_since = MAX(first_missed, MAX(lease_since, e->beat_at + rules->fast_beat));
     }
 
     /* A report of trouble is taken at its word here, however old and whoever wrote it: that only brakes. */
