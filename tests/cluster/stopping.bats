@@ -1,0 +1,133 @@
+#!/usr/bin/env bats
+# seconds: 130
+# The agent stops the pods of a lost kubelet, and only as safety rule 7 allows.
+
+load helpers
+load helpers-endings
+
+# traced NAME SCRIPT [SPEC [CONTAINER [METADATA]]]: a catalog on n1 whose container runs SCRIPT, with the node's
+# /run/marks at /marks. Its pod's name and UID are kept for name_of and uid_of.
+traced() {
+    local container
+    container=$(jq -nc --arg script "$2" '{name: "registry-server", image: "localhost/busybox:lab",
+        command: ["sh", "-c", $script], volumeMounts: [{name: "marks", mountPath: "/marks"}]} * '"${4:-"{}"}")
+    guarded_catalog "$1" n1 "{standIn: {pod: {metadata: ${5:-"{}"}, spec: ({containers: [$container],
+        volumes: [{name: \"marks\", hostPath: {path: \"/run/marks\", type: \"DirectoryOrCreate\"}}]} * ${3:-"{}"})}}}"
+    pod "$(catalog_pod "$1")" '.metadata | "\(.name) \(.uid)"' >"$LAB_DIR/$1.pod"
+}
+name_of() { cut -d' ' -f1 "$LAB_DIR/$1.pod"; }
+uid_of() { cut -d' ' -f2 "$LAB_DIR/$1.pod"; }
+mark() { on n1 cat "/run/marks/$1"; }
+stop_is() { report_is n1 "any(.status.stops[]?; .uid == \"$1\" and .state == \"$2\" and (.message | test(\"${3:-.}\")))"; }
+
+# order NAME UID: as the controller would write it.
+order() {
+    kubectl patch nodereport n1 --type json \
+        -p "[{\"op\": \"add\", \"path\": \"/spec/stopOrders/-\", \"value\": {\"namespace\": \"olm\", \"name\": \"$1\", \"uid\": \"$2\", \"gracePeriodSeconds\": 0}}]"
+}
+
+# shellcheck disable=SC2016
+setup_file() {
+    local wait='while :; do sleep 1 & wait; done'
+    cluster_up 2
+    lifeboat_up
+    hook n1 pod-sigterm 10-record 'cat >>/run/hooked'
+    script_pod bystander 'trap "exit 0" TERM; sleep inf & wait'
+    script_pod lingering 'exec sleep inf' '{terminationGracePeriodSeconds: 3600}'
+    traced polite "trap 'sleep 3; echo done >/marks/polite; exit 0' TERM; $wait"
+    traced stubborn "trap '' TERM; sleep inf & setsid sleep inf & $wait" '{terminationGracePeriodSeconds: 4}'
+    traced by-spec "trap 'echo USR1 >/marks/by-spec; exit 0' USR1; $wait" '{os: {name: "linux"}}' '{lifecycle: {stopSignal: "SIGUSR1"}}'
+    # CRI-O puts the image's stop signal into the bundle. The lab's containerd copies it there from the pod.
+    traced by-bundle "trap 'echo USR2 >/marks/by-bundle; exit 0' USR2; $wait" '{}' '{}' '{annotations: {"org.opencontainers.image.stopSignal": "SIGUSR2"}}'
+    traced sidecar "trap 'sleep 2; echo main >>/marks/sidecar; exit 0' TERM; $wait" "{initContainers: [{name: \"proxy\", restartPolicy: \"Always\",
+        image: \"localhost/busybox:lab\", volumeMounts: [{name: \"marks\", mountPath: \"/marks\"}],
+        command: [\"sh\", \"-c\", \"trap 'echo proxy >>/marks/sidecar; exit 0' TERM; $wait\"]}]}"
+    traced resumed "trap 'echo TERM >>/marks/resumed' TERM; $wait" '{terminationGracePeriodSeconds: 35}'
+    traced patient "trap 'echo TERM >>/marks/patient' TERM; $wait" '{terminationGracePeriodSeconds: 3600}'
+    traced wedged "$wait" '{terminationGracePeriodSeconds: 1}'
+}
+teardown_file() {
+    unwedge n1 || true
+    cluster_down
+}
+teardown() { dump_on_failure; }
+
+@test "an order is refused while the kubelet is healthy, even for a deleted pod" {
+    local uid
+    uid=$(pod lingering .metadata.uid)
+    controller_stop
+    delete_pod lingering
+    order lingering "$uid"
+    await stop_is "$uid" Refused 'does not see the kubelet as lost'
+    why_is n1 lingering '.verdict == "Terminating"'
+    controller_start
+    await report_is n1 '.spec.stopOrders == []'
+}
+
+@test "after a kubelet stop the old container gets SIGTERM and its grace period, and goes" {
+    wedge n1 "$(name_of wedged)"
+    on n1 systemctl stop kubelet
+    await stop_is "$(uid_of polite)" Stopped
+    [[ $(mark polite) == "done" ]]
+    not has_processes n1 "$(uid_of polite)"
+    why_is n1 "$(name_of polite)" '.verdict == "ExitedCleanly" and any(.timeline[]; .what | test("SIGTERM from lifeboat"))'
+    not on n1 systemctl -q is-active kubelet
+    await_event Stopped "$(name_of polite)"
+}
+
+@test "a container that ignores its signal is killed at the end of its grace period, with all its children" {
+    await stop_is "$(uid_of stubborn)" Stopped
+    not has_processes n1 "$(uid_of stubborn)"
+    why_is n1 "$(name_of stubborn)" '.verdict == "IgnoredSigterm" and (.summary | test("lifeboat ([4-9]|3\\.9|[1-9][0-9])[.0-9]*s later"))'
+}
+
+@test "another stop signal is taken from the pod's spec, or from the OCI bundle" {
+    await prints USR1 mark by-spec
+    await prints USR2 mark by-bundle
+}
+
+@test "a sidecar is stopped last" {
+    await stop_is "$(uid_of sidecar)" Stopped
+    [[ $(mark sidecar) == $'main\nproxy' ]]
+}
+
+@test "the pod-sigterm hook runs for a protected pod, and for no other" {
+    await prints "\"event\":\"pod-sigterm\".*\"name\":\"$(name_of polite)\".*\"signal\":\"SIGTERM\"" on n1 cat /run/hooked
+    not prints lingering on n1 cat /run/hooked
+}
+
+@test "a restarted agent resumes, without a second signal" {
+    await prints TERM mark resumed
+    on n1 systemctl kill -s KILL lifeboat-agent
+    await stop_is "$(uid_of resumed)" Stopped
+    not has_processes n1 "$(uid_of resumed)"
+    [[ $(mark resumed) == TERM ]]
+}
+
+@test "a pod whose cgroup does not empty is not reported as stopped until it does" {
+    await stop_is "$(uid_of wedged)" NotEmpty
+    await_event StopNotEmpty "$(name_of wedged)"
+    no_event Stopped "$(name_of wedged)"
+    unwedge n1
+    await stop_is "$(uid_of wedged)" Stopped
+}
+
+@test "an order is refused for a pod that runs in the API, and one without a cgroup is never stopped" {
+    local uid nowhere=00000000-0000-0000-0000-000000000000
+    uid=$(pod bystander .metadata.uid)
+    order another-name "$uid"
+    order ghost $nowhere
+    await stop_is "$uid" Refused 'still running in the API'
+    await stop_is $nowhere CgroupNotFound
+    why_is n1 bystander '.verdict == "Running" and (.summary | test("the pod runs")) and (.timeline | length) == 1'
+}
+
+@test "the agent stands down when the kubelet returns" {
+    stop_is "$(uid_of patient)" Stopping
+    on n1 systemctl start kubelet
+    await prints "StopStoodDown +olm/$(name_of patient)" on n1 lifeboat events
+    await_recovery
+    await report_is n1 '.spec.stopOrders == [] and .status.stops == []'
+    why_is n1 "$(name_of patient)" 'all(.timeline[]; .what | test("SIGKILL from lifeboat") | not)'
+    pod_is bystander '.status.containerStatuses[0].restartCount == 0'
+}
