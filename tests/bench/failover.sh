@@ -36,8 +36,8 @@ from_not_ready() {
     [[ $seen ]] && began=$(now_ms)
 }
 
-runtime() { on n1 systemctl kill --kill-who=main -s STOP containerd && from_not_ready; }
-mend_runtime() { on n1 systemctl kill --kill-who=main -s CONT containerd; }
+runtime() { on n1 systemctl stop containerd && from_not_ready; }
+mend_runtime() { on n1 systemctl start containerd; }
 
 no_agent() { on n1 systemctl stop lifeboat-agent && stop && from_not_ready; }
 mend_no_agent() { on n1 systemctl start lifeboat-agent kubelet; }

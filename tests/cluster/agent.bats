@@ -132,6 +132,15 @@ reports_of() { grep -F '"verb":"patch"' "$LAB_DIR/audit.log" | grep -cF "/nodere
 }
 
 @test "eBPF tells an OOM kill" {
-    on n1 systemctl set-property --runtime kubelet MemoryMax=4M MemorySwapMax=0
+    # A neighbour in the kubelet's cgroup outgrows their limit, and the kubelet is the kernel's first choice.
+    put n1 /run/systemd/system/kubelet.service.d/hog.conf <<END
+[Service]
+MemoryMax=200M
+MemorySwapMax=0
+ExecReload=/bin/sh -c 'head -c 300M /dev/zero | tail >/dev/null'
+END
+    on n1 systemctl daemon-reload
+    on n1 choom -n 1000 -p "$(report n1 .status.kubelet.pid)"
+    on n1 systemctl reload --no-block kubelet
     await report_is n1 '.status.kubelet.lastExit | .oomKilled and .signal == "SIGKILL"'
 }

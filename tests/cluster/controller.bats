@@ -24,16 +24,18 @@ setup() {
     on n1 systemctl stop kubelet
     await holds "/api/v1/events?fieldSelector=involvedObject.name=$old" 'any(.items[]; .message | test("(?i)dry.run.*delet"))'
     prints 'n1 +Lost .*DryRun' lifeboat nodes
-    never_tainted
-    diff /dev/null <(controller_writes patch nodes/status)
-    nothing_deleted
+    unmarked
+    untouched "$old"
+    report_is n1 '.spec.stopOrders | length == 0'
     on n1 systemctl start kubelet
     await all_healthy
     controller_restart
 }
 
 @test "a pause of the cluster or of the node holds a failover, and resume lets it go" {
+    local old
     guarded_catalog main n2
+    old=$(catalog_pod main)
     lifeboat pause
     on n2 systemctl stop kubelet
     await_event FailoverHeld n2 paused
@@ -41,8 +43,8 @@ setup() {
     lifeboat pause n2
     lifeboat resume
     await prints '^lifeboat_controller_paused 0' controller_metrics
-    stays 3 never_tainted
-    nothing_deleted
+    stays 3 unmarked
+    untouched "$old"
     lifeboat resume n2
     await catalog_moved main n2
     on n2 systemctl start kubelet

@@ -179,7 +179,7 @@ recall() { cat "$BATS_FILE_TMPDIR/$1"; }
     agent_forbid_bpf n2
     await agent_is n2 '.sensor == "fallback" and .kubelet.state == "Healthy"'
     await report_is n2 '.status.agent | .sensor == "fallback" and .sensorProblem != null'
-    await prints 'eBPF' agent_log n2
+    await prints 'fallback sensor.*cannot load the BPF' agent_log n2
     guarded_catalog fallback n2
     on n2 systemctl stop kubelet
     await_loss n2 KubeletStopped

@@ -58,17 +58,17 @@ fails_over() {
     reconnect n1
 }
 
-@test "a wedged runtime: a pod stuck in Terminating goes, and then the node is lost" {
+@test "the runtime is down: a pod stuck in Terminating goes, and then the node is lost" {
     local stuck
     catalog stuck n2 "$(stubborn 1)"
     guarded_catalog main n2
     stuck=$(catalog_pod stuck)
-    on n2 systemctl kill --kill-who=main -s STOP containerd
+    on n2 systemctl stop containerd
     kubectl -n olm delete pod "$stuck" --wait=false
     await_event ForceDeleted "$stuck" 'still Terminating'
     fails_over n2 NodeNotReady
     await catalog_moved stuck n2
-    on n2 systemctl kill --kill-who=main -s CONT containerd
+    on n2 systemctl start containerd
 }
 
 @test "a node without an agent" {
