@@ -18,14 +18,13 @@ static void the_first_matching_row_decides(void **state)
         const char *reason;
         DrainResult result;
         const char *metadata, *spec, *budgets;
-        bool owner_missing;
     } rows[] = {
         {"Expendable", DRAIN_SKIPPED, "", "'priority': -11", ""},
         {"NoController", DRAIN_BLOCKS, "", "'priority': -10", ""},
         {"Mirror", DRAIN_SKIPPED, "'annotations': {'kubernetes.io/config.mirror': 'x'}", "", ""},
         {"LongTerminating", DRAIN_SKIPPED, "'deletionTimestamp': '2026-01-01T11:58:59Z'", "", ""},
         {"NoController", DRAIN_BLOCKS, "'deletionTimestamp': '2026-01-01T11:59:59Z'", "", ""},
-        {"OwnerMissing", DRAIN_BLOCKS, REPLICA SAFE("true"), "", "", true},
+        {"OwnerMissing", DRAIN_BLOCKS, REPLICA SAFE("true"), "", ""},
         {"DaemonSet", DRAIN_FINE, OWNER("DaemonSet") SAFE("false"), DISK, ""},
         {"SafeToEvict", DRAIN_FINE, OWNER("CatalogSource") SAFE("true"), DISK, ""},
         {"OnCompletion", DRAIN_WAITS, OWNER("Job") SAFE("on-completion"), "", ""},
@@ -44,7 +43,7 @@ static void the_first_matching_row_decides(void **state)
     for (size_t i = 0; i < COUNT(rows); i++) {
         autojson cJSON *pod = json_of("{'metadata': {%s}, 'spec': {%s}}", rows[i].metadata, rows[i].spec);
         autojson cJSON *budgets = json_of("[%s]", rows[i].budgets);
-        DrainCase drain = {pod, budgets, rows[i].owner_missing};
+        DrainCase drain = {pod, budgets, streq(rows[i].reason, "OwnerMissing")};
         timestamp_parse("2026-01-01T12:00:00Z", &drain.now);
         DrainVerdict verdict = autoscaler_verdict(&drain);
         if (verdict.result != rows[i].result || !streq(verdict.reason, rows[i].reason))

@@ -110,8 +110,7 @@ static void only_requests_that_took_effect_count(void **state)
         "'requestObject': {'dryRun': ['All']},",
         "'verb': 'patch', 'responseStatus': {'code': 200}, 'userAgent': '201',",
         "'verb': 'get', 'requestObject': {'verb': 'create'},",
-        "'objectRef': {'resource': 'deployments', 'apiGroup': 'example.com', 'namespace': 'ns', 'name': "
-        "'web'},",
+        "'objectRef': {'resource': 'deployments', 'apiGroup': 'a.io', 'namespace': 'ns', 'name': 'web'},",
     };
     for (size_t i = 0; i <= COUNT(harmless); i++) {
         autobuf Buf log = {0};
