@@ -214,12 +214,22 @@ static void note_failure(Cluster *cluster, Node *node, const Ticket *ticket, con
     }
 }
 
+/* An answer can be lost after the write was stored. The watch then shows it. */
+static bool took_effect(const Cluster *cluster, const Node *node, const Ticket *ticket)
+{
+    if (ticket->kind == ACTION_DELETE_POD)
+        return !map_get(&cluster->pods, ticket->pod.uid);
+    return ticket->kind == (node_marks(cluster, node).taint ? ACTION_TAINT : ACTION_UNTAINT);
+}
+
 void failover_written(Cluster *cluster, const Ticket *ticket, Outcome outcome, const char *problem,
                       Millis now)
 {
     Node *node = node_of(cluster, ticket);
     if (!node)
         return;
+    if (outcome == OUTCOME_FAILED && took_effect(cluster, node, ticket))
+        outcome = OUTCOME_DONE;
     if (outcome == OUTCOME_DONE)
         note_success(cluster, node, ticket, now);
     else if (outcome == OUTCOME_FAILED)

@@ -1,0 +1,97 @@
+#include "tests/unit/cluster_rig.h"
+
+static const char *const NAMES[] = {"n0", "n1", "n2", "n3", "n4"};
+
+static void act(void *user, const Action *action)
+{
+    if (!action->spec)
+        ((Rig *)user)->asked = action->ticket;
+}
+
+static void explain(void *user, const Notice *notice)
+{
+    Rig *rig = user;
+    size_t length = strlen(rig->events);
+    format_text(rig->events + length, sizeof rig->events - length, "%s ", notice->reason);
+}
+
+static void send_beat(Rig *rig, size_t index)
+{
+    rig->nodes[index].beat.sequence = rig->now + 1;
+    cluster_note_report(&rig->cluster, NAMES[index], &rig->nodes[index].beat, 1, &(Spec){SECONDS(2)},
+                        rig->now);
+}
+
+void rig_pass(Rig *rig, Millis duration)
+{
+    char stamp[UID_SIZE];
+    for (Millis end = rig->now + duration; rig->now < end;) {
+        rig->now += 100;
+        FORMAT(stamp, "%lld", (long long)rig->now);
+        cluster_note_contact(&rig->cluster, rig->now);
+        for (size_t i = 0; i < rig->node_count; i++) {
+            if (rig->nodes[i].renews && rig->now % SECONDS(10) == 0)
+                cluster_note_lease(&rig->cluster, NAMES[i], stamp, rig->now);
+            if (rig->nodes[i].beats && rig->now % SECONDS(2) == 0)
+                send_beat(rig, i);
+        }
+        failover_step(&rig->cluster, rig->now);
+    }
+}
+
+void rig_start(Rig *rig, size_t node_count)
+{
+    *rig = (Rig){DEFAULT_RULES, {act, explain, rig}, .node_count = node_count};
+    cluster_init(&rig->cluster, &rig->rules, &rig->effects);
+    cluster_note_watching(&rig->cluster, true, 0);
+    cluster_note_admission(&rig->cluster, true, 0);
+    for (size_t i = 0; i < node_count; i++) {
+        rig->nodes[i] = (RigNode){true, true, {.state = KUBELET_HEALTHY}};
+        rig_set_node(rig, (int)i, (NodeFacts){.ready = READY_TRUE});
+    }
+    rig_pass(rig, SECONDS(20));
+}
+
+void rig_free(Rig *rig)
+{
+    cluster_free(&rig->cluster);
+}
+
+Node *rig_node(Rig *rig, int index)
+{
+    return map_get(&rig->cluster.nodes, NAMES[index]);
+}
+
+void rig_set_node(Rig *rig, int index, NodeFacts facts)
+{
+    cluster_note_node(&rig->cluster, NAMES[index], &facts, rig->now);
+}
+
+void rig_silence(Rig *rig, int index)
+{
+    rig->nodes[index].renews = rig->nodes[index].beats = false;
+}
+
+void rig_report(Rig *rig, int index, KubeletState state, bool lost)
+{
+    rig->nodes[index].renews = state != KUBELET_STOPPED;
+    rig->nodes[index].beat.state = state;
+    rig->nodes[index].beat.lost = lost;
+    rig->now += 100;
+    send_beat(rig, (size_t)index);
+    failover_step(&rig->cluster, rig->now);
+}
+
+Pod *rig_pod(Rig *rig, const char *uid, int node, const char *more_metadata, const char *more_spec)
+{
+    PodFacts facts;
+    autojson cJSON *pod =
+        json_of("{'metadata': {%s 'uid': '%s', 'labels': {'" FAILOVER_LABEL "': 'true'}, 'ownerReferences': "
+                "[{'apiVersion': 'apps/v1', 'kind': 'ReplicaSet', 'uid': 'owner', 'controller': true}]},"
+                " 'spec': {%s 'nodeName': '%s'}}",
+                more_metadata, uid, more_spec, NAMES[node]);
+    pod_facts_read(pod, &facts);
+    cluster_note_pod(&rig->cluster, 1, &facts, rig->now);
+    failover_step(&rig->cluster, rig->now);
+    return map_get(&rig->cluster.pods, uid);
+}

@@ -1,0 +1,37 @@
+/* A controller core that watches nodes n0, n1 ... on virtual time. All of them renew and beat until told not
+ * to. */
+#pragma once
+
+#include "controller/core/failover.h"
+#include "tests/unit/support.h"
+
+typedef struct {
+    bool renews, beats;
+    Beat beat;
+} RigNode;
+
+typedef struct {
+    Rules rules;
+    Effects effects;
+    Cluster cluster;
+    Millis now;
+    RigNode nodes[5];
+    size_t node_count;
+    Ticket asked;     /* the last action of a failover; nothing answers it */
+    char events[500]; /* their reasons */
+} Rig;
+
+/* Ends at 20 s, just after each node has renewed and beaten. The core is a standby, with the admission
+ * policy. */
+void rig_start(Rig *rig, size_t node_count);
+void rig_free(Rig *rig);
+void rig_pass(Rig *rig, Millis duration);
+
+Node *rig_node(Rig *rig, int index);
+void rig_set_node(Rig *rig, int index, NodeFacts facts);
+void rig_silence(Rig *rig, int index);
+void rig_report(Rig *rig, int index, KubeletState state,
+                bool lost); /* a stopped kubelet also stops renewing */
+
+/* An opted-in pod of the ReplicaSet "owner", or a new state of it. The rest is JSON for json_of. */
+Pod *rig_pod(Rig *rig, const char *uid, int node, const char *more_metadata, const char *more_spec);
