@@ -1,0 +1,52 @@
+#include "controller/core/election.h"
+#include "tests/unit/support.h"
+
+static void a_free_lease_is_taken_and_writing_ends_before_the_term(void **state)
+{
+    Election election;
+    election_init(&election, "us");
+    assert_true(election_observe(&election, &(LeaseRecord){"", "1"}, 0));
+    assert_false(election_is_leading(&election, 0));
+    election_won(&election, &(LeaseRecord){"us", "2", ELECTION_TERM}, 0, SECONDS(3));
+    assert_true(election_is_leading(&election, 6999));
+    assert_false(election_is_leading(&election, 7000));
+}
+
+static void a_rival_lapses_a_term_after_we_saw_its_last_change(void **state)
+{
+    Election election;
+    election_init(&election, "us");
+    assert_false(election_observe(&election, &(LeaseRecord){"rival", "1"}, 0));
+    assert_false(election_observe(&election, &(LeaseRecord){"rival", "2"}, SECONDS(9)));
+    assert_false(election_observe(&election, &(LeaseRecord){"rival", "2"}, 18999));
+    assert_true(election_observe(&election, &(LeaseRecord){"rival", "2"}, 19000));
+}
+
+static void deleting_the_lease_does_not_shorten_a_term(void **state)
+{
+    Election election;
+    election_init(&election, "us");
+    assert_false(election_observe(&election, &(LeaseRecord){"rival", "1", SECONDS(30)}, 0));
+    assert_false(election_observe(&election, &(LeaseRecord){""}, SECONDS(29)));
+    assert_true(election_observe(&election, &(LeaseRecord){""}, SECONDS(30)));
+}
+
+static void another_name_on_the_lease_ends_our_lead_at_once(void **state)
+{
+    Election election;
+    election_init(&election, "us");
+    election_won(&election, &(LeaseRecord){"us", "1"}, 0, 0);
+    assert_false(election_observe(&election, &(LeaseRecord){"rival", "2"}, 1));
+    assert_false(election_is_leading(&election, 1));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_free_lease_is_taken_and_writing_ends_before_the_term),
+        cmocka_unit_test(a_rival_lapses_a_term_after_we_saw_its_last_change),
+        cmocka_unit_test(deleting_the_lease_does_not_shorten_a_term),
+        cmocka_unit_test(another_name_on_the_lease_ends_our_lead_at_once),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

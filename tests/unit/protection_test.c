@@ -1,0 +1,79 @@
+#include "controller/core/protection.h"
+#include "tests/unit/support.h"
+
+#define OWNER(version, kind, uid, controller)                                                                \
+    "{'apiVersion': '" version "', 'kind': '" kind "', 'uid': '" uid "', 'controller': " #controller "}"
+#define SOURCE(uid) OWNER("operators.coreos.com/v1alpha1", "CatalogSource", uid, false)
+#define APPS(kind) OWNER("apps/v1", kind, "other", true)
+#define CATALOG "'" CATALOG_LABEL "': 'main'"
+#define OPT(value) "'" FAILOVER_LABEL "': '" #value "'"
+#define CLAIM "{'name': 'data', 'persistentVolumeClaim': {}}"
+
+static Standing standing(const char *namespace, const char *labels, const char *owners, const char *volumes)
+{
+    Catalog catalog = {"olm", "main"};
+    Map catalogs = {0};
+    AUTO(pod_facts_free) PodFacts facts;
+    autojson cJSON *pod = json_of("{'metadata': {'namespace': '%s', 'labels': {%s}, 'ownerReferences': [%s]},"
+                                  " 'spec': {'volumes': [%s]}}",
+                                  namespace, labels, owners, volumes);
+    pod_facts_read(pod, &facts);
+    map_put(&catalogs, "live", &catalog);
+    Standing result = standing_of(&facts, &catalogs, &DEFAULT_RULES);
+    map_clear(&catalogs, NULL);
+    return result;
+}
+
+static void a_catalog_pod_needs_the_label_and_the_uid_of_a_live_source(void **state)
+{
+    assert_int_equal(standing("olm", CATALOG, SOURCE("live"), "").protection, PROTECTION_CATALOG);
+    assert_int_equal(standing("olm", "'" CATALOG_UPDATE_LABEL "': 'main'", SOURCE("live"), "").protection,
+                     PROTECTION_CATALOG_UPDATE);
+    assert_false(standing("olm", "", SOURCE("live"), "").protection);
+    assert_false(standing("olm", CATALOG, SOURCE("deleted"), "").protection);
+    assert_false(standing("elsewhere", CATALOG, SOURCE("live"), "").protection);
+    assert_false(standing("olm", CATALOG, SOURCE("live") "," APPS("ReplicaSet"), "").protection);
+}
+
+static void the_catalog_operator_counts_only_in_its_namespace(void **state)
+{
+    const char *labels = "'app': 'catalog-operator'";
+    assert_int_equal(standing("olm", labels, APPS("ReplicaSet"), "").protection, PROTECTION_CATALOG_OPERATOR);
+    assert_false(standing("elsewhere", labels, APPS("ReplicaSet"), "").protection);
+}
+
+static void the_label_opts_in_and_out(void **state)
+{
+    assert_int_equal(
+        standing("demo", OPT(true), APPS("ReplicaSet"), "{'name': 'tmp', 'emptyDir': {}}").protection,
+        PROTECTION_OPTED_IN);
+    assert_false(standing("olm", CATALOG "," OPT(false), SOURCE("live"), "").protection);
+}
+
+static void assert_refused(Standing result, const char *why)
+{
+    assert_false(result.protection);
+    assert_contains(result.refusal, why);
+}
+
+static void a_pod_that_cannot_safely_move_is_told_why(void **state)
+{
+    assert_refused(standing("demo", OPT(true), APPS("StatefulSet"), ""), "StatefulSet");
+    assert_refused(standing("demo", OPT(true), APPS("DaemonSet"), ""), "DaemonSet");
+    assert_refused(standing("demo", OPT(true), "", ""), "to recreate it");
+    assert_refused(standing("demo", OPT(true), APPS("ReplicaSet"), CLAIM), "persistent volume");
+    assert_refused(standing("demo", OPT(true), APPS("ReplicaSet"), "{'name': 'x', 'newKind': {}}"),
+                   "persistent volume");
+    assert_refused(standing("olm", CATALOG, SOURCE("live"), CLAIM), "persistent volume");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_catalog_pod_needs_the_label_and_the_uid_of_a_live_source),
+        cmocka_unit_test(the_catalog_operator_counts_only_in_its_namespace),
+        cmocka_unit_test(the_label_opts_in_and_out),
+        cmocka_unit_test(a_pod_that_cannot_safely_move_is_told_why),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

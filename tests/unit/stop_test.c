@@ -1,0 +1,94 @@
+#include "agent/core/stop.h"
+#include "tests/unit/support.h"
+
+#define assert_decision(at, expected_state, expected_command)                                                \
+    do {                                                                                                     \
+        StopDecision decision = stop_decide(&progress, &facts, (at));                                        \
+        assert_int_equal(decision.state, (expected_state));                                                  \
+        assert_int_equal(decision.command, (expected_command));                                              \
+    } while (0)
+
+static const KubeletView GONE = {KUBELET_STOPPED, .lost = true, .gone = true};
+
+static StopFacts due(void)
+{
+    return (StopFacts){GONE, API_POD_DELETED, SECONDS(30), true, .mains = 1, .sidecars = 1, .processes = 3};
+}
+
+static void mains_go_first_then_sidecars_then_the_rest(void **state)
+{
+    StopProgress progress = STOP_NOT_BEGUN;
+    StopFacts facts = due();
+    assert_decision(0, STOP_STOPPING, STOP_SIGNAL_MAINS);
+    facts.mains = 0;
+    assert_decision(100, STOP_STOPPING, STOP_SIGNAL_SIDECAR);
+    facts.sidecars = 0;
+    assert_decision(200, STOP_STOPPING, STOP_KILL);
+    facts.processes = 0;
+    assert_decision(300, STOP_STOPPED, STOP_WAIT);
+}
+
+static void the_kill_waits_for_the_grace_period_and_is_checked(void **state)
+{
+    StopProgress progress = STOP_NOT_BEGUN;
+    StopFacts facts = due();
+    assert_decision(0, STOP_STOPPING, STOP_SIGNAL_MAINS);
+    assert_decision(29999, STOP_STOPPING, STOP_SIGNAL_MAINS);
+    assert_decision(30000, STOP_STOPPING, STOP_KILL);
+    assert_decision(35000, STOP_NOT_EMPTY, STOP_KILL);
+}
+
+static void an_order_alone_stops_nothing(void **state)
+{
+    StopProgress progress = STOP_NOT_BEGUN;
+    StopFacts facts = due();
+    facts.api = API_POD_UNKNOWN;
+    assert_decision(0, STOP_REFUSED, STOP_ASK_API);
+    facts.api = API_POD_LIVE;
+    assert_decision(100, STOP_REFUSED, STOP_WAIT);
+    facts.api = API_POD_DELETED;
+    facts.kubelet = (KubeletView){KUBELET_RESTARTING, .lost = true};
+    assert_decision(200, STOP_REFUSED, STOP_WAIT);
+}
+
+static void a_kubelet_that_returns_takes_over_and_resets_the_grace_period(void **state)
+{
+    StopProgress progress = STOP_NOT_BEGUN;
+    StopFacts facts = due();
+    assert_decision(0, STOP_STOPPING, STOP_SIGNAL_MAINS);
+    facts.kubelet = (KubeletView){KUBELET_HEALTHY};
+    assert_decision(SECONDS(10), STOP_STOOD_DOWN, STOP_WAIT);
+    facts.kubelet = GONE;
+    assert_decision(SECONDS(60), STOP_STOPPING, STOP_SIGNAL_MAINS);
+}
+
+static void a_restarted_agent_resumes_without_the_api(void **state)
+{
+    StopProgress progress = {.began_at = 0, .killed_at = NEVER};
+    StopFacts facts = due();
+    facts.api = API_POD_UNKNOWN;
+    facts.kubelet = (KubeletView){KUBELET_STOPPED};
+    assert_decision(SECONDS(25), STOP_STOOD_DOWN, STOP_WAIT);
+    facts.kubelet = GONE;
+    assert_decision(SECONDS(30), STOP_STOPPING, STOP_KILL);
+}
+
+static void a_missing_cgroup_is_never_reported_as_stopped(void **state)
+{
+    StopProgress progress = {.began_at = 0, .killed_at = NEVER};
+    StopFacts facts = {GONE, API_POD_DELETED};
+    assert_decision(MINUTES(1), STOP_NOT_FOUND, STOP_WAIT);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(mains_go_first_then_sidecars_then_the_rest),
+        cmocka_unit_test(the_kill_waits_for_the_grace_period_and_is_checked),
+        cmocka_unit_test(an_order_alone_stops_nothing),
+        cmocka_unit_test(a_kubelet_that_returns_takes_over_and_resets_the_grace_period),
+        cmocka_unit_test(a_restarted_agent_resumes_without_the_api),
+        cmocka_unit_test(a_missing_cgroup_is_never_reported_as_stopped),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
