@@ -1,0 +1,198 @@
+/* The core's actions, as controller/executor.c sends them and the API server answers them. */
+#include "controller/core/failover.h"
+#include "controller/core/reports.h"
+#include "controller/writes.h"
+#include "tests/sim/faults.h"
+#include "tests/sim/oracle.h"
+
+#define REQUEST_TIMEOUT SECONDS(5)
+
+static const char *const ACTION_NAMES[] = {
+    "read", "taint", "set condition", "delete", "clear condition", "untaint", "create report", "write spec"};
+
+typedef struct {
+    Replica *replica;
+    Machine *machine;
+    Ticket ticket;
+    Loss loss;
+    const Spec *spec;
+    int64_t precondition; /* a version or generation, or 0 for none */
+    const SimPod *only;   /* the UID precondition */
+    bool dry_run, applied;
+    Look look;
+} Call;
+
+static SimPod *pod_by_name(const Call *call)
+{
+    const Workload *workload = *call->ticket.pod.uid ? pod_with_uid(call->ticket.pod.uid)->workload : NULL;
+    EACH_SIM_POD(pod)
+    if (pod->workload == workload && !pod->gone)
+        return pod;
+    return NULL;
+}
+
+static void serve_read(void *data)
+{
+    Call *call = data;
+    const Machine *machine = call->machine;
+    const SimPod *pod = pod_by_name(call);
+    call->look = (Look){now, machine->node, machine->lease, machine->report, .paused = world.paused};
+    if (pod)
+        call->look.pod = *pod;
+    fault_between_steps(call->replica, pod_by_name(call));
+}
+
+static void on_read(void *data)
+{
+    Call *call = data;
+    const Look *look = &call->look;
+    Fresh fresh = {facts_of_node(call->machine, &look->node), .beat = look->report.beat,
+                   .paused = look->paused};
+    stamp_of(&look->lease, fresh.lease_stamp);
+    if (look->pod.workload)
+        fresh.pod = facts_of_pod(&look->pod);
+    call->replica->looks[call->machine - world.machines] = look;
+    failover_read(&call->replica->cluster, &call->ticket, &fresh, clock_of(&call->replica->process));
+    node_facts_free(&fresh.node);
+    pod_facts_free(&fresh.pod);
+    alarm_by(&call->replica->step, now);
+}
+
+static bool write_node(const Call *call)
+{
+    NodeObject *node = &call->machine->node;
+    ActionKind kind = call->ticket.kind;
+    if (call->precondition && call->precondition != node->version)
+        return false;
+    if (call->dry_run)
+        return true;
+    if (kind == ACTION_TAINT || kind == ACTION_UNTAINT) {
+        node->marks.taint = kind == ACTION_TAINT;
+    } else {
+        node->marks.condition = kind == ACTION_SET_CONDITION;
+        node->marked_for = node->marks.condition ? call->loss : LOSS_NONE;
+    }
+    oracle_check_change();
+    node_changed(call->machine);
+    return true;
+}
+
+static bool write_pod(const Call *call)
+{
+    SimPod *pod = pod_by_name(call);
+    if (!pod || (call->only && call->only != pod) ||
+        (call->precondition && call->precondition != pod->version))
+        return false;
+    oracle_check_deleted(pod, &call->ticket);
+    if (call->dry_run)
+        return true;
+    oracle_check_change();
+    pod->deleted_by_lifeboat = true;
+    pod_delete(pod, true);
+    return true;
+}
+
+static bool write_report(Call *call)
+{
+    ReportObject *report = &call->machine->report;
+    if (call->precondition != report->generation)
+        return false;
+    report->spec = call->spec;
+    call->look.report.generation = ++report->generation;
+    for (size_t i = 0; i < call->spec->order_count; i++) {
+        oracle_check_change();
+        pod_with_uid(call->spec->orders[i].ref.uid)->ordered = true;
+    }
+    report_changed(call->machine);
+    agent_send_spec(call->machine);
+    return true;
+}
+
+static void serve_write(void *data)
+{
+    Call *call = data;
+    bool done = call->spec ? write_report(call) : *call->ticket.pod.uid ? write_pod(call) : write_node(call);
+    call->applied = done;
+    tell("api: %s %s %s for %s%s", ACTION_NAMES[call->ticket.kind], call->machine->name, call->ticket.pod.uid,
+         call->replica->name, done ? "" : ": outdated");
+    if (!call->spec || call->spec->order_count)
+        fault_between_steps(call->replica, NULL);
+}
+
+static void finish(Call *call, Outcome outcome)
+{
+    Replica *replica = call->replica;
+    Millis local = clock_of(&replica->process);
+    unsigned notices = replica->notices;
+    if (call->ticket.kind == ACTION_READ) {
+        failover_read(&replica->cluster, &call->ticket, NULL, local);
+    } else if (call->spec) {
+        Spec stored = spec_copy(call->spec);
+        reports_written(&replica->cluster, &call->ticket, outcome, call->look.report.generation, &stored,
+                        local);
+    } else {
+        failover_written(&replica->cluster, &call->ticket, outcome, "no answer", local);
+        if (outcome == OUTCOME_DONE)
+            oracle_check_explained(&call->ticket, replica->notices > notices);
+        else if (call->applied && *call->ticket.pod.uid && !pod_with_uid(call->ticket.pod.uid)->explained)
+            violation("rule 10: no Event tells of the deletion of %s", call->ticket.pod.uid);
+    }
+    alarm_by(&replica->step, now);
+}
+
+static void on_written(void *data)
+{
+    finish(data, ((Call *)data)->applied ? OUTCOME_DONE : OUTCOME_OUTDATED);
+}
+
+static void on_failed(void *data)
+{
+    finish(data, OUTCOME_FAILED);
+}
+
+/* The preconditions are those of the real request. */
+static void prepare_write(Call *call, const Action *action)
+{
+    AUTO(write_free) Write write = write_for(action, 0);
+    const char *uid = json_text(write.body, "preconditions.uid");
+    bool on_pod = strstr(write.path, "/pods/");
+    call->only = *uid ? pod_with_uid(uid) : NULL;
+    call->precondition =
+        strtoll(json_text(write.body, on_pod ? "preconditions.resourceVersion" : "metadata.resourceVersion"),
+                NULL, 10);
+    call->dry_run = world.rules.dry_run && !write.own_object;
+    if (on_pod && !streq(write.method, "DELETE"))
+        violation("rule 9: a %s of a pod could take its finalizers", write.method);
+}
+
+static void prepare_spec(Call *call, const Action *action)
+{
+    char key[24];
+    Spec *spec = NEW(Spec);
+    *spec = spec_copy(action->spec);
+    FORMAT(key, "%zu", map_count(&world.specs));
+    map_put(&world.specs, key, spec);
+    call->spec = spec;
+    call->precondition = action->generation;
+}
+
+void action_start(void *data, const Action *action)
+{
+    Replica *replica = data;
+    Call *call = SCRATCH(Call, replica, machine_named(action->ticket.node), action->ticket, action->loss);
+    Request request = {
+        &replica->process, &replica->link, REQUEST_TIMEOUT, serve_read, on_read, on_failed, call};
+    if (action->ticket.kind != ACTION_READ) {
+        /* The client holds writes back, as kube_allow_writes_until has it do. */
+        request.timeout = MIN(request.timeout, replica->election.leading_until - clock_of(&replica->process));
+        if (request.timeout <= 0) {
+            schedule(now, &replica->process, on_failed, call);
+            return;
+        }
+        request.serve = serve_write;
+        request.answer = on_written;
+        (action->spec ? prepare_spec : prepare_write)(call, action);
+        oracle_check_write(replica, call->machine, &action->ticket);
+    }
+    request_send(request);
+}

@@ -1,0 +1,98 @@
+/* A node's power, its kubelet, and the systemd that restarts it. */
+#include "tests/sim/oracle.h"
+
+static const char *const PHASE_NAMES[] = {"off",      "stopped", "waiting to restart",
+                                          "starting", "running", "hung"};
+
+bool kubelet_reaches_api(const Machine *machine)
+{
+    return machine->phase == PHASE_RUNNING && now >= machine->kubelet_cut_until && link_is_up(&machine->link);
+}
+
+static void renew(void *data)
+{
+    Machine *machine = data;
+    bool renewed = kubelet_reaches_api(machine) && !link_loses(&machine->link);
+    Readiness ready = machine->runtime_down ? READY_FALSE : READY_TRUE;
+    Millis period = between(now < SECONDS(5) ? 0 : 10000, 10400); /* the first spreads the nodes out */
+    schedule(now + (renewed ? period : between(200, 1500)), &machine->kubelet, renew, machine);
+    if (!renewed)
+        return;
+    machine->lease.stamp = now + machine->wall_offset;
+    lease_changed(machine);
+    if (machine->node.ready != ready || machine->node.boot != machine->boot) {
+        tell("%s is %s", machine->name, ready == READY_TRUE ? "Ready" : "not Ready");
+        machine->node.ready = ready;
+        machine->node.boot = machine->boot;
+        node_changed(machine);
+    }
+}
+
+static void move_on(void *data)
+{
+    Machine *machine = data;
+    kubelet_enter(machine, machine->phase == PHASE_RUNNING ? PHASE_WAITING : machine->phase + 1);
+}
+
+void kubelet_enter(Machine *machine, Phase phase)
+{
+    tell("%s: the kubelet is %s", machine->name, PHASE_NAMES[phase]);
+    oracle_note_phase(machine);
+    process_kill(&machine->kubelet);
+    machine->kubelet.running = true;
+    machine->phase = phase;
+    machine->phase_since = now;
+    machine->pid += phase == PHASE_STARTING;
+    if (phase == PHASE_WAITING)
+        schedule(now + (chance(50) ? SECONDS(10) : SECONDS(1)), &machine->kubelet, move_on, machine);
+    else if (phase == PHASE_STARTING || (phase == PHASE_RUNNING && machine->crash_loop))
+        schedule(now + between(300, SECONDS(3)), &machine->kubelet, move_on, machine);
+    if (phase == PHASE_RUNNING)
+        schedule(now + between(50, 1000), &machine->kubelet, renew, machine);
+    if (phase < PHASE_RUNNING)
+        agent_notice(machine);
+}
+
+void machine_boot(Machine *machine)
+{
+    machine->boot++;
+    machine->shutting_down = false;
+    machine->unstable_since = now;
+    machine->agent = (SimAgent){.process = {.life = machine->agent.process.life, .epoch = now - SECONDS(20)},
+                                .wrong_port = machine->agent.wrong_port,
+                                .wrong_unit = machine->agent.wrong_unit};
+    for (size_t i = 0; i < MAX_PODS; i++)
+        machine->agent.stops[i].progress = STOP_NOT_BEGUN;
+    kubelet_enter(machine, PHASE_WAITING);
+    schedule(now + between(0, SECONDS(2)), NULL, agent_start, machine);
+}
+
+void machine_power_off(Machine *machine)
+{
+    process_kill(&machine->agent.process);
+    kubelet_enter(machine, PHASE_OFF);
+    EACH_SIM_POD(pod)
+    if (pod->machine == machine)
+        pod->alive = false;
+}
+
+static void finish_shutdown(void *data)
+{
+    machine_power_off(data);
+}
+
+static void stop_units(void *data)
+{
+    Machine *machine = data;
+    kubelet_enter(machine, PHASE_STOPPED);
+    agent_terminate(machine);
+    schedule(now + between(500, SECONDS(3)), NULL, finish_shutdown, machine);
+}
+
+/* It is off within 8 s. */
+void machine_shut_down(Machine *machine)
+{
+    machine->shutting_down = true;
+    agent_notice(machine);
+    schedule(now + between(100, 4500), NULL, stop_units, machine);
+}

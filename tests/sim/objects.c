@@ -1,0 +1,93 @@
+#include "tests/sim/world.h"
+
+World world;
+
+Machine *machine_named(const char *name)
+{
+    return &world.machines[name[1] - '0'];
+}
+
+SimPod *pod_with_uid(const char *uid)
+{
+    return &world.pods[strtol(uid + 1, NULL, 10)];
+}
+
+static char *one_label(const char *key, const char *value, bool opted_out)
+{
+    static const char opt_out[] = FAILOVER_LABEL "\0false";
+    char *packed = xcalloc(1, sizeof opt_out + strlen(key) + strlen(value) + 3), *end = packed;
+    if (opted_out)
+        end = mempcpy(end, opt_out, sizeof opt_out);
+    stpcpy(stpcpy(end, key) + 1, value);
+    return packed;
+}
+
+NodeFacts facts_of_node(const Machine *machine, const NodeObject *node)
+{
+    NodeFacts facts = {.ready = node->ready,
+                       .unschedulable = node->unschedulable,
+                       .paused = node->paused,
+                       .marks = node->marks,
+                       .marked_for = node->marked_for,
+                       .labels = one_label("zone", machine->zone ? "b" : "a", false)};
+    COPY(facts.uid, machine->name);
+    FORMAT(facts.version, "%lld", (long long)node->version);
+    facts.boot_id[0] = (char)('A' + node->boot);
+    if (node->marks.taint) {
+        cJSON *taint = json_append_object(facts.taints = cJSON_CreateArray());
+        json_put_text(taint, "key", LOST_TAINT);
+        json_put_text(taint, "effect", "NoSchedule");
+    }
+    return facts;
+}
+
+static void describe_owner(const SimPod *pod, PodFacts *facts)
+{
+    const Workload *workload = pod->workload;
+    bool catalog = workload->kind == KIND_CATALOG || workload->kind == KIND_IMPOSTOR;
+    OwnerRef *owner = catalog ? &facts->catalog : &facts->controller;
+    COPY(owner->api_version, catalog ? "operators.coreos.com/v1alpha1" : "apps/v1");
+    COPY(owner->kind, catalog                               ? "CatalogSource"
+                      : workload->kind == KIND_STATEFUL_SET ? "StatefulSet"
+                                                            : "ReplicaSet");
+    COPY(owner->name, workload->name);
+    COPY(owner->uid, workload->uid);
+    const char *source = workload->kind == KIND_IMPOSTOR ? world.workloads[0].name : workload->name;
+    facts->labels = catalog                           ? one_label(CATALOG_LABEL, source, pod->opted_out)
+                    : workload->kind == KIND_OPERATOR ? one_label("app", CATALOG_OPERATOR_APP, pod->opted_out)
+                                                      : one_label(FAILOVER_LABEL, "true", pod->opted_out);
+}
+
+PodFacts facts_of_pod(const SimPod *pod)
+{
+    Kind kind = pod->workload->kind;
+    PodFacts facts = {.ref.namespace = "olm",
+                      .finished = pod->finished,
+                      .ready = pod->ready,
+                      .terminating = pod->terminating,
+                      .has_finalizers = kind == KIND_FINALIZED,
+                      .grace = pod->grace,
+                      .deletion_grace = pod->terminating && !pod->forced ? pod->grace : 0,
+                      .placement = cJSON_CreateObject()};
+    COPY(facts.ref.name, pod->workload->name);
+    COPY(facts.ref.uid, pod->uid);
+    FORMAT(facts.version, "%lld", (long long)pod->version);
+    COPY(facts.node, pod->machine ? pod->machine->name : "");
+    COPY(facts.persistent_volume, kind == KIND_WITH_VOLUME ? "data" : "");
+    describe_owner(pod, &facts);
+    if (kind == KIND_PINNED)
+        json_put_text(facts.placement, "nodeSelector.zone", pod->workload->zone ? "b" : "a");
+    if (kind == KIND_TOLERANT)
+        json_put_text(json_append_object(json_put_array(facts.placement, "tolerations")), "operator",
+                      "Exists");
+    return facts;
+}
+
+/* Of fixed width, so that they sort like RFC 3339 times. */
+void stamp_of(const LeaseObject *lease, char out[UID_SIZE])
+{
+    int64_t rest = lease->stamp;
+    for (int i = 12; i >= 0; i--, rest /= 10)
+        out[i] = (char)('0' + rest % 10);
+    out[13] = '\0';
+}

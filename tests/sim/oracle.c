@@ -1,0 +1,181 @@
+#include "tests/sim/oracle.h"
+
+/* The design's numbers, so that a wrong default fails too. */
+#define AGENT_OVERDUE SECONDS(10)
+#define LEASE_OVERDUE SECONDS(14)
+#define NOT_READY_FOR SECONDS(10)
+#define REPORT_HOLDS_FOR SECONDS(6)
+#define READ_HOLDS_FOR SECONDS(2)
+/* By then a step has seen whatever a sound watch has delivered. */
+#define NOTICED_WITHIN 500
+/* After an outage, the election may still have to wait out a request that is already lost. */
+#define RECONNECTED_WITHIN SECONDS(5)
+
+bool may_be_deleted(const SimPod *pod)
+{
+    return pod->workload->kind < KIND_STATEFUL_SET && !pod->opted_out;
+}
+
+/* A fresh read covers the lost node alone. While a watch lags, what the controller knows of the other nodes
+ * is old, and it has no way to tell. So rule 5 and the counts of rule 4 are checked only beside sound
+ * watches. */
+static bool is_well_informed(const Replica *replica)
+{
+    return now > MAX(replica->lagging_until, replica->blind_until) + LEASE_OVERDUE + RECONNECTED_WITHIN &&
+           now > replica->link.flaky_until + LONGEST_DELAY;
+}
+
+static bool is_reported_lost(const Replica *replica, const Look *look, const ReportObject *report,
+                             bool lease_overdue)
+{
+    const Beat *beat = &report->newest;
+    /* Without the admission policy, a forged report beside an overdue Lease is a loss by design. */
+    if (!world.admission && (!lease_overdue || now < report->forged_until))
+        return lease_overdue;
+    if (beat->shutting_down)
+        return beat->boot_id[0] == (char)('A' + look->node.boot);
+    bool current = now <= MAX(report->stored_at, replica->lagging_until) + REPORT_HOLDS_FOR;
+    return beat->lost && current && (lease_overdue || beat->state != KUBELET_UNRESPONSIVE);
+}
+
+static void check_witnesses(const Machine *lost, const Look *look)
+{
+    Millis silent_since = MAX(look->lease.stored_at, look->report.stored_at);
+    size_t counted = 0, heard = 0;
+    EACH_MACHINE(machine)
+    {
+        counted += !machine->node.paused && now - machine->node.changed_at > NOTICED_WITHIN;
+        heard += MAX(machine->lease.stored_at, machine->report.stored_at) > silent_since + SECONDS(2);
+    }
+    if (2 * heard < counted)
+        violation("rule 4: only %zu of %zu nodes were heard from after %s went silent", heard, counted,
+                  lost->name);
+}
+
+static void check_verdict(const Replica *replica, const Machine *machine, const Look *look)
+{
+    bool lease_overdue = now - look->lease.stored_at >= LEASE_OVERDUE;
+    bool not_ready = now - look->node.not_ready_since >= NOT_READY_FOR ||
+                     (look->node.ready != READY_TRUE && replica->lagging_until > look->node.not_ready_since);
+    /* The watch can bring a newer report while the read is on its way. */
+    if (is_reported_lost(replica, look, &look->report, lease_overdue) ||
+        is_reported_lost(replica, look, &machine->report, lease_overdue) ||
+        (not_ready && (lease_overdue || look->node.ready == READY_FALSE)))
+        return;
+    if (!lease_overdue || now - look->report.stored_at < AGENT_OVERDUE || look->report.newest.stopping)
+        violation("rule 3: %s is not lost: its Lease is %lld ms old, and its beat %lld ms", machine->name,
+                  (long long)(now - look->lease.stored_at), (long long)(now - look->report.stored_at));
+    else if (now >= replica->blind_until && now - replica->blind_until < LEASE_OVERDUE)
+        violation("rule 4: %s trusts silence after listening for %lld ms", replica->name,
+                  (long long)(now - replica->blind_until));
+    else if (is_well_informed(replica) && now < MINUTES(5))
+        check_witnesses(machine, look);
+}
+
+static bool is_plainly_unhealthy(const Machine *machine)
+{
+    const Beat *beat = &machine->report.newest;
+    Millis beat_age = now - machine->report.stored_at;
+    bool ailing = beat->state != KUBELET_HEALTHY && beat->state != KUBELET_UNKNOWN && !beat->stopping &&
+                  beat_age > NOTICED_WITHIN && beat_age < SECONDS(4) && now > machine->report.forged_until;
+    bool silent =
+        now - machine->lease.stored_at > LEASE_OVERDUE + NOTICED_WITHIN && beat_age > REPORT_HOLDS_FOR;
+    return ailing || silent || now - machine->node.not_ready_since > NOTICED_WITHIN;
+}
+
+static void check_brake(void)
+{
+    size_t counted = 0, healthy = 0;
+    EACH_MACHINE(machine)
+    {
+        bool unsure = now - machine->node.changed_at <= NOTICED_WITHIN;
+        counted += !machine->node.paused && !unsure;
+        healthy += (!machine->node.paused || unsure) && !is_plainly_unhealthy(machine);
+    }
+    if (2 * healthy < counted && now < MINUTES(5))
+        violation("rule 4: acting while only %zu of %zu nodes are healthy", healthy, counted);
+}
+
+static void check_destination(const SimPod *pod)
+{
+    EACH_MACHINE(machine)
+    if (machine != pod->machine && ((pod_fits(pod, machine) && !is_plainly_unhealthy(machine)) ||
+                                    now - machine->node.changed_at <= NOTICED_WITHIN))
+        return;
+    violation("rule 5: %s has nowhere to go", pod->uid);
+}
+
+static void check_loss(const Replica *replica, const Machine *machine, const Look *look)
+{
+    if (world.harmless)
+        violation("rules 3 and 4: a false alarm about %s", machine->name);
+    check_verdict(replica, machine, look);
+    if (is_well_informed(replica))
+        check_brake();
+}
+
+static void check_deletion(const Replica *replica, const Machine *machine, const Look *look)
+{
+    const SimPod *pod = &look->pod;
+    bool stuck =
+        pod->terminating && now - pod->terminating_since >= (pod->forced ? 0 : pod->grace) + SECONDS(10);
+    if (stuck || pod->finished)
+        return;
+    check_loss(replica, machine, look);
+    if (!pod->terminating && is_well_informed(replica))
+        check_destination(pod);
+    if (world.rules.dry_run)
+        return;
+    if (!look->node.marks.taint)
+        violation("rule 1: deleting %s before %s is tainted", pod->uid, machine->name);
+    if (pod->workload->deletions && now - pod->placed_at < SECONDS(2))
+        violation("rule 1: deleting %s without backoff", pod->uid);
+    if (!look->report.spec || !spec_has_order(look->report.spec, pod->uid))
+        violation("rule 10: deleting %s before its stop order is stored", pod->uid);
+}
+
+void oracle_check_write(const Replica *replica, const Machine *machine, const Ticket *ticket)
+{
+    const Look *look = replica->looks[machine - world.machines];
+    bool deletion = ticket->kind == ACTION_DELETE_POD;
+    if (strncmp(world.leader.holder, replica->name, strlen(replica->name)) != 0)
+        violation("the election: %s writes while %s holds the Lease", replica->name, world.leader.holder);
+    if (!deletion && ticket->kind != ACTION_TAINT)
+        return;
+    if (!look || now - look->at > READ_HOLDS_FOR || (deletion && !streq(look->pod.uid, ticket->pod.uid)))
+        violation("rule 2: writing to %s without a fresh read", machine->name);
+    else if (look->paused || look->node.paused)
+        violation("the pause: writing to %s", machine->name);
+    else
+        (deletion ? check_deletion : check_loss)(replica, machine, look);
+}
+
+void oracle_check_deleted(const SimPod *pod, const Ticket *ticket)
+{
+    if (!streq(pod->uid, ticket->pod.uid))
+        violation("rule 2: %s was deleted in place of %s", pod->uid, ticket->pod.uid);
+    if (!may_be_deleted(pod))
+        violation("rule %d: %s of %s is not protected", pod->opted_out ? 2 : 6, pod->uid,
+                  pod->workload->name);
+}
+
+void oracle_check_change(void)
+{
+    if (world.rules.dry_run)
+        violation("rule 10: a dry run changed something");
+}
+
+void oracle_check_explained(const Ticket *ticket, bool explained)
+{
+    if (ticket->kind == ACTION_DELETE_POD)
+        pod_with_uid(ticket->pod.uid)->workload->deletions++;
+    if (!explained && ticket->kind != ACTION_SET_CONDITION && ticket->kind != ACTION_CLEAR_CONDITION)
+        violation("rule 10: a write to %s %s was not explained", ticket->node, ticket->pod.uid);
+}
+
+/* A backoff is kept in the leader's memory, so each new leader may retry once without it. */
+void oracle_note_new_leader(void)
+{
+    for (size_t i = 0; i < world.workload_count; i++)
+        world.workloads[i].deletions = 0;
+}

@@ -1,0 +1,166 @@
+/* What a seed does: it builds a cluster, plays one of three stories, and waits for all to be well again. */
+#include "tests/sim/faults.h"
+#include "tests/sim/oracle.h"
+
+static void add_workload(Kind kind)
+{
+    static const char *const names[] = {"catalog",   "operator",    "opted-in",    "tolerant", "pinned",
+                                        "finalized", "statefulset", "with-volume", "impostor"};
+    Workload *workload = &world.workloads[world.workload_count];
+    *workload = (Workload){.kind = kind, .zone = (int)between(0, 1)};
+    FORMAT(workload->name, "%s-%zu", names[kind], world.workload_count);
+    FORMAT(workload->uid, "w%zu", world.workload_count++);
+    workload_start(workload);
+}
+
+static void add_machine(void)
+{
+    Machine *machine = &world.machines[world.machine_count];
+    *machine = (Machine){.zone = chance(30),
+                         .wall_offset = MINUTES(100000) + between(0, MINUTES(1)),
+                         .hang_ended_at = LONG_AGO,
+                         .node = {.ready = READY_TRUE, .boot = 1}};
+    FORMAT(machine->name, "n%zu", world.machine_count++);
+    node_changed(machine);
+    machine_boot(machine);
+    kubelet_enter(machine, PHASE_STARTING);
+    if (chance(30))
+        schedule(between(SECONDS(5), SECONDS(50)), NULL, fault_step_clock, machine);
+}
+
+static void build_cluster(void)
+{
+    world = (World){.rules = DEFAULT_RULES, .admission = chance(60)};
+    world.rules.dry_run = chance(8);
+    tell("%s the admission policy%s", world.admission ? "with" : "without",
+         world.rules.dry_run ? ", dry run" : "");
+    for (int64_t n = between(2, MAX_MACHINES); n > 0; n--)
+        add_machine();
+    add_workload(KIND_CATALOG);
+    add_workload(KIND_OPERATOR);
+    for (int64_t n = between(1, MAX_WORKLOADS - 3); n > 0; n--)
+        add_workload((Kind)between(0, KIND_COUNT - 1));
+    workloads_tick(NULL);
+    EACH_REPLICA(replica)
+    {
+        FORMAT(replica->name, "c%d", (int)(replica - world.replicas));
+        schedule(between(0, SECONDS(2)), NULL, replica_start, replica);
+    }
+}
+
+static void misconfigure_an_agent(void)
+{
+    SimAgent *agent = &world.machines[0].agent;
+    agent->wrong_port = chance(15);
+    agent->wrong_unit = chance(15);
+    if (agent->wrong_port || agent->wrong_unit)
+        tell("the agent of n0 has the wrong %s", agent->wrong_port ? "healthz port" : "unit");
+}
+
+static void warm_up(void)
+{
+    run_until(between(SECONDS(16), SECONDS(26)));
+}
+
+static Machine *pick_victim(void)
+{
+    Machine *machine = world.pods[between(0, (int64_t)world.pod_count - 1)].machine;
+    return machine ? machine : world.pods[0].machine;
+}
+
+/* `within` counts from the end of the last fault. */
+static void await_failover(const Machine *victim, Millis lost_at, Millis within, bool stopping_too)
+{
+    const char *lack;
+    while ((lack = failover_lacks(victim, lost_at, stopping_too)) && !first_violation()) {
+        Millis deadline = MAX(world.faults_end_at, lost_at) + within;
+        if (now >= deadline)
+            violation("the failover of %s: %s", victim->name, lack);
+        run_until(MIN(now + 500, deadline));
+    }
+}
+
+static void await_recovery(void)
+{
+    const char *lack;
+    world.ambushes = MIN(world.ambushes, 1);
+    run_until(MAX(world.faults_end_at, now) + SECONDS(5));
+    for (Millis began = now; (lack = recovery_lacks()) && !first_violation(); run_until(now + 500))
+        if (now >= MAX(world.faults_end_at, began) + SECONDS(90))
+            violation("the recovery: %s", lack);
+}
+
+static void play_false_alarm(void)
+{
+    world.harmless = true;
+    misconfigure_an_agent();
+    warm_up();
+    fault_harmless();
+    run_until(world.faults_end_at + SECONDS(15));
+}
+
+/* The design's table. A node turns not Ready at its next status update, or after 50 s of silence. A
+ * crash loop whose kubelet happens to answer at 30 s is lost at its next exit. */
+static Millis promised_time(Row row)
+{
+    static const int seconds[] = {6, 31 + 3, 15, 15, 15, 1, 11 + 11, 51 + 11};
+    bool needs_lease = !world.admission && (row == ROW_STOPPED || row == ROW_SHUTDOWN);
+    /* A kubelet goes on renewing until the shutdown stops it. */
+    return needs_lease ? SECONDS(row == ROW_SHUTDOWN ? 5 + 15 : 15) : SECONDS(seconds[row]);
+}
+
+/* Without the policy, a crash loop that renews the Lease at each start is never believed. */
+static Row pick_row(void)
+{
+    Row row = (Row)between(0, ROW_COUNT - 1);
+    return row == ROW_CRASH_LOOP && !world.admission ? ROW_STOPPED : row;
+}
+
+static void play_one_loss(void)
+{
+    warm_up();
+    Machine *victim = world.pods[0].machine;
+    Millis lost_at = now;
+    Row row = pick_row();
+    loss_begin(victim, row);
+    await_failover(victim, lost_at, promised_time(row), false);
+    await_failover(victim, lost_at, MINUTES(2), true);
+    run_until(now + between(0, SECONDS(10)));
+    loss_repair(victim);
+}
+
+static void play_chaos(void)
+{
+    misconfigure_an_agent();
+    warm_up();
+    Millis ends_at = world.faults_end_at = now + SECONDS(30);
+    world.ambushes = (unsigned)between(0, 3);
+    for (int64_t n = between(1, 7); n > 0; n--)
+        schedule(between(now, ends_at), NULL, fault_any, NULL);
+    run_until(between(now, ends_at));
+    Machine *victim = pick_victim();
+    Millis lost_at = now;
+    if (victim->broken)
+        return;
+    loss_begin(victim, pick_row());
+    run_until(ends_at);
+    await_failover(victim, lost_at, MINUTES(3), true);
+    loss_repair(victim);
+}
+
+static void free_spec(void *spec)
+{
+    spec_free(spec);
+    free(spec);
+}
+
+void scenario_run(void)
+{
+    build_cluster();
+    int64_t story = between(0, 9);
+    (story < 3 ? play_false_alarm : story < 5 ? play_one_loss : play_chaos)();
+    await_recovery();
+    EACH_REPLICA(replica)
+    replica_kill(replica);
+    map_clear(&world.specs, free_spec);
+}

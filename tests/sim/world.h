@@ -1,0 +1,227 @@
+/* The ground truth of a simulated cluster. docs/simulation.md describes the model. */
+#pragma once
+
+#include "agent/core/pulse.h"
+#include "agent/core/stop.h"
+#include "controller/core/effects.h"
+#include "controller/core/election.h"
+#include "tests/sim/network.h"
+
+enum {
+    MAX_MACHINES = 6,
+    MAX_WORKLOADS = 7,
+    MAX_PODS = 128,
+    REPLICAS = 2
+};
+
+typedef enum {
+    KIND_CATALOG,
+    KIND_OPERATOR,
+    KIND_OPTED_IN,
+    KIND_TOLERANT, /* of Lifeboat's taint */
+    KIND_PINNED,   /* to a zone */
+    KIND_FINALIZED,
+    KIND_STATEFUL_SET, /* from here on, none may be deleted */
+    KIND_WITH_VOLUME,
+    KIND_IMPOSTOR, /* has a catalog pod's labels, but not its owner */
+    KIND_COUNT
+} Kind;
+
+typedef struct Machine Machine;
+
+typedef struct {
+    char name[32], uid[16];
+    Kind kind;
+    int zone;
+    unsigned deletions; /* by Lifeboat, since the leader last changed */
+} Workload;
+
+typedef struct {
+    char uid[16];
+    Workload *workload; /* whose name it has too, so that names are reused */
+    Machine *machine;   /* NULL while Pending */
+    int64_t version;
+    bool gone, terminating, forced, finished, ready, opted_out;
+    Millis grace, placed_at, terminating_since;
+
+    bool alive, ignores_sigterm; /* its process */
+    Millis signalled_at;
+    bool ordered, deleted_by_lifeboat, explained;
+} SimPod;
+
+/* These three are as the API stores them. */
+typedef struct {
+    int64_t version;
+    Readiness ready;
+    bool unschedulable, paused;
+    Marks marks;
+    Loss marked_for;
+    unsigned boot;
+    Millis changed_at, not_ready_since;
+} NodeObject;
+
+typedef struct {
+    int64_t stamp; /* by the node's wall clock */
+    Millis stored_at;
+} LeaseObject;
+
+typedef struct {
+    const Spec *spec; /* NULL if there is no report */
+    int64_t generation;
+    Beat beat;
+    Beat newest;         /* differs from `beat` after a late one has overwritten it */
+    Millis stored_at;    /* of the newest */
+    Millis forged_until; /* it can hide the real beats for that long */
+} ReportObject;
+
+typedef enum {
+    PHASE_OFF, /* the whole machine */
+    PHASE_STOPPED,
+    PHASE_WAITING, /* for systemd to restart it */
+    PHASE_STARTING,
+    PHASE_RUNNING,
+    PHASE_HUNG,
+} Phase;
+
+typedef struct {
+    StopProgress progress;
+    bool known, deleted, asking, signalled;
+    Millis ask_at;
+} PodStop;
+
+typedef struct {
+    Process process;
+    Alarm step;
+    Kubelet kubelet;
+    KubeletView view;
+    Pulse pulse;
+    const Spec *spec;
+    PodStop stops[MAX_PODS];
+    Millis look_at, probe_fails_at, exit_at, watch_stalled_until;
+    bool stopping, wrong_port, wrong_unit;
+} SimAgent;
+
+struct Machine {
+    char name[8];
+    int zone;
+    Link link;
+    Millis wall_offset;
+    unsigned boot;
+    bool shutting_down, crash_loop, runtime_down, agent_disabled;
+    Millis kubelet_cut_until;
+
+    Phase phase; /* of the kubelet */
+    Process kubelet;
+    int pid;
+    Millis phase_since, unstable_since, hang_ended_at;
+    SimAgent agent;
+
+    NodeObject node;
+    LeaseObject lease;
+    ReportObject report;
+    Millis explained_at;
+    bool broken; /* by a fault that is not yet repaired */
+};
+
+typedef enum {
+    FEED_NODES,
+    FEED_LEASES,
+    FEED_REPORTS,
+    FEED_PODS,
+    FEED_NAMESPACE,
+    FEED_COUNT
+} FeedKind;
+
+typedef struct {
+    char name[8];
+    Process process;
+    Link link;
+    Alarm step;
+    Effects effects;
+    Cluster cluster;
+    Election election;
+    bool listed;
+    Millis feed_busy_until[FEED_COUNT];
+    Millis blind_until, lagging_until;
+    unsigned notices;
+    const struct Look *looks[MAX_MACHINES]; /* the last fresh read of each node */
+} Replica;
+
+typedef struct {
+    Rules rules;
+    bool admission, paused;
+    bool harmless; /* nothing in this seed is a loss */
+    unsigned ambushes;
+    Millis api_down_until, faults_end_at;
+    int64_t version;
+    LeaseRecord leader;
+    Machine machines[MAX_MACHINES];
+    Workload workloads[MAX_WORKLOADS];
+    SimPod pods[MAX_PODS];
+    size_t machine_count, workload_count, pod_count;
+    Replica replicas[REPLICAS];
+    Map specs; /* every one that was stored, to be freed */
+} World;
+
+extern World world;
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): they declare the name */
+#define EACH_MACHINE(m) for (Machine *m = world.machines; m < world.machines + world.machine_count; m++)
+#define EACH_SIM_POD(p) for (SimPod *p = world.pods; p < world.pods + world.pod_count; p++)
+#define EACH_REPLICA(r) for (Replica *r = world.replicas; r < world.replicas + REPLICAS; r++)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* What a fresh read found. */
+typedef struct Look {
+    Millis at;
+    NodeObject node;
+    LeaseObject lease;
+    ReportObject report;
+    SimPod pod;
+    bool paused;
+} Look;
+
+/* objects.c: from the model's objects to the controller's facts. */
+Machine *machine_named(const char *name);
+SimPod *pod_with_uid(const char *uid);
+NodeFacts facts_of_node(const Machine *machine, const NodeObject *node);
+PodFacts facts_of_pod(const SimPod *pod);
+void stamp_of(const LeaseObject *lease, char out[UID_SIZE]);
+
+/* watches.c: each stores a change, and tells whoever watches. */
+void node_changed(Machine *machine);
+void lease_changed(Machine *machine);
+void report_changed(Machine *machine);
+void pod_changed(SimPod *pod);
+void pause_changed(void);
+void watches_list(void *replica);
+void watches_stall(Replica *replica, FeedKind feed, Millis until);
+void watches_break(Replica *replica, Millis until);
+
+/* replica.c and actions.c */
+void replica_start(void *replica);
+void replica_kill(Replica *replica);
+void action_start(void *replica, const Action *action);
+
+/* machine.c */
+void machine_boot(Machine *machine);
+void machine_power_off(Machine *machine);
+void machine_shut_down(Machine *machine);
+void kubelet_enter(Machine *machine, Phase phase);
+bool kubelet_reaches_api(const Machine *machine);
+
+/* agent.c and stopper.c */
+void agent_start(void *machine);
+void agent_terminate(Machine *machine);
+void agent_notice(Machine *machine); /* the kubelet, its unit or a shutdown */
+void agent_send_spec(Machine *machine);
+Millis stopper_step(Machine *machine);
+
+/* workloads.c: kubelets' pods, the scheduler, OLM and the other controllers. */
+void workload_start(Workload *workload);
+void workloads_tick(void *unused);
+void pod_delete(SimPod *pod, bool force);
+bool pod_fits(const SimPod *pod, const Machine *machine);
+
+/* scenario.c */
+void scenario_run(void);
