@@ -19,7 +19,7 @@ generate() {
             if (verb == "create" && kind == "deployments") kind = "pods"
             if (n % every == 0) {
                 change = n / every; verb = change % 2 ? "delete" : "create"; kind = "deployments"
-                name = int(change / 2) % 500 ? "job-" int(change / 2) : "looper"; code = change % 2 ? 200 : 201
+                name = int(change / 2) % 100 ? "job-" int(change / 2) : "looper"; code = change % 2 ? 200 : 201
             }
             time = sprintf("2026-01-01T%02d:%02d:%02d.%06dZ", n / 180000, n / 3000 % 60, n / 50 % 60, n % 50 * 20000)
             line = "{\"kind\":\"Event\",\"apiVersion\":\"audit.k8s.io/v1\",\"level\":\"Metadata\",\"auditID\":\"" \
