@@ -14,6 +14,8 @@ extern const Command COMMAND_LOOPS;
 extern const Command COMMAND_NODES;
 extern const Command COMMAND_PAUSE;
 extern const Command COMMAND_RESUME;
+extern const Command COMMAND_DOCTOR;
+extern const Command COMMAND_UNINSTALL;
 
 /* In the order of the help text. NULL ends it. */
 extern const Command *const COMMANDS[];

@@ -158,3 +158,17 @@ void loop_until(const bool *done)
     while (!*done)
         ev_run(EV_DEFAULT, EVRUN_ONCE);
 }
+
+static void set_flag(void *user)
+{
+    *(bool *)user = true;
+}
+
+void loop_sleep(Millis delay)
+{
+    bool done = false;
+    Timer timer;
+    timer_init(&timer, set_flag, &done);
+    timer_after(&timer, delay);
+    loop_until(&done);
+}

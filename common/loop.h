@@ -42,3 +42,4 @@ void loop_quit(void);
 
 /* For commands and tests: runs the loop until the flag is set. */
 void loop_until(const bool *done);
+void loop_sleep(Millis delay);

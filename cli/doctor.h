@@ -1,0 +1,27 @@
+/* lifeboat doctor: the findings, and the checks that make them. */
+#pragma once
+
+#include "agent/settings.h"
+#include "cli/command.h"
+
+typedef enum {
+    FINDING_OK,
+    FINDING_SKIPPED,
+    FINDING_WARNING, /* Lifeboat works, but slower or with less evidence */
+    FINDING_FAILED,
+} Finding;
+
+/* `checks` is a JSON array. `fix` is NULL only where there is nothing to mend. */
+void doctor_note(cJSON *checks, const char *name, Finding finding, const char *fix, const char *format, ...)
+    PRINTF(5);
+
+void doctor_check_node(cJSON *checks, const AgentSettings *settings);
+
+/* False if the API server could not be asked. */
+bool doctor_check_cluster(cJSON *checks, Kube *kube);
+
+/* Those of every Lifeboat identity for an administrator, who gets true, and else the caller's own as an
+ * agent. */
+bool doctor_check_rights(cJSON *checks, Kube *kube);
+
+#define FIX_APPLY "apply the manifests again: kubectl apply -k packaging/kubernetes, or your overlay"
