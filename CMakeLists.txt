@@ -59,6 +59,7 @@ lifeboat_library(cli agent controller PkgConfig::ZLIB)
 
 add_executable(lifeboat cli/main.c)
 target_link_libraries(lifeboat cli)
+include(cmake/install.cmake)
 
 if(LIFEBOAT_TESTS)
   enable_testing()
