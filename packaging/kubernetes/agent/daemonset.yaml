@@ -1,0 +1,71 @@
+# docs/security.md gives the reason for each privilege.
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: lifeboat-agent
+  namespace: lifeboat
+  labels: {app.kubernetes.io/name: lifeboat, app.kubernetes.io/component: agent}
+spec:
+  updateStrategy: {rollingUpdate: {maxUnavailable: 10%}}
+  selector:
+    matchLabels: {app.kubernetes.io/name: lifeboat, app.kubernetes.io/component: agent}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/name: lifeboat, app.kubernetes.io/component: agent}
+    spec:
+      serviceAccountName: lifeboat-agent
+      priorityClassName: system-node-critical
+      nodeSelector: {kubernetes.io/os: linux}
+      tolerations:
+      - operator: Exists
+      hostPID: true
+      hostNetwork: true
+      terminationGracePeriodSeconds: 15
+      containers:
+      # It has no probes: while it waits for a host agent to stop, the port is that agent's.
+      - name: agent
+        image: localhost/lifeboat
+        imagePullPolicy: IfNotPresent
+        args: [agent]
+        terminationMessagePolicy: FallbackToLogsOnError
+        env:
+        - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}
+        # No limit: nothing restarts a killed agent while the kubelet is down.
+        resources:
+          requests: {cpu: 5m, memory: 32Mi}
+        securityContext:
+          runAsUser: 0
+          runAsGroup: 0
+          allowPrivilegeEscalation: false
+          readOnlyRootFilesystem: true
+          seccompProfile: {type: RuntimeDefault}
+          # The runtimes' default profile forbids D-Bus.
+          appArmorProfile: {type: Unconfined}
+          capabilities:
+            drop: [ALL]
+            add: [BPF, PERFMON, KILL, IPC_LOCK]
+        volumeMounts:
+        - {name: config, mountPath: /etc/lifeboat/agent.yaml, subPath: agent.yaml, readOnly: true}
+        - {name: hooks, mountPath: /etc/lifeboat/hooks.d, readOnly: true}
+        - {name: run, mountPath: /run/lifeboat}
+        - {name: dbus, mountPath: /run/dbus, readOnly: true}
+        - {name: cgroup, mountPath: /host/cgroup}
+        # Without propagation, this pod would keep the root file systems of ended containers mounted.
+        - name: containerd-bundles
+          mountPath: /run/containerd/io.containerd.runtime.v2.task/k8s.io
+          mountPropagation: HostToContainer
+          readOnly: true
+        - name: crio-bundles
+          mountPath: /run/containers/storage/overlay-containers
+          mountPropagation: HostToContainer
+          readOnly: true
+      volumes:
+      - {name: config, configMap: {name: lifeboat-agent}}
+      - {name: hooks, hostPath: {path: /etc/lifeboat/hooks.d, type: DirectoryOrCreate}}
+      - {name: run, hostPath: {path: /run/lifeboat, type: DirectoryOrCreate}}
+      - {name: dbus, hostPath: {path: /run/dbus, type: DirectoryOrCreate}}
+      - {name: cgroup, hostPath: {path: /sys/fs/cgroup, type: Directory}}
+      - name: containerd-bundles
+        hostPath: {path: /run/containerd/io.containerd.runtime.v2.task/k8s.io, type: DirectoryOrCreate}
+      - name: crio-bundles
+        hostPath: {path: /run/containers/storage/overlay-containers, type: DirectoryOrCreate}

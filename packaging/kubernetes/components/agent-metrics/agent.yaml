@@ -1,0 +1,3 @@
+# Replaces ../../agent/agent.yaml.
+cgroupRoot: /host/cgroup
+metricsAddress: ":9478"

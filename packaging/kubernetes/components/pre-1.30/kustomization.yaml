@@ -1,0 +1,20 @@
+# Before Kubernetes 1.30 there is no admission policy, and AppArmor is set by annotation.
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+patches:
+- patch: |
+    $patch: delete
+    apiVersion: admissionregistration.k8s.io/v1
+    kind: ValidatingAdmissionPolicy
+    metadata: {name: lifeboat-own-report}
+- patch: |
+    $patch: delete
+    apiVersion: admissionregistration.k8s.io/v1
+    kind: ValidatingAdmissionPolicyBinding
+    metadata: {name: lifeboat-own-report}
+- target: {kind: DaemonSet, name: lifeboat-agent}
+  patch: |
+    - {op: remove, path: /spec/template/spec/containers/0/securityContext/appArmorProfile}
+    - op: add
+      path: /spec/template/metadata/annotations
+      value: {container.apparmor.security.beta.kubernetes.io/agent: unconfined}

@@ -1,0 +1,68 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: lifeboat-controller
+  namespace: lifeboat
+  labels: {app.kubernetes.io/name: lifeboat, app.kubernetes.io/component: controller}
+spec:
+  replicas: 2
+  # No surge, because a cluster of two nodes has no third for it.
+  strategy: {rollingUpdate: {maxSurge: 0, maxUnavailable: 1}}
+  selector:
+    matchLabels: {app.kubernetes.io/name: lifeboat, app.kubernetes.io/component: controller}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/name: lifeboat, app.kubernetes.io/component: controller}
+    spec:
+      serviceAccountName: lifeboat-controller
+      priorityClassName: system-cluster-critical
+      nodeSelector: {kubernetes.io/os: linux}
+      affinity:
+        podAntiAffinity:
+          # Required: two replicas on one node would be lost together.
+          requiredDuringSchedulingIgnoredDuringExecution:
+          - topologyKey: kubernetes.io/hostname
+            labelSelector:
+              matchLabels: {app.kubernetes.io/name: lifeboat, app.kubernetes.io/component: controller}
+          preferredDuringSchedulingIgnoredDuringExecution:
+          - weight: 100
+            podAffinityTerm:
+              topologyKey: topology.kubernetes.io/zone
+              labelSelector:
+                matchLabels: {app.kubernetes.io/name: lifeboat, app.kubernetes.io/component: controller}
+      tolerations:
+      - {key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule}
+      - {key: node-role.kubernetes.io/master, operator: Exists, effect: NoSchedule}
+      - {key: node.kubernetes.io/not-ready, operator: Exists, effect: NoExecute, tolerationSeconds: 30}
+      - {key: node.kubernetes.io/unreachable, operator: Exists, effect: NoExecute, tolerationSeconds: 30}
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+      - name: controller
+        image: localhost/lifeboat
+        imagePullPolicy: IfNotPresent
+        args: [controller, --config, /etc/lifeboat/controller.yaml]
+        terminationMessagePolicy: FallbackToLogsOnError
+        ports:
+        - {name: metrics, containerPort: 9479}
+        livenessProbe: {httpGet: {path: /healthz, port: metrics}, periodSeconds: 10, timeoutSeconds: 5}
+        readinessProbe: {httpGet: {path: /readyz, port: metrics}, periodSeconds: 5, timeoutSeconds: 5}
+        resources:
+          requests: {cpu: 10m, memory: 64Mi}
+        securityContext:
+          allowPrivilegeEscalation: false
+          readOnlyRootFilesystem: true
+          capabilities: {drop: [ALL]}
+        volumeMounts:
+        - {name: config, mountPath: /etc/lifeboat, readOnly: true}
+      volumes:
+      - {name: config, configMap: {name: lifeboat-controller}}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: {name: lifeboat-controller, namespace: lifeboat}
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels: {app.kubernetes.io/name: lifeboat, app.kubernetes.io/component: controller}

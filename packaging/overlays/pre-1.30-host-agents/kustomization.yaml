@@ -1,0 +1,8 @@
+# Kubernetes 1.25 to 1.29, with the deb or the RPM on each node.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+- ../../kubernetes
+components:
+- ../../kubernetes/components/pre-1.30
+- ../../kubernetes/components/host-agents
