@@ -3,6 +3,7 @@
 %global debug_package %{nil}
 %global __os_install_post %{nil}
 %global _build_id_links none
+%global _binary_payload w4.gzdio
 %endif
 
 Name:           lifeboat
