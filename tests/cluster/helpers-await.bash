@@ -12,7 +12,8 @@ await() {
             printf 'gave up after %s s on: %s\n%s\n' "$limit" "$*" "$said" >&2
             return 1
         fi
-        sleep 0.5
+        # Long waits look less often, to leave the processor to the labs.
+        if ((SECONDS - began < 4)); then sleep 0.5; else sleep 1; fi
     done
 }
 
