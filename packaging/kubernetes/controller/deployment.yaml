@@ -57,7 +57,7 @@ spec:
         volumeMounts:
         - {name: config, mountPath: /etc/lifeboat, readOnly: true}
       volumes:
-      - {name: config, configMap: {name: lifeboat-controller}}
+      - {name: config, configMap: {name: lifeboat-controller-config}}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

@@ -3,4 +3,5 @@ kind: Kustomization
 resources:
 - deployment.yaml
 configMapGenerator:
-- {name: lifeboat-controller, namespace: lifeboat, files: [controller.yaml]}
+# Under the name of the Lease, kustomize would add its hash to the Role's resourceNames too.
+- {name: lifeboat-controller-config, namespace: lifeboat, files: [controller.yaml]}
