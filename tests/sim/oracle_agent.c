@@ -27,7 +27,10 @@ void oracle_note_phase(Machine *machine)
 
 void oracle_check_beat(const Machine *machine, const Beat *beat)
 {
-    bool stopped = machine->phase == PHASE_STOPPED && now - machine->phase_since >= SECONDS(5);
+    /* An agent that was frozen cannot know that the kubelet ran between two stops. */
+    bool stopped =
+        machine->phase == PHASE_STOPPED && (now - machine->phase_since >= SECONDS(5) ||
+                                            machine->agent.process.frozen_until > machine->phase_since);
     bool crashing = !is_stable(machine) && now - machine->unstable_since >= SECONDS(30);
     if (beat->lost && !(beat->state == KUBELET_STOPPED        ? stopped
                         : beat->state == KUBELET_RESTARTING   ? crashing
