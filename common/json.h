@@ -28,9 +28,10 @@ const cJSON *json_first(const cJSON *json, const char *path); /* of an array or 
 /* The first element of an array whose `key` is the string `value`. With the key "", a plain string. */
 const cJSON *json_find(const cJSON *array, const char *key, const char *value);
 
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): declares the name */
+/* NOLINTBEGIN(bugprone-macro-parentheses): declares the name */
 #define JSON_EACH(name, json, path)                                                                          \
     for (const cJSON *name = json_first((json), (path)); name; name = name->next)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* These create the objects on the way, replace what was there, and return the new value. */
 cJSON *json_put(cJSON *object, const char *path, cJSON *value); /* takes the value */
