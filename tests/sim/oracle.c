@@ -21,8 +21,9 @@ bool may_be_deleted(const SimPod *pod)
  * watches. */
 static bool is_well_informed(const Replica *replica)
 {
-    return now > MAX(replica->lagging_until, replica->blind_until) + LEASE_OVERDUE + RECONNECTED_WITHIN &&
-           now > replica->link.flaky_until + LONGEST_DELAY;
+    Millis flaky_until = replica->link.flaky_until + LONGEST_DELAY; /* lost messages can blind it too */
+    Millis sound_since = MAX(MAX(replica->lagging_until, replica->blind_until), flaky_until);
+    return now > sound_since + LEASE_OVERDUE + RECONNECTED_WITHIN;
 }
 
 static bool is_reported_lost(const Replica *replica, const Look *look, const ReportObject *report,
