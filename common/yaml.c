@@ -18,7 +18,7 @@ static int read_value(Reader *reader, int depth, cJSON **out);
 
 int yaml_line(const cJSON *value)
 {
-    return value ? value->valueint : 1;
+    return value ? MAX(value->valueint, 1) : 1;
 }
 
 static int line(const Reader *reader)
@@ -216,6 +216,24 @@ static void free_json(void *json)
     cJSON_Delete(json);
 }
 
+/* The usual causes of a syntax error cannot be seen in an editor. */
+static void point_at_invisible(const char *text, size_t length, Error *error)
+{
+    static const char *const suspects[][2] = {{"\302\240", "a no-break space"},
+                                              {"\n\t", "a tab for indentation"},
+                                              {"\n  \t", "a tab for indentation"}};
+    for (size_t i = 0; i < COUNT(suspects); i++) {
+        const char *found = memmem(text, length, suspects[i][0], strlen(suspects[i][0]));
+        if (!found)
+            continue;
+        size_t at = 1, used = strlen(error->text);
+        for (const char *c = text; c <= found; c++)
+            at += *c == '\n';
+        format_text(error->text + used, sizeof error->text - used, " (line %zu has %s)", at, suspects[i][1]);
+        return;
+    }
+}
+
 int yaml_parse(const char *name, const char *text, size_t length, cJSON **out, Error *error)
 {
     Reader reader = {.name = name, .text = text, .error = error};
@@ -223,6 +241,8 @@ int yaml_parse(const char *name, const char *text, size_t length, cJSON **out, E
         return error_set(error, -ENOMEM, "%s: out of memory", name);
     yaml_parser_set_input_string(&reader.parser, (const unsigned char *)text, length);
     int r = read_documents(&reader, out);
+    if (r < 0)
+        point_at_invisible(text, length, error);
     yaml_event_delete(&reader.event);
     yaml_parser_delete(&reader.parser);
     map_clear(&reader.anchors, free_json);

@@ -47,6 +47,8 @@ static void an_error_names_the_file_the_line_and_the_cause(void **state)
         {"ebpf: maybe", "agent.yaml:1: ebpf: \"maybe\" is neither true nor false"},
         {"ebpf: true\n\tstopPods: false", "agent.yaml:2: found a tab character"},
         {"ebpf: true\nnodeName: caf\351\n", "agent.yaml:2: "},
+        {"# pasted\nebpf:\302\240true", "(line 2 has a no-break space)"},
+        {"ebpf:\n\ttrue", "(line 2 has a tab for indentation)"},
         {"ebpf=true", "agent.yaml:1: expected lines of the form \"key: value\""},
         {"ebpf: true\n---\nstopPods: false", "agent.yaml:3: a second YAML document"},
         {"healthzURL: http://kubelet:10248/healthz",
