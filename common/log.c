@@ -91,9 +91,14 @@ void log_event(int priority, const char *event, const char *object, const char *
 void complain(Complaint *complaint, const char *subject, const char *problem)
 {
     Millis now = monotonic_clock();
-    if (complaint->failing && now - complaint->logged_at < MINUTES(1))
+    uint32_t cause = 0;
+    for (const char *c = problem; *c; c++)
+        if (*c < '0' || *c > '9') /* "after 3 ms" and "after 4 ms" are one cause */
+            cause = cause * 31 + (unsigned char)*c;
+    if (complaint->failing &&
+        now - complaint->logged_at < (cause == complaint->cause ? MINUTES(1) : SECONDS(5)))
         return;
-    *complaint = (Complaint){true, now};
+    *complaint = (Complaint){true, now, cause};
     log_warning("%s: %s; retrying", subject, problem);
 }
 

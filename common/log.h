@@ -16,10 +16,12 @@ void log_event(int priority, const char *event, const char *object, const char *
 #define log_warning(...) log_event(LOG_WARNING, NULL, NULL, __VA_ARGS__)
 #define log_error(...) log_event(LOG_ERR, NULL, NULL, __VA_ARGS__)
 
-/* Logs a failure that is being retried: when it begins, and then once a minute. A zeroed one is ready. */
+/* Logs a failure that is being retried: when it begins, when its cause changes, and otherwise once a minute.
+ * A zeroed one is ready. */
 typedef struct {
     bool failing;
     Millis logged_at;
+    uint32_t cause;
 } Complaint;
 
 void complain(Complaint *complaint, const char *subject, const char *problem);

@@ -129,7 +129,7 @@ static void on_done(HttpTransfer *transfer, CURLcode result)
 {
     KubeCall *call = (KubeCall *)transfer;
     KubeReply reply = {.status = http_status(transfer)};
-    if (call->too_large) {
+    if (call->too_large || result == CURLE_FILESIZE_EXCEEDED) {
         fail(call, call->opened ? "a watch event is over the limit of 4 MiB"
                                 : "the reply is over the limit of 32 MiB");
         return;
@@ -226,6 +226,8 @@ static void start(KubeCall *call)
     /* After a freeze libcurl may run before our own timer does. It must not send a write that is too late. */
     if (call->guarded && kube->writes_until < NEVER)
         curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)MAX(kube->writes_until - monotonic_clock(), 1));
+    if (!call->line)
+        curl_easy_setopt(easy, CURLOPT_MAXFILESIZE, (long)KUBE_MAX_REPLY);
     curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, call->method);
     curl_easy_setopt(easy, CURLOPT_HTTPHEADER, call->loan.headers);
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
