@@ -1,0 +1,121 @@
+/* One libFuzzer program for every parser. FUZZ_TARGET names the one to run. */
+#include "tests/fuzz/fuzz.h"
+
+#include "agent/host.h"
+#include "agent/proc.h"
+#include "agent/queries.h"
+#include "cli/audit_line.h"
+#include "common/text.h"
+#include "common/yaml.h"
+#include "controller/settings.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void fuzz_kubeconfig(const char *data, size_t size)
+{
+    autojson cJSON *tree = NULL;
+    Kubeconfig *config = NULL;
+    Error error;
+    char node[NAME_SIZE];
+    if (yaml_parse("config", data, size, &tree, &error) < 0)
+        return;
+    /* A path in the input must not make us read a file of this machine. */
+    for (const char *const *list = (const char *[]){"clusters", "users", NULL}; *list; list++)
+        JSON_EACH (entry, tree, *list)
+            for (const char *const *key = (const char *[]){"certificate-authority", "client-certificate",
+                                                           "client-key", "tokenFile", NULL};
+                 *key; key++)
+                if (*json_text(json_at(entry, "cluster"), *key) == '/' ||
+                    *json_text(json_at(entry, "user"), *key) == '/' || *json_text(entry, *key) == '/')
+                    return;
+    if (kubeconfig_from_tree("/nonexistent/config", tree, NULL, &config, &error) == 0) {
+        assert(!config->token || is_header_safe(config->token));
+        guess_node_name(&config->certificate, node);
+    }
+    kubeconfig_free(config);
+}
+
+static void fuzz_config(const char *data, size_t size)
+{
+    autojson cJSON *tree = NULL;
+    AUTO(controller_settings_free) ControllerSettings controller = {0};
+    AgentSettings agent;
+    Error error;
+    if (yaml_parse("config", data, size, &tree, &error) < 0 ||
+        agent_settings_from_tree("config", tree, &agent, &error) < 0)
+        assert(after_prefix(error.text, "config:"));
+    if (tree && controller_settings_from_tree("config", tree, &controller, &error) < 0)
+        assert(after_prefix(error.text, "config:"));
+}
+
+static void fuzz_cgroup(const char *data, size_t size)
+{
+    Place place;
+    if (place_of_cgroup(data, &place))
+        assert(strlen(place.pod) >= 32 &&
+               (!*place.container || strlen(place.container) == CONTAINER_ID_SIZE - 1));
+}
+
+static void fuzz_proc(const char *data, size_t size)
+{
+    autobuf Buf once = {0}, twice = {0};
+    ProcStat stat;
+    Place place;
+    char mount[LABEL_SIZE];
+    (void)proc_parse_stat(data, &stat);
+    (void)proc_parse_place(data, &place);
+    (void)proc_parse_in_unit(data, "kubelet.service");
+    (void)proc_parse_pod_mount(data, "u", mount, sizeof mount);
+    text_escape(&once, data, size);
+    text_escape(&twice, buf_text(&once), once.length);
+    assert(streq(buf_text(&once), buf_text(&twice)) && !strpbrk(buf_text(&once), "\n\033"));
+}
+
+static void fuzz_socket(const char *data, size_t size)
+{
+    Query query;
+    Error error;
+    if (query_parse(data, &query, &error) == 0)
+        assert(query.kind <= QUERY_EVENTS && !strchr(query.name, '\n'));
+}
+
+static void collect_nothing(void *user)
+{
+}
+
+static const char *always_ready(void *user)
+{
+    return NULL;
+}
+
+static void fuzz_http(const char *data, size_t size)
+{
+    Metrics *metrics = metrics_new((MetricsSource){collect_nothing, always_ready});
+    autobuf Buf response = {0};
+    metrics_respond(metrics, data, &response);
+    assert(after_prefix(response.data, "HTTP/1.1 "));
+    metrics_free(metrics);
+}
+
+static void fuzz_audit(const char *data, size_t size)
+{
+    autofree char *line = memcpy(xmalloc(size), data, size); /* it must not count on a NUL */
+    AuditChange change;
+    if (audit_parse_line(line, size, &change) == AUDIT_CHANGE)
+        (void)pod_appears_to_belong(&change.workload, change.user, change.pod);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static const char *const names[] = {"audit",  "cgroup", "config", "http", "kubeconfig",
+                                        "object", "proc",   "socket", "watch"};
+    static void (*const targets[])(const char *, size_t) = {fuzz_audit, fuzz_cgroup,     fuzz_config,
+                                                            fuzz_http,  fuzz_kubeconfig, fuzz_object,
+                                                            fuzz_proc,  fuzz_socket,     fuzz_watch};
+    const char *name = getenv("FUZZ_TARGET");
+    int target = LOOKUP(names, name ? name : "", -1);
+    assert(target >= 0);
+    autofree char *text = memcpy(xcalloc(size + 1, 1), data, size);
+    targets[target](text, size);
+    return 0;
+}

@@ -1,0 +1,80 @@
+/* Reads the input as each kind of API object, and runs the decisions that follow from it. */
+#include "agent/bundle.h"
+#include "agent/core/ending.h"
+#include "agent/core/timeline.h"
+#include "cli/drain_rules.h"
+#include "common/kube/admission.h"
+#include "controller/core/drain_marks.h"
+#include "controller/core/placement.h"
+#include "controller/core/policy_status.h"
+#include "controller/core/webhook.h"
+#include "tests/fuzz/fuzz.h"
+
+static void as_failover_input(const cJSON *object)
+{
+    AUTO(node_facts_free) NodeFacts node;
+    AUTO(pod_facts_free) PodFacts pod;
+    AUTO(spec_free) Spec spec;
+    Catalog catalog = {"olm", "test"};
+    Map catalogs = {0};
+    Evidence evidence;
+    Beat beat = beat_read(object);
+
+    node_facts_read(object, &node);
+    pod_facts_read(object, &pod);
+    map_put(&catalogs, "c", &catalog);
+    if (standing_of(&pod, &catalogs, &DEFAULT_RULES).protection)
+        assert(!*pod.persistent_volume && !pod.mirror && !streq(pod.controller.kind, "StatefulSet"));
+    cJSON_Delete(drain_marks_patch(&pod, &catalogs));
+    map_clear(&catalogs, NULL);
+    (void)pod_fits_node(&pod, "n1", &node);
+
+    spec_read(object, &spec);
+    cJSON_Delete(spec_to_json(&spec));
+    evidence_init(&evidence, &DEFAULT_RULES, 0);
+    evidence_note_node(&evidence, &node, 1);
+    evidence_note_period(&evidence, spec.period, 1);
+    evidence_note_beat(&evidence, &beat, false, 1);
+    (void)judge(&evidence, &(Senses){0}, &DEFAULT_RULES, MINUTES(1));
+    (void)admission_policy_enforces(object);
+    (void)admission_binding_enforces(object);
+}
+
+static void as_agent_input(const cJSON *object)
+{
+    AUTO(history_free) History history = {0};
+    Bundle bundle;
+    history_note_pod(&history, object, 1);
+    const PodRecord *pod = history_note_pod(&history, object, 2);
+    for (size_t processes = 0; processes < 2; processes++)
+        assert(*pod_finding(pod, &(Inspection){.processes = processes}, MINUTES(1)).summary);
+    cJSON_Delete(pod_timeline(pod, 0));
+    bundle_parse(object, &bundle);
+}
+
+static void as_cleanup_input(const cJSON *object)
+{
+    AUTO(policy_free) Policy policy = {0};
+    autojson cJSON *restore = NULL;
+    Error error;
+    policy_read(object, &policy);
+    policy_resume(&policy, json_at(object, "status"));
+    cJSON_Delete(policy_status(&policy, NULL, json_at(object, "status"), "now"));
+    cJSON_Delete(finalizer_patch(object, "a/b"));
+    cJSON_Delete(webhook_open_patch(object));
+    (void)webhook_restore_patch(object, &restore, &error);
+    free(workload_pod_selector(object));
+    DrainCase drain = {object, json_at(object, "budgets")};
+    (void)kubectl_verdict(&drain);
+    (void)autoscaler_verdict(&drain);
+}
+
+void fuzz_object(const char *data, size_t size)
+{
+    autojson cJSON *object = json_parse(data, size);
+    if (!object)
+        return;
+    as_failover_input(object);
+    as_agent_input(object);
+    as_cleanup_input(object);
+}
