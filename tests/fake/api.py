@@ -1,0 +1,160 @@
+"""A fake API server on loopback, for the faults and the sizes that the real one cannot give.
+
+    api.py DIR NODES CATALOGS HOSTS
+
+It reads DIR/good.pem and DIR/wrong.pem, writes its port to DIR/port, and logs each request to DIR/requests.
+It misbehaves as DIR/fault says, from the next SIGUSR1 on. It ends by itself after 15 minutes.
+"""
+import asyncio
+import contextlib
+import json
+import pathlib
+import signal
+import socket
+import ssl
+import sys
+import urllib.parse
+
+from cluster import Cluster
+
+folder = pathlib.Path(sys.argv[1])
+cluster = Cluster(*map(int, sys.argv[2:5]))
+log = open(folder / "requests", "a", buffering=1)
+tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+connections: set[asyncio.StreamWriter] = set()
+fault = ""
+CHUNKED = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
+
+
+def chunk(data: bytes) -> bytes:
+    return b"%x\r\n%s\r\n" % (len(data), data)
+
+
+def response(code: int, body: dict | bytes, header: bytes = b"") -> bytes:
+    data = body if isinstance(body, bytes) else json.dumps(body).encode()
+    return b"HTTP/1.1 %d X\r\nContent-Length: %d\r\n%s\r\n%s" % (code, len(data), header, data)
+
+
+def refusal(code: int, message: str, header: bytes = b"") -> bytes:
+    return response(code, {"kind": "Status", "code": code, "message": message}, header)
+
+
+def misbehaviour(watching: bool) -> bytes | None:
+    """What to send before hanging up, or None to behave."""
+    gone = json.dumps({"type": "ERROR", "object": {"code": 410, "message": "too old resource version"}}).encode() + b"\n"
+    if fault == "oversized" and watching:
+        return CHUNKED + chunk(b"x" * (5 << 20))
+    if fault == "oversized-list" and not watching:
+        return b"HTTP/1.1 200 OK\r\nContent-Length: 99999999\r\n\r\n{"
+    return {
+        "cut": CHUNKED + chunk(b'{"type":"DELE') if watching else response(200, {"items": []})[:-3],
+        "410": CHUNKED + chunk(gone) + chunk(b"") if watching else None,
+        "429": refusal(429, "too many requests", b"Retry-After: 2\r\n"),
+        "500": refusal(500, "etcd is unwell"),
+        "html": response(200, b"<html>Please sign in</html>\n"),
+        "html-404": response(404, b"<html>No such page</html>\n"),
+        "empty": response(200, {}),
+    }.get(fault)
+
+
+def selects(query: dict[str, str], item: dict) -> bool:
+    field, _, value = query.get("fieldSelector", "").partition("=")
+    label = query.get("labelSelector")
+    fields = {"": "", "metadata.name": item["metadata"]["name"], "spec.nodeName": item.get("spec", {}).get("nodeName")}
+    return fields[field] == value and (not label or label in item["metadata"].get("labels", {}))
+
+
+def page(kind: str, query: dict[str, str]) -> bytes:
+    items = list(cluster.store.get(kind, {}).values())
+    if "fieldSelector" in query or "labelSelector" in query:
+        items = [item for item in items if selects(query, item)]
+    start = int(query.get("continue", 0))
+    end = start + int(query.get("limit", len(items)))
+    metadata = {"resourceVersion": str(cluster.version), "continue": str(end) if end < len(items) else ""}
+    return response(200, {"kind": "List", "metadata": metadata, "items": items[start:end]})
+
+
+def answer(method: str, kind: str, name: str, query: dict[str, str], body: bytes) -> bytes:
+    item = cluster.store.get(kind, {}).get(name)
+    if method == "GET" and not name:
+        return page(kind, query)
+    if method in ("POST", "PUT"):
+        return response(200, {} if kind == "events" else cluster.put(kind, json.loads(body)))
+    if item and method == "PATCH" and kind == "nodereports":
+        operation = json.loads(body)[-1]
+        item["metadata"]["generation"] += operation["path"] == "/spec"
+        item = cluster.put(kind, {**item, operation["path"][1:]: operation["value"]})
+    return response(200, item) if item else refusal(404, "not found")
+
+
+async def watch(kind: str, query: dict[str, str], reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    def send(line: bytes) -> None:
+        if fault == "split":  # each byte in a chunk and a TLS record of its own
+            for i in range(len(line)):
+                writer.write(chunk(line[i:i + 1]))
+        elif fault != "stall":
+            writer.write(chunk(line))
+
+    writer.write(CHUNKED)
+    for item in cluster.store.get(kind, {}).values():
+        if int(item["metadata"]["resourceVersion"]) > int(query["resourceVersion"]) and selects(query, item):
+            send(json.dumps({"type": "MODIFIED", "object": item}).encode() + b"\n")
+    watcher = (lambda item: selects(query, item), send)
+    cluster.watchers.setdefault(kind, []).append(watcher)
+    try:
+        await reader.read()
+    finally:
+        cluster.watchers[kind].remove(watcher)
+
+
+def route(path: str) -> tuple[str, str]:
+    parts = path.split("/")[3 if path.startswith("/api/") else 4:]
+    if parts[0] == "namespaces" and len(parts) > 2:
+        parts = ["leader", *parts[3:]] if parts[1:3] == ["lifeboat", "leases"] else parts[2:]
+    return parts[0], "".join(parts[1:2])
+
+
+async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    connections.add(writer)
+    try:
+        while True:
+            head = (await reader.readuntil(b"\r\n\r\n")).decode()
+            method, target, _ = head.split(" ", 2)
+            body = await reader.readexactly(int((head.split("Content-Length: ") + ["0"])[1].split("\r")[0]))
+            url = urllib.parse.urlsplit(target)
+            query = dict(urllib.parse.parse_qsl(url.query))
+            kind, name = route(url.path)
+            print(method, kind, name, file=log)
+            bad = misbehaviour("watch" in query)
+            if bad is None and "watch" in query:
+                return await watch(kind, query, reader, writer)
+            writer.write(bad or answer(method, kind, name, query, body))
+            await writer.drain()
+            if bad:
+                return
+    except (asyncio.IncompleteReadError, OSError):
+        pass
+    finally:
+        connections.discard(writer)
+        writer.close()
+
+
+def switch_fault() -> None:
+    global fault
+    fault = (folder / "fault").read_text().strip()
+    tls.load_cert_chain(folder / ("wrong.pem" if fault == "certificate" else "good.pem"))
+    for writer in list(connections):
+        with contextlib.suppress(AttributeError, OSError):  # it is closing already
+            writer.get_extra_info("socket").shutdown(socket.SHUT_RDWR)
+    print("FAULT", fault, file=log)
+
+
+async def main() -> None:
+    tls.load_cert_chain(folder / "good.pem")
+    asyncio.get_running_loop().add_signal_handler(signal.SIGUSR1, switch_fault)
+    server = await asyncio.start_server(serve, "127.0.0.1", 0, ssl=tls)
+    (folder / "port").write_text(str(server.sockets[0].getsockname()[1]))
+    await asyncio.wait([asyncio.create_task(cluster.live())], timeout=900)
+
+
+asyncio.run(main())

@@ -1,0 +1,54 @@
+"""The state of the fake API server: a healthy cluster whose kubelets renew and whose agents beat."""
+import asyncio
+import json
+import time
+
+import objects
+
+
+class Cluster:
+    def __init__(self, nodes: int, catalogs: int, hosts: int) -> None:
+        self.version = 0
+        self.store: dict[str, dict[str, dict]] = {}
+        self.watchers: dict[str, list] = {}
+        self.names = [f"n{i}" for i in range(nodes)]
+        self.put("namespaces", {"metadata": {"name": "lifeboat"}})
+        for i, name in enumerate(self.names):
+            self.put("nodes", objects.node(name))
+            self.put("leases", objects.lease(name))
+            spec = {"heartbeatMillis": 60000, "verdict": {"state": "Healthy"}}
+            self.put("nodereports", {"metadata": {"name": name, "generation": 1}, "spec": spec, "status": objects.report_status(name, 1)})
+            for j in range(3):
+                self.put("deployments", {"metadata": {"name": f"application-{i}-{j}", "namespace": f"team-{i // 10}"}})
+        for i in range(catalogs):
+            self.put("catalogsources", {"metadata": {"name": f"catalog-{i}", "namespace": "olm"}})
+            self.put("pods", objects.catalog_pod(f"catalog-{i}", self.names[i % hosts]))
+
+    def put(self, kind: str, item: dict) -> dict:
+        self.version += 1
+        metadata = item["metadata"]
+        metadata.setdefault("uid", objects.uid(kind + metadata["name"]))
+        metadata["resourceVersion"] = str(self.version)
+        self.store.setdefault(kind, {})[metadata["name"]] = item
+        for wants, send in self.watchers.get(kind, []):
+            if wants(item):
+                send(json.dumps({"type": "MODIFIED", "object": item}).encode() + b"\n")
+        return item
+
+    async def live(self) -> None:
+        """Each Lease every 10 s, each report as its spec says, and each Node every 5 minutes."""
+        count, last = len(self.names), time.monotonic()
+        while True:
+            await asyncio.sleep(0.05)
+            moment = time.monotonic()
+            for i, name in enumerate(self.names):
+                def due(period: float) -> bool:
+                    return (moment + period * i / count) // period > (last + period * i / count) // period
+                report = self.store["nodereports"][name]
+                if due(10):
+                    self.put("leases", objects.lease(name))
+                if due(report["spec"]["heartbeatMillis"] / 1000):
+                    self.put("nodereports", {**report, "status": objects.report_status(name, int(moment * 1000))})
+                if due(300):
+                    self.put("nodes", self.store["nodes"][name])
+            last = moment
