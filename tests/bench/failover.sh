@@ -44,7 +44,7 @@ mend_no_agent() { on n1 systemctl start lifeboat-agent kubelet; }
 
 # measure FAULT RUNS WHAT TARGET: the runs are spread evenly over the kubelet's 10 s Lease cycle.
 measure() {
-    local times=() run began
+    local times=() deletions=() run began
     for ((run = 0; run < $2; run++)); do
         guarded_catalog main n1
         lease_renews n1
@@ -53,18 +53,20 @@ measure() {
         "$1"
         await 180 pod_created "$began"
         times+=($(($(pod_created "$began") - began)))
+        deletions+=($(($(pod_deleted "$began") - began)))
         "mend_$1"
         await_recovery
         clean_slate
     done
-    row "$3, $2 run$( (($2 == 1)) || echo s)" "$(spread "${times[@]}")" "$4"
+    row "$3, $2 run$( (($2 == 1)) || echo s)" "$(spread "${times[@]}")" "$4" "$(seconds "$(median "${deletions[@]}")")"
 }
 
 runs=1
 if long; then runs=5; fi
 cluster_up 3
 lifeboat_up
-heading "Fault to replacement created: median (range)"
+# What follows the deletion is the time of the stand-in for OLM, which is a shell script.
+row "Fault to replacement created: median (range)" MEASURED TARGET "OLD POD DELETED"
 measure stop 3 "Kubelet stopped" "6 s"
 measure crash $runs "Kubelet in a crash loop" "31 s"
 measure hang $runs "Kubelet hung" "15 s"

@@ -43,6 +43,11 @@ END
     await ready_on app=database n1
 }
 
+meanwhile() {
+    "$@" &
+    started+=($!)
+}
+
 remember() { cat >"$BATS_FILE_TMPDIR/$1"; }
 recall() { cat "$BATS_FILE_TMPDIR/$1"; }
 
@@ -84,20 +89,21 @@ recall() { cat "$BATS_FILE_TMPDIR/$1"; }
 }
 
 @test "a stopped kubelet's catalog is replaced on another node, after the taint" {
-    local owner old
-    catalog old-style n1 '{standIn: {oldStyle: true}}'
-    catalog polled n1 '{updateStrategy: {}}'
-    catalog terminating n1 "$(stubborn 900)"
-    catalog opted-out n1 '{standIn: {pod: {metadata: {labels: {"lifeboat.dev/failover": "false"}}}}}'
-    catalog pinned n1 '{grpcPodConfig: {nodeSelector: {"kubernetes.io/hostname": "n1"}}}'
-    deployment ordinary n1
-    deployment opted-in n1 '{metadata: {labels: {"lifeboat.dev/failover": "true"}}}'
-    stateful_pods
+    local owner old job started=()
+    meanwhile catalog old-style n1 '{standIn: {oldStyle: true}}'
+    meanwhile catalog polled n1 '{updateStrategy: {}}'
+    meanwhile catalog terminating n1 "$(stubborn 900)"
+    meanwhile catalog opted-out n1 '{standIn: {pod: {metadata: {labels: {"lifeboat.dev/failover": "false"}}}}}'
+    meanwhile catalog pinned n1 '{grpcPodConfig: {nodeSelector: {"kubernetes.io/hostname": "n1"}}}'
+    meanwhile deployment ordinary n1
+    meanwhile deployment opted-in n1 '{metadata: {labels: {"lifeboat.dev/failover": "true"}}}'
+    meanwhile stateful_pods
     bystander bare '{"labels": {"lifeboat.dev/failover": "true"}}'
     owner='{"apiVersion": "operators.coreos.com/v1alpha1", "kind": "CatalogSource", "name": "main"'
     owner+=", \"uid\": \"$(kubectl -n olm get catalogsource main -o 'jsonpath={.metadata.uid}')\"}"
     bystander copied-label '{"labels": {"catalogsource.operators.coreos.com/update": "main", "olm.catalogSource": "x"}}'
     bystander copied-owner "{\"labels\": {\"olm.catalogSource\": \"y\"}, \"ownerReferences\": [$owner]}"
+    for job in "${started[@]}"; do wait "$job"; done
     kubectl label nodes n1 n2 node-role.kubernetes.io/control-plane=
     kubectl taint nodes n1 n2 node-role.kubernetes.io/control-plane:NoSchedule
     catalog stock n1 '{grpcPodConfig: {nodeSelector: {"node-role.kubernetes.io/control-plane": ""},
