@@ -4,6 +4,7 @@
 background() {
     "${@:2}" </dev/null >"$FAKE/$1.log" 2>&1 3>&- &
     echo $! >"$FAKE/$1.pid"
+    disown
 }
 pid_of() { cat "$FAKE/$1.pid"; }
 
@@ -39,6 +40,7 @@ daemon_get() { curl -sSf --noproxy '*' -m 5 "http://127.0.0.1:$(cat "$FAKE/$1.po
 fake_down() {
     local file
     for file in "$FAKE"/*.pid; do
+        [[ -e $file ]] || continue
         if grep -qs "$FAKE" "/proc/$(cat "$file")/cmdline"; then kill -KILL "$(cat "$file")"; fi
         rm -f "$file"
     done

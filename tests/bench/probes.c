@@ -1,0 +1,83 @@
+/* Prints the nanoseconds of a fork and exit, without and with the BPF programs, and then the same for a
+ * signal. Rounds with and without take turns, and each figure is the median of its rounds. */
+#include "agent/tracer.h"
+
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    ROUNDS = 41
+};
+
+static void fork_and_exit(void)
+{
+    int pid = fork();
+    if (pid == 0)
+        _exit(0);
+    waitpid(pid, NULL, 0);
+}
+
+static void send_signal(void)
+{
+    kill(getpid(), SIGUSR1);
+}
+
+static double time_of(void (*operation)(void), int count)
+{
+    struct timespec start, end;
+    clock_gettime(CLOCK_MONOTONIC, &start);
+    for (int i = 0; i < count; i++)
+        operation();
+    clock_gettime(CLOCK_MONOTONIC, &end);
+    return ((double)(end.tv_sec - start.tv_sec) * 1e9 + (double)(end.tv_nsec - start.tv_nsec)) / count;
+}
+
+static void ignore_event(void *user, const struct trace_event *event, const char *cgroup)
+{
+}
+
+/* In a process of its own, so that its memory does not make our forks dearer. */
+static int start_tracer(void)
+{
+    int pid = fork(), status;
+    if (pid == 0) {
+        Tracer *tracer;
+        Error error;
+        _exit(tracer_new(ignore_event, NULL, &tracer, &error) < 0 || raise(SIGSTOP));
+    }
+    return waitpid(pid, &status, WUNTRACED) == pid && WIFSTOPPED(status) ? pid : -1;
+}
+
+static int ascending(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+int main(void)
+{
+    double times[4][ROUNDS];
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    sched_setaffinity(0, sizeof one, &one);
+    signal(SIGUSR1, SIG_IGN);
+    for (int round = 0; round < 2 * ROUNDS; round++) {
+        int traced = round % 2, tracer = traced ? start_tracer() : 0;
+        if (tracer < 0)
+            return 1;
+        usleep(50000);
+        times[traced][round / 2] = time_of(fork_and_exit, 1000);
+        times[2 + traced][round / 2] = time_of(send_signal, 100000);
+        if (tracer && kill(tracer, SIGKILL) == 0)
+            waitpid(tracer, NULL, 0);
+    }
+    for (size_t i = 0; i < COUNT(times); i++) {
+        qsort(times[i], ROUNDS, sizeof(double), ascending);
+        printf("%.0f%c", times[i][ROUNDS / 2], i == COUNT(times) - 1 ? '\n' : ' ');
+    }
+    return 0;
+}

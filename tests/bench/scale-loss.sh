@@ -1,0 +1,49 @@
+#!/bin/bash
+# One node, then 100 of 1,000, lost at once: the real API server, scheduler and controllers, with simulated nodes.
+# shellcheck source=tests/bench/lib.bash
+source "$(dirname "$0")/lib.bash"
+
+# The nodes that hold a protected pod and are still alive.
+holders() { api '/api/v1/namespaces/default/pods?labelSelector=app=moved' | jq -r '.items[].spec.nodeName // empty' | sort -u | grep -vxFf "$LAB_DIR/dead"; }
+all_placed() { (($(holders | wc -l) == 100)); }
+calm() { prints "^lifeboat_nodes\\{healthy=\"true\"\\} $((1000 - $(grep -c sim "$LAB_DIR/dead")))" controller_metrics; }
+
+# lose COUNT: prints the milliseconds until the last replacement was bound.
+lose() {
+    local victims began
+    await 300 calm
+    sleep 15
+    victims=$(holders | sed -n "1,$1p")
+    began=$(now_ms)
+    echo "$victims" >>"$LAB_DIR/dead"
+    sleep 10
+    await 300 all_placed
+    echo $(($(to_ms "$(grep -F '"subresource":"binding"' "$LAB_DIR/audit.log" | tail -n1 | jq -r .stageTimestamp)") - began))
+}
+
+cluster_up 1
+install_api
+kubectl delete node n1 >/dev/null && lab poweroff n1
+echo none >"$LAB_DIR/dead"
+lab spawn nodes python3 -B "$REPO/tests/bench/simulated_nodes.py" "$LAB_DIR" "$LAB_API" 1000
+controller_start
+await 300 calm
+kubectl apply -f - >/dev/null <<'END'
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: moved}
+spec:
+  replicas: 100
+  selector: {matchLabels: {app: moved}}
+  template:
+    metadata: {labels: {app: moved, lifeboat.dev/failover: "true"}}
+    spec:
+      containers: [{name: main, image: localhost/busybox:lab, ports: [{containerPort: 80, hostPort: 80}]}]
+END
+await 300 all_placed
+one=$(lose 1)
+many=$(lose 100)
+heading "1,000 simulated nodes (real API server)"
+row "100 lost at once, until every replacement is bound" "$(seconds "$many")" "30 s" "$(seconds "$one") for one node"
+row "Pods deleted" "$(deleted_pods | wc -l)" 101
+row "Controller's peak RSS" "$(awk '/VmHWM/ { printf "%.1f MB", $2 / 1024 }' "/proc/$(cat "$LAB_DIR/c1.pid")/status")"
