@@ -72,6 +72,16 @@ bool wait_for_lock(int lock)
     return wait.taken;
 }
 
+#define OOM_SCORE_FILE "/proc/self/oom_score_adj"
+
+/* The kubelet gives a node-critical pod -997, so the DaemonSet needs no capability for this. */
+static bool is_spared_as_critical_pod(void)
+{
+    autobuf Buf score = {0};
+    return file_read_at(AT_FDCWD, OOM_SCORE_FILE, LABEL_SIZE, &score) == 0 &&
+           strtol(buf_text(&score), NULL, 10) <= -997;
+}
+
 void prepare_for_starvation(void)
 {
     /* Loading the kernel's BTF has just used 14 MB, and locked pages cannot be given back. */
@@ -84,8 +94,8 @@ void prepare_for_starvation(void)
         log_warning(
             "cannot lock memory (%s), so the agent may stall when the node runs short; it needs CAP_IPC_LOCK",
             strerror(errno));
-    int r = file_write_at(AT_FDCWD, "/proc/self/oom_score_adj", "-999");
-    if (r < 0)
+    int r = file_write_at(AT_FDCWD, OOM_SCORE_FILE, "-999");
+    if (r < 0 && !is_spared_as_critical_pod())
         log_warning("cannot lower the OOM score (%s); that needs CAP_SYS_RESOURCE", strerror(-r));
 }
 

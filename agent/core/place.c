@@ -17,7 +17,8 @@ static bool take_uid(const char *text, const char *suffix, Place *out)
 
 static bool take_pod(const char *parent, const char *name, Place *out)
 {
-    static const char *const classes[] = {"kubepods", "burstable", "besteffort"};
+    /* An agent pod has a cgroup namespace of its own under v2, and sees the pods beside it as ../podUID. */
+    static const char *const classes[] = {"kubepods", "burstable", "besteffort", ".."};
     const char *slice = strstr(name, "kubepods-"), *pod = slice ? strstr(slice, "-pod") : NULL;
     if (pod)
         return take_uid(pod + strlen("-pod"), ".slice", out);

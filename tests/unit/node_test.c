@@ -26,6 +26,8 @@ static void only_a_pods_cgroup_is_a_place(void **state)
     assert_string_equal(place.container, ID);
     assert_true(place_of_cgroup("/kubepods/burstable/pod" UID "/crio-conmon-" ID, &place));
     assert_true(place.monitor && !*place.container);
+    assert_true(proc_parse_place("0::/../../pod" OTHER "/" ID "\n", &place));
+    assert_string_equal(place.pod, OTHER);
 }
 
 static void a_process_name_cannot_forge_its_stat(void **state)
