@@ -143,7 +143,7 @@ static void check_healthz(cJSON *checks, const char *url)
 
 static void check_agent(cJSON *checks, const char *path)
 {
-    Address address;
+    Address address = {0};
     autoclose int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
     int r = fd < 0 ? -errno : address_of_path(path, &address);
     if (r == 0 && connect(fd, (const struct sockaddr *)&address.storage, address.length) < 0)
