@@ -1,0 +1,92 @@
+# For the tests that install Lifeboat as an administrator would: `load helpers-install`, after `load helpers`.
+
+DIST=$LAB_DIR/shared/dist # /lab/dist on a node
+VERSION=$(sed -n 's/^project(lifeboat VERSION \([0-9.]*\).*/\1/p' "$REPO/CMakeLists.txt")
+IMAGE=localhost/mirror/lifeboat:test
+
+# package ARGS: packaging/build, into $DIST.
+package() { "$REPO/packaging/build" --no-compile --out "$DIST" "$@" >/dev/null; }
+
+# load_image: builds the image, and gives it to each node's containerd under another name than its own.
+load_image() {
+    local node
+    package image
+    for node in $(nodes); do
+        on "$node" ctr -n k8s.io images import "/lab/dist/lifeboat-$VERSION.oci.tar" >/dev/null
+        on "$node" ctr -n k8s.io images tag "localhost/lifeboat:$VERSION" "$IMAGE" >/dev/null
+    done
+}
+
+# copy_manifests: $LAB_DIR/packaging gets the shipped manifests, with only the image's name changed.
+copy_manifests() {
+    mkdir "$LAB_DIR/packaging"
+    cp -r "$REPO"/packaging/{kubernetes,overlays} "$LAB_DIR/packaging/"
+    sed -i "s|newName: .*, newTag: $VERSION}|newName: ${IMAGE%:*}, newTag: ${IMAGE#*:}}|" "$LAB_DIR/packaging/kubernetes/kustomization.yaml"
+}
+
+# fake_crds: schemaless stand-ins for the kinds of OpenShift and of the Prometheus Operator. Nothing acts on them.
+fake_crds() {
+    local entry group plural kind scope
+    for entry in 'security.openshift.io securitycontextconstraints SecurityContextConstraints Cluster' \
+        'monitoring.coreos.com podmonitors PodMonitor Namespaced' 'monitoring.coreos.com prometheusrules PrometheusRule Namespaced'; do
+        read -r group plural kind scope <<<"$entry"
+        kubectl apply -f - <<END
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: $plural.$group}
+spec:
+  group: $group
+  scope: $scope
+  names: {plural: $plural, kind: $kind}
+  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]
+END
+        await api "/apis/$group/v1/$plural"
+    done
+}
+
+# as_json FILE: the objects of a YAML file, one JSON value each.
+as_json() { kubectl patch --local -f "$1" --type merge -p '{}' -o json; }
+
+controllers_ready() { holds /apis/apps/v1/namespaces/lifeboat/deployments/lifeboat-controller '.status.readyReplicas == 2'; }
+agent_pod() { pods app.kubernetes.io/component=agent ".spec.nodeName == \"$1\""; }
+agent_metrics() { on "$1" curl -sSf --noproxy '*' -m 5 http://127.0.0.1:9478/metrics; }
+
+# main_job NODE: its kubelet stops. A catalog is replaced elsewhere, and the agent, on eBPF, stops the old process,
+# which belongs to another user and ignores SIGTERM. Then the node recovers.
+main_job() {
+    local name=job-$RANDOM old pid
+    await report_is "$1" '.status.agent.sensor == "ebpf"'
+    guarded_catalog "$name" "$1" "$(stubborn 2) * {standIn: {pod: {spec: {securityContext: {runAsUser: 1001}}}}}"
+    old=$(catalog_pod "$name")
+    pid=$(on "$1" pgrep -n -u 1001 -x sleep)
+    on "$1" systemctl stop kubelet
+    await catalog_moved "$name" "$1"
+    gone "$old"
+    await_loss "$1" KubeletStopped
+    report_is "$1" '.status.kubelet.lastExit.sender.command == "systemd"'
+    await on "$1" test ! -e "/proc/$pid"
+    await report_is "$1" "any(.status.endings[]; tostring | contains(\"$old\") and contains(\"registry-server\"))"
+    on "$1" systemctl start kubelet
+    kubectl -n olm delete catalogsource "$name"
+    await_recovery
+}
+
+# failed_beats NODE: how many heartbeats the API server has not stored.
+failed_beats() { agent_metrics "$1" | awk '/^lifeboat_agent_heartbeats_total/ && /"failed"/ { n += $2 } END { print n + 0 }'; }
+
+# beat_with NODE TEXT: a heartbeat was stored, and the audit log has TEXT in its user.
+beat_with() {
+    grep -F "nodereports/$1/status" "$LAB_DIR/audit.log" | grep -F '"code":200' | grep -F -- "$2" >/dev/null
+}
+
+# finding NAME RESULT PATTERN CMD: that doctor command has such a finding, with a fix unless all is well.
+finding() {
+    json_is "any(.checks[]; .name == \"$1\" and .result == \"$2\" and (.detail | test(\"$3\"))
+        and (.result == \"ok\" or (.fix | length) > 0))" "${@:4}" -o json
+}
+
+# dump_pods_on_failure: for teardown, where Lifeboat runs in pods.
+dump_pods_on_failure() {
+    [[ ${BATS_TEST_COMPLETED:-} ]] || kubectl --request-timeout 5s -n lifeboat logs -l app.kubernetes.io/name=lifeboat --prefix --tail 25 || true
+    dump_on_failure
+}
