@@ -31,9 +31,8 @@ mend_shutdown() { await not lab running n1 && lab boot n1; }
 
 # The clock starts when the Node is written as not Ready.
 from_not_ready() {
-    local seen
-    seen=$(grep -m1 -oE '"type":"Ready","status":"(False|Unknown)"' <(api '/api/v1/nodes?watch=1&fieldSelector=metadata.name=n1' -N -m 150 2>/dev/null))
-    [[ $seen ]] && began=$(now_ms)
+    await 180 not node_ready n1
+    began=$(to_ms "$(grep -F '"requestURI":"/api/v1/nodes/n1/status' "$LAB_DIR/audit.log" | tail -n1 | jq -r .stageTimestamp)")
 }
 
 runtime() { on n1 systemctl stop containerd && from_not_ready; }
