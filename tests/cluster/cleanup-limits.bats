@@ -139,3 +139,23 @@ remove() { kubectl -n olm delete deployment "$1"; }
     holds "$NETWORKS/namespaces/olm/sriovnetworks/shared" '.metadata.finalizers == ["example.com/other"]'
     webhooks_open
 }
+
+@test "the workload may be a DaemonSet or a StatefulSet" {
+    local kind
+    grant kinds get,delete configmaps
+    for kind in DaemonSet StatefulSet; do
+        lock "${kind,,}"
+        kubectl -n olm apply -f - <<END
+---
+{apiVersion: apps/v1, kind: $kind, metadata: {name: ${kind,,}}, spec: {selector: {matchLabels: {app: $kind}},
+  template: {metadata: {labels: {app: $kind}}, spec: {containers: [{name: main, image: "localhost/busybox:lab"}]}}}}
+END
+        policy "${kind,,}" kinds "after: 0s, onceDeleted: [$(delete_lock "${kind,,}")]"
+        kubectl patch cleanuppolicy "${kind,,}" --type merge -p "{\"spec\": {\"workload\": {\"kind\": \"$kind\"}}}"
+        await phase_is "${kind,,}" Up
+        locked "${kind,,}"
+        kubectl -n olm delete "$kind" "${kind,,}"
+        await phase_is "${kind,,}" CleanedUp
+        not locked "${kind,,}"
+    done
+}
