@@ -29,8 +29,7 @@ static const char *next_subfolder(DIR *dir)
     return NULL;
 }
 
-/* It never looks inside a pod, where the names are the container's to choose, nor among services and users.
- */
+/* It looks neither among services and users nor inside a pod, where a container chooses the names. */
 static char *search(const char *folder, const char *key, int depth)
 {
     AUTO(close_dir) DIR *dir = depth > 0 ? opendir(folder) : NULL;

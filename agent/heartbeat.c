@@ -78,12 +78,8 @@ static void beat(void *user)
     Heartbeat *heartbeat = user;
     Millis timeout = pulse_send(&heartbeat->pulse, monotonic_clock());
     autojson cJSON *patch = cJSON_CreateArray();
-    cJSON *operation = json_append_object(patch);
-    json_put_text(operation, "op", "add");
-    json_put_text(operation, "path", "/status");
-    json_put(operation, "value", describe(heartbeat));
-    /* The server gets the timeout too, so that it does not store a beat long after we have sent a newer one.
-     */
+    json_patch_add(patch, "add", "/status", describe(heartbeat));
+    /* The server gets the timeout too, so that it does not store a beat long after a newer one. */
     autofree char *path =
         xformat(REPORTS_PATH "/%s/status?timeout=%lldms", heartbeat->agent->node, (long long)timeout);
     KubeRequest request = {"PATCH", path, patch, JSON_PATCH, .timeout = timeout, .urgent = true};

@@ -170,8 +170,7 @@ static void mark_if_protected(PodRecord *pod, const cJSON *spec)
 void podwatch_note_spec(PodWatch *pods, const cJSON *spec)
 {
     MAP_EACH (PodRecord, pod, &pods->history.pods) {
-        /* A deleted pod drops off the list before its signal comes, so only a live one loses its protection.
-         */
+        /* A deleted pod drops off the list before its signal comes, so only a live one loses protection. */
         pod->protected &= pod->terminating_since != NEVER || !json_at(spec, "protectedPods");
         mark_if_protected(pod, spec);
     }

@@ -1,5 +1,4 @@
-/* Keeps the history of this node's pods, from the API and from the kernel, and announces how containers end.
- */
+/* Keeps the history of this node's pods, from the API and the kernel, and announces how containers end. */
 #pragma once
 
 #include "agent/agent.h"

@@ -32,6 +32,6 @@ struct trace_event {
     __u8 kind, signal, disposition;
     __u8 oom_killed;
     __u8 from_kernel, from_inside;
-    char comm[TRACE_COMM_SIZE], sender[TRACE_COMM_SIZE];
+    char sender[TRACE_COMM_SIZE];
     char cgroup[TRACE_CGROUP_DEPTH][TRACE_CGROUP_NAME_SIZE]; /* innermost first */
 };

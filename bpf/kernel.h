@@ -112,10 +112,11 @@ enum {
     SI_TKILL = -6,
     SI_KERNEL = 0x80
 };
+/* These stand for a siginfo. */
 enum {
     SEND_SIG_NOINFO = 0,
     SEND_SIG_PRIV = 1
-}; /* stand for a siginfo */
+};
 enum {
     SIG_DFL = 0,
     SIG_IGN = 1

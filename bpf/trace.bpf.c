@@ -106,7 +106,6 @@ static __always_inline struct trace_event *begin_event(enum trace_kind kind, str
     event->kind = kind;
     event->pid = pid;
     event->pending = task->signal->shared_pending.signal.sig[0];
-    BPF_CORE_READ_STR_INTO(&event->comm, task, group_leader, comm);
     read_cgroup(task, event);
     return event;
 }

@@ -114,10 +114,7 @@ ExitCode fail_with(ExitCode code, const char *format, ...)
 
 ExitCode connect_to_cluster(const Options *options, Kube **out)
 {
-    static char home_config[4096]; /* the client keeps it */
+    KubeSource source = {options->flag[FLAG_KUBECONFIG], options->flag[FLAG_CONTEXT], .interactive = true};
     Error error;
-    FORMAT(home_config, "%s/.kube/config", getenv("HOME") ? getenv("HOME") : "");
-    KubeSource source = {
-        options->flag[FLAG_KUBECONFIG], options->flag[FLAG_CONTEXT], {home_config}, .interactive = true};
     return kube_new(&source, out, &error) < 0 ? fail_with(EXIT_USAGE, "%s", error.text) : EXIT_FINE;
 }

@@ -8,9 +8,10 @@
 #include <stdio.h>
 #include <unistd.h>
 
-static const char *const FINDING_NAMES[] = {"ok", "skipped", "warning", "failed"};
+static const char *const CHECK_NAMES[] = {"ok", "skipped", "warning", "failed"};
 
-void doctor_note(cJSON *checks, const char *name, Finding finding, const char *fix, const char *format, ...)
+void doctor_note(cJSON *checks, const char *name, CheckResult result, const char *fix, const char *format,
+                 ...)
 {
     char detail[900];
     va_list args;
@@ -19,7 +20,7 @@ void doctor_note(cJSON *checks, const char *name, Finding finding, const char *f
     va_end(args);
     cJSON *check = json_append_object(checks);
     json_put_text(check, "name", name);
-    json_put_text(check, "result", FINDING_NAMES[finding]);
+    json_put_text(check, "result", CHECK_NAMES[result]);
     json_put_text(check, "detail", detail);
     json_put_nonempty(check, "fix", fix ? fix : "");
 }
@@ -37,16 +38,15 @@ static bool is_node(const Options *options, const AgentSettings *settings)
 static bool check_api(cJSON *checks, const Options *options, const AgentSettings *agent)
 {
     AUTO(kube_free_pointer) Kube *kube = NULL;
-    autofree char *home_config = xformat("%s/.kube/config", getenv("HOME") ? getenv("HOME") : "");
     const char *path = options->flag[FLAG_KUBECONFIG], *context = options->flag[FLAG_CONTEXT];
-    KubeSource source = {path, context, {home_config}, .interactive = true};
+    KubeSource source = {path, context, .interactive = true};
     Error error;
     if (agent && !path && !context && !getenv("KUBECONFIG"))
         source = (KubeSource){
             *agent->kubeconfig ? agent->kubeconfig : NULL, NULL, {RHCOS_KUBECONFIG, KUBEADM_KUBECONFIG}};
     if (kube_new(&source, &kube, &error) < 0) {
         doctor_note(
-            checks, "credentials", FINDING_FAILED,
+            checks, "credentials", CHECK_FAILED,
             agent ? "run this as root, and name the kubelet's kubeconfig with `kubeconfig:` in " AGENT_CONFIG
                   : "name a working kubeconfig with --kubeconfig or KUBECONFIG",
             "%s", error.text);
@@ -87,7 +87,7 @@ static ExitCode run_doctor(const Options *options)
     if (node)
         doctor_check_node(checks, &settings);
     else
-        doctor_note(checks, "node", FINDING_SKIPPED, NULL,
+        doctor_note(checks, "node", CHECK_SKIPPED, NULL,
                     "this machine is no node; run doctor on one too, as root");
     bool asked = check_api(checks, options, node ? &settings : NULL);
     bool failed = json_find(checks, "result", "failed");

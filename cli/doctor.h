@@ -5,15 +5,15 @@
 #include "cli/command.h"
 
 typedef enum {
-    FINDING_OK,
-    FINDING_SKIPPED,
-    FINDING_WARNING, /* Lifeboat works, but slower or with less evidence */
-    FINDING_FAILED,
-} Finding;
+    CHECK_OK,
+    CHECK_SKIPPED,
+    CHECK_WARNING, /* Lifeboat works, but slower or with less evidence */
+    CHECK_FAILED,
+} CheckResult;
 
 /* `checks` is a JSON array. `fix` is NULL only where there is nothing to mend. */
-void doctor_note(cJSON *checks, const char *name, Finding finding, const char *fix, const char *format, ...)
-    PRINTF(5);
+void doctor_note(cJSON *checks, const char *name, CheckResult result, const char *fix, const char *format,
+                 ...) PRINTF(5);
 
 void doctor_check_node(cJSON *checks, const AgentSettings *settings);
 

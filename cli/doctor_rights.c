@@ -50,18 +50,18 @@ typedef struct {
     const char *label;
     const char *user, *group; /* without a user, whoever asks */
     const Right *rights[2];
-    Finding if_missing;
+    CheckResult if_missing;
 } Identity;
 
-static const Identity CALLER = {"this agent", NULL, NULL, {AGENT_RIGHTS}, FINDING_FAILED};
+static const Identity CALLER = {"this agent", NULL, NULL, {AGENT_RIGHTS}, CHECK_FAILED};
 static const Identity CONTROLLER = {
-    "the controller", ACCOUNT("lifeboat-controller"), NULL, {CONTROLLER_RIGHTS}, FINDING_FAILED};
+    "the controller", ACCOUNT("lifeboat-controller"), NULL, {CONTROLLER_RIGHTS}, CHECK_FAILED};
 static const Identity DRAIN_MARKS = {
-    "markCatalogPods", ACCOUNT("lifeboat-controller"), NULL, {DRAIN_MARK_RIGHTS}, FINDING_WARNING};
+    "markCatalogPods", ACCOUNT("lifeboat-controller"), NULL, {DRAIN_MARK_RIGHTS}, CHECK_WARNING};
 static const Identity HOST_AGENT = {
-    "a host agent", "system:node:any", "system:nodes", {AGENT_RIGHTS}, FINDING_FAILED};
+    "a host agent", "system:node:any", "system:nodes", {AGENT_RIGHTS}, CHECK_FAILED};
 static const Identity POD_AGENT = {
-    "an agent pod", ACCOUNT("lifeboat-agent"), NULL, {AGENT_RIGHTS, AGENT_POD_RIGHTS}, FINDING_FAILED};
+    "an agent pod", ACCOUNT("lifeboat-agent"), NULL, {AGENT_RIGHTS, AGENT_POD_RIGHTS}, CHECK_FAILED};
 
 /* 1 if it is allowed, 0 if not, and -EIO if the server would not say. */
 static int ask(Kube *kube, const Identity *who, const Right *right, const char *verb, KubeReply *reply)
@@ -113,7 +113,7 @@ static void check_identity(cJSON *checks, Kube *kube, const Identity *who)
         for (const Right *right = who->rights[i]; right && right->verbs; right++) {
             int r = ask_each_verb(kube, who, right, &missing, &reply);
             if (r < 0) {
-                doctor_note(checks, "rights", FINDING_FAILED, "run doctor again", "%s", reply.error.text);
+                doctor_note(checks, "rights", CHECK_FAILED, "run doctor again", "%s", reply.error.text);
                 return;
             }
             count += r;
@@ -121,17 +121,14 @@ static void check_identity(cJSON *checks, Kube *kube, const Identity *who)
     if (missing.length)
         doctor_note(checks, "rights", who->if_missing, FIX_APPLY, "%s may not %s", who->label, missing.data);
     else
-        doctor_note(checks, "rights", FINDING_OK, NULL, "%s has %d of %d", who->label, count, count);
+        doctor_note(checks, "rights", CHECK_OK, NULL, "%s has %d of %d", who->label, count, count);
 }
 
 static bool has_daemonset(Kube *kube)
 {
     KubeReply reply;
-    kube_call(
-        kube,
-        &(KubeRequest){.path = "/apis/apps/v1/namespaces/" LIFEBOAT_NAMESPACE "/daemonsets/lifeboat-agent"},
-        &reply);
-    cJSON_Delete(reply.body);
+    cJSON_Delete(
+        kube_get(kube, "/apis/apps/v1/namespaces/" LIFEBOAT_NAMESPACE "/daemonsets/lifeboat-agent", &reply));
     return reply.status != 404;
 }
 

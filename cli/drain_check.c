@@ -19,16 +19,10 @@ static void lookups_free(Lookups *lookups)
     kube_free(lookups->kube);
 }
 
-static void keep(void *array, const cJSON *object)
-{
-    cJSON_AddItemToArray(array, json_copy(object));
-}
-
 static bool exists(Lookups *lookups, const char *path)
 {
-    bool ok = kube_call(lookups->kube, &(KubeRequest){.path = path}, &lookups->reply);
-    cJSON_Delete(TAKE(lookups->reply.body));
-    return ok;
+    autojson cJSON *object = kube_get(lookups->kube, path, &lookups->reply);
+    return object;
 }
 
 static bool find_budgets(Lookups *lookups, DrainCase *drain)
@@ -39,7 +33,7 @@ static bool find_budgets(Lookups *lookups, DrainCase *drain)
     autofree char *path = xformat("/apis/policy/v1/namespaces/%s/poddisruptionbudgets", namespace);
     cJSON *budgets = cJSON_AddArrayToObject(lookups->budgets, namespace);
     drain->budgets = budgets;
-    return kube_list(lookups->kube, &(KubeQuery){path}, keep, budgets, &lookups->reply);
+    return kube_list_into(lookups->kube, &(KubeQuery){path}, budgets, &lookups->reply);
 }
 
 static bool find_owner(Lookups *lookups, DrainCase *drain)
@@ -123,8 +117,8 @@ static bool judge_pods(Lookups *lookups, const Options *options, cJSON *report)
     autojson cJSON *pods = cJSON_CreateArray();
     cJSON *rows = json_put_array(report, "pods");
     bool blocked = false;
-    if (!kube_list(lookups->kube, &(KubeQuery){"/api/v1/pods", .field_selector = on_node}, keep, pods,
-                   &lookups->reply))
+    if (!kube_list_into(lookups->kube, &(KubeQuery){"/api/v1/pods", .field_selector = on_node}, pods,
+                        &lookups->reply))
         return false;
     JSON_EACH (pod, pods, "") {
         DrainCase drain = {pod, .now = wall_clock(),

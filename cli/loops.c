@@ -56,9 +56,8 @@ static ExitCode ask_cluster(const Options *options)
     ExitCode code = connect_to_cluster(options, &kube);
     if (code)
         return code;
-    bool ok = kube_call(kube, &(KubeRequest){.path = LOOPS_PATH}, &reply);
-    autojson cJSON *object = reply.body;
-    if (!ok)
+    autojson cJSON *object = kube_get(kube, LOOPS_PATH, &reply);
+    if (!object)
         return fail_with(EXIT_COULD_NOT_ASK, "%s%s", reply.error.text,
                          reply.status == 404 ? "; is Lifeboat installed? --audit-log works without it" : "");
     const char *text = json_at(object, "data.loops") ? json_text(object, "data.loops") : "{}";

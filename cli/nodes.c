@@ -90,11 +90,10 @@ static void warn_without_leader(Kube *kube)
 {
     KubeReply reply;
     int64_t renewed;
-    bool ok = kube_call(kube, &(KubeRequest){.path = LEADER_LEASES_PATH "/" LEADER_LEASE}, &reply);
-    autojson cJSON *lease = reply.body;
+    autojson cJSON *lease = kube_get(kube, LEADER_LEASES_PATH "/" LEADER_LEASE, &reply);
     bool stale = timestamp_parse(json_text(lease, "spec.renewTime"), &renewed) < 0 ||
                  wall_clock() - renewed > LEADER_STALE_AFTER;
-    if (reply.status == 404 || (ok && (stale || !*json_text(lease, "spec.holderIdentity"))))
+    if (reply.status == 404 || (lease && (stale || !*json_text(lease, "spec.holderIdentity"))))
         log_warning("no controller is leading, so nothing fails over and these verdicts may be old");
 }
 

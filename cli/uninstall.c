@@ -4,6 +4,7 @@
 #include "cli/output.h"
 #include "common/api.h"
 #include "common/kube/list.h"
+#include "controller/writes.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -44,13 +45,6 @@ void removal_left(Removal *removal, const char *object, const char *format, ...)
         print_line("LEFT %s: %s", object, message);
 }
 
-cJSON *removal_get(Removal *removal, const char *path, KubeReply *reply)
-{
-    bool ok = kube_call(removal->kube, &(KubeRequest){.path = path}, reply);
-    autojson cJSON *body = TAKE(reply->body);
-    return ok ? TAKE(body) : NULL;
-}
-
 bool removal_patch(Removal *removal, const char *path, const char *type, const cJSON *patch, KubeReply *reply)
 {
     bool ok = kube_call(removal->kube,
@@ -74,7 +68,7 @@ static bool await_no_leader(Removal *removal, KubeReply *reply)
     char renewed[LABEL_SIZE] = "";
     for (Millis began = monotonic_clock(), moved = began; monotonic_clock() < began + STOP_TIMEOUT;
          loop_sleep(500)) {
-        autojson cJSON *lease = removal_get(removal, LEADER_LEASES_PATH "/" LEADER_LEASE, reply);
+        autojson cJSON *lease = kube_get(removal->kube, LEADER_LEASES_PATH "/" LEADER_LEASE, reply);
         if (!lease)
             return reply->status == 404;
         if (!streq(renewed, json_text(lease, "spec.renewTime")))
@@ -99,52 +93,40 @@ static bool stop_controller(Removal *removal, KubeReply *reply)
            (removal->dry_run || await_no_leader(removal, reply));
 }
 
-bool node_has_lost_taint(const cJSON *node)
-{
-    return json_find(json_at(node, "spec.taints"), "key", LOST_TAINT);
-}
-
-static bool is_paused(const cJSON *node)
+/* Also one that says "false". */
+static bool has_pause_annotation(const cJSON *node)
 {
     return json_member(json_at(node, "metadata.annotations"), PAUSED_ANNOTATION);
 }
 
-static bool has_condition(const cJSON *node)
+/* With the request that the controller would make. Removing the taint removes a pause too. */
+static bool unmark(Removal *removal, ActionKind kind, const char *name, const NodeFacts *node,
+                   KubeReply *reply)
 {
-    return json_find(json_at(node, "status.conditions"), "type", LOST_CONDITION);
-}
-
-/* spec.taints is one atomic list, so the version that it was read at is a precondition. */
-static cJSON *unmarking_patch(const cJSON *node)
-{
-    cJSON *patch = cJSON_CreateObject(), *taints = json_put_array(patch, "spec.taints");
-    json_put_text(patch, "metadata.resourceVersion", json_text(node, "metadata.resourceVersion"));
-    cJSON_AddNullToObject(json_put_object(patch, "metadata.annotations"), PAUSED_ANNOTATION);
-    JSON_EACH (taint, node, "spec.taints")
-        if (!streq(json_text(taint, "key"), LOST_TAINT))
-            cJSON_AddItemToArray(taints, json_copy(taint));
-    return patch;
+    Action action = {{.kind = kind}, node};
+    COPY(action.ticket.node, name);
+    AUTO(write_free) Write write = write_for(&action, wall_clock());
+    if (kind == ACTION_UNTAINT)
+        cJSON_AddNullToObject(json_put_object(write.body, "metadata.annotations"), PAUSED_ANNOTATION);
+    return removal_patch(removal, write.path, write.content_type, write.body, reply);
 }
 
 static bool clean_node(Removal *removal, const char *name, const char *object, KubeReply *reply)
 {
-    autofree char *path = xformat("/api/v1/nodes/%s", name), *status = xformat("%s/status", path);
-    autojson cJSON *node = removal_get(removal, path, reply);
-    autojson cJSON *marks = unmarking_patch(node);
-    autojson cJSON *condition = cJSON_CreateObject();
-    if (!node || ((node_has_lost_taint(node) || is_paused(node)) &&
-                  !removal_patch(removal, path, MERGE_PATCH, marks, reply)))
+    autofree char *path = xformat("/api/v1/nodes/%s", name);
+    autojson cJSON *node = kube_get(removal->kube, path, reply);
+    AUTO(node_facts_free) NodeFacts facts;
+    node_facts_read(node, &facts);
+    bool paused = has_pause_annotation(node);
+    if (!node || ((facts.marks.taint || paused) && !unmark(removal, ACTION_UNTAINT, name, &facts, reply)))
         return false;
-    if (node_has_lost_taint(node))
+    if (facts.marks.taint)
         removal_done(removal, object, "remove the taint " LOST_TAINT);
-    if (is_paused(node))
+    if (paused)
         removal_done(removal, object, "remove the annotation " PAUSED_ANNOTATION);
-    if (!has_condition(node))
+    if (!facts.marks.condition)
         return true;
-    cJSON *entry = json_append_object(json_put_array(condition, "status.conditions"));
-    json_put_text(entry, "type", LOST_CONDITION);
-    json_put_text(entry, "$patch", "delete");
-    if (!removal_patch(removal, status, STRATEGIC_PATCH, condition, reply))
+    if (!unmark(removal, ACTION_CLEAR_CONDITION, name, &facts, reply))
         return false;
     removal_done(removal, object, "remove the condition " LOST_CONDITION);
     return true;
@@ -152,7 +134,9 @@ static bool clean_node(Removal *removal, const char *name, const char *object, K
 
 static void note_marked(void *user, const cJSON *node)
 {
-    if (node_has_lost_taint(node) || is_paused(node) || has_condition(node))
+    AUTO(node_facts_free) NodeFacts facts;
+    node_facts_read(node, &facts);
+    if (facts.marks.taint || facts.marks.condition || has_pause_annotation(node))
         cJSON_AddItemToArray(user, cJSON_CreateString(json_text(node, "metadata.name")));
 }
 

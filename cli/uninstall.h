@@ -12,10 +12,7 @@ typedef struct {
 void removal_done(Removal *removal, const char *object, const char *what); /* "remove the taint" */
 void removal_left(Removal *removal, const char *object, const char *format, ...) PRINTF(3);
 
-/* The object, which the caller frees, or NULL. */
-cJSON *removal_get(Removal *removal, const char *path, KubeReply *reply);
 bool removal_patch(Removal *removal, const char *path, const char *type, const cJSON *patch,
                    KubeReply *reply);
 
-bool node_has_lost_taint(const cJSON *node);
 void uninstall_webhooks(Removal *removal);

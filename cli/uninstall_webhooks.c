@@ -3,18 +3,13 @@
 #include "common/api.h"
 #include "common/kube/list.h"
 #include "common/text.h"
+#include "controller/core/policy.h"
 #include "controller/core/webhook.h"
-#include "controller/core/workload.h"
-
-static void keep(void *user, const cJSON *object)
-{
-    cJSON_AddItemToArray(user, json_copy(object));
-}
 
 static void keep_opened(void *user, const cJSON *configuration)
 {
     if (webhook_is_opened(configuration))
-        keep(user, configuration);
+        cJSON_AddItemToArray(user, json_copy(configuration));
 }
 
 /* The report still knows of a loss when an earlier run has removed the taint. */
@@ -23,11 +18,11 @@ static bool node_is_well(Removal *removal, const char *name)
     autofree char *node_path = xformat("/api/v1/nodes/%s", name),
                   *report_path = xformat(REPORTS_PATH "/%s", name);
     KubeReply reply;
-    autojson cJSON *node = removal_get(removal, node_path, &reply);
-    autojson cJSON *report = removal_get(removal, report_path, &reply);
-    return streq(json_text(json_find(json_at(node, "status.conditions"), "type", "Ready"), "status"),
-                 "True") &&
-           !node_has_lost_taint(node) && !json_flag(report, "status.kubelet.lost");
+    autojson cJSON *node = kube_get(removal->kube, node_path, &reply);
+    autojson cJSON *report = kube_get(removal->kube, report_path, &reply);
+    AUTO(node_facts_free) NodeFacts facts;
+    node_facts_read(node, &facts);
+    return facts.ready == READY_TRUE && !facts.marks.taint && !beat_read(report).lost;
 }
 
 static int check_workload(Removal *removal, const cJSON *policy, Error *error)
@@ -37,13 +32,13 @@ static int check_workload(Removal *removal, const cJSON *policy, Error *error)
     if (workload_ref_read(json_at(policy, "spec.workload"), &ref, error) < 0)
         return -EINVAL;
     autofree char *collection = workload_collection(&ref), *path = xformat("%s/%s", collection, ref.name);
-    autojson cJSON *workload = removal_get(removal, path, &reply);
+    autojson cJSON *workload = kube_get(removal->kube, path, &reply);
     if (!workload)
         return error_set(error, -ENOENT, "%s", reply.error.text);
     autofree char *selector = workload_pod_selector(workload),
                   *pods_path = xformat("/api/v1/namespaces/%s/pods", ref.namespace);
     autojson cJSON *pods = cJSON_CreateArray();
-    if (!kube_list(removal->kube, &(KubeQuery){pods_path, selector}, keep, pods, &reply))
+    if (!kube_list_into(removal->kube, &(KubeQuery){pods_path, selector}, pods, &reply))
         return error_set(error, -EIO, "%s", reply.error.text);
     JSON_EACH (pod, pods, "")
         if (workload_pod_serves(&ref, pod) && node_is_well(removal, json_text(pod, "spec.nodeName")))
@@ -68,15 +63,10 @@ static int check_policies(Removal *removal, const cJSON *policies, const char *k
 static int check_service(Removal *removal, const cJSON *service, Error *error)
 {
     const char *name = json_text(service, "name"), *namespace = json_text(service, "namespace");
-    autobuf Buf collection = {0};
-    autofree char *selector = xformat("kubernetes.io/service-name=%s", name);
-    autojson cJSON *slices = cJSON_CreateObject();
+    autofree char *path = service_slices_path(service);
     KubeReply reply;
-    buf_printf(&collection, "/apis/discovery.k8s.io/v1/namespaces/");
-    url_encode(&collection, namespace);
-    buf_printf(&collection, "/endpointslices");
-    if (!kube_list(removal->kube, &(KubeQuery){collection.data, selector}, keep,
-                   json_put_array(slices, "items"), &reply))
+    autojson cJSON *slices = kube_get(removal->kube, path, &reply);
+    if (!slices)
         return error_set(error, -EIO, "%s", reply.error.text);
     return service_is_dead(slices)
                ? error_set(error, -EHOSTDOWN, "Service %s/%s has no ready endpoint", namespace, name)
@@ -128,8 +118,7 @@ void uninstall_webhooks(Removal *removal)
 {
     autojson cJSON *policies = cJSON_CreateArray();
     KubeReply reply;
-    if (!kube_list(removal->kube, &(KubeQuery){"/apis/" API_VERSION "/cleanuppolicies"}, keep, policies,
-                   &reply) &&
+    if (!kube_list_into(removal->kube, &(KubeQuery){POLICIES_PATH}, policies, &reply) &&
         reply.status != 404) {
         removal_left(removal, "cleanuppolicies", "no webhook was closed: %s", reply.error.text);
         return;

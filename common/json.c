@@ -156,3 +156,12 @@ cJSON *json_append_object(cJSON *array)
     cJSON_AddItemToArray(array, object);
     return object;
 }
+
+void json_patch_add(cJSON *patch, const char *verb, const char *pointer, cJSON *value)
+{
+    cJSON *operation = json_append_object(patch);
+    json_put_text(operation, "op", verb);
+    json_put_text(operation, "path", pointer);
+    if (value)
+        json_put(operation, "value", value);
+}

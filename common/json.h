@@ -12,8 +12,7 @@ void json_free_pointer(cJSON **json);
 /* Makes cJSON allocate as xmalloc does. */
 void json_setup(void);
 
-/* NULL unless all of the text is one value. An escaped NUL becomes U+FFFD, so it cannot cut a string short.
- */
+/* NULL unless all of the text is one value. An escaped NUL becomes U+FFFD, so it cuts no string short. */
 cJSON *json_parse(const char *text, size_t length);
 char *json_print(const cJSON *json); /* on one line; the caller frees it */
 cJSON *json_copy(const cJSON *json); /* NULL for NULL */
@@ -42,3 +41,6 @@ cJSON *json_put_array(cJSON *object, const char *path);
 cJSON *json_put_object(cJSON *object, const char *path);
 void json_put_nonempty(cJSON *object, const char *path, const char *text);
 cJSON *json_append_object(cJSON *array);
+
+/* Appends an operation to a JSON patch. It takes the value, which is NULL for "remove". */
+void json_patch_add(cJSON *patch, const char *verb, const char *pointer, cJSON *value);

@@ -54,7 +54,6 @@ static void finish(Process *process, ProcessResult *result)
 {
     while (process->output.length < process->max_output && read_some(process))
         continue;
-    result->duration = monotonic_clock() - process->started_at;
     result->output = &process->output;
     process->done(process->user, result);
     release(process);

@@ -14,8 +14,7 @@ typedef struct {
 typedef struct {
     bool ok;
     char outcome[LABEL_SIZE]; /* "exited with code 3" */
-    Millis duration;
-    const Buf *output; /* with standard error, unless that is shared */
+    const Buf *output;        /* with standard error, unless that is shared */
 } ProcessResult;
 
 typedef struct Process Process;

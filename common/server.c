@@ -99,8 +99,7 @@ static void on_client(void *user, int events)
         receive(user);
 }
 
-/* When all slots are taken, the oldest client makes room, a follower last. So idle clients lock nobody out.
- */
+/* With no slot free, the oldest client makes room, a follower last. So idle clients lock nobody out. */
 static ServerClient *free_slot(Server *server)
 {
     ServerClient *victim = server->clients;

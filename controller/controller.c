@@ -96,8 +96,7 @@ static void controller_free(Controller *controller)
 int controller_run(const ControllerOptions *options, Error *error)
 {
     AUTO(controller_free) Controller controller = {.stopping_since = NEVER};
-    autofree char *home_config = getenv("HOME") ? xformat("%s/.kube/config", getenv("HOME")) : NULL;
-    KubeSource source = {options->kubeconfig, options->context, {home_config}};
+    KubeSource source = {options->kubeconfig, options->context};
     char host[NAME_SIZE] = "";
     int r = controller_settings_load(options->config, &controller.settings, error);
     if (r < 0 || (r = kube_new(&source, &controller.kube, error)) < 0)

@@ -18,17 +18,17 @@ typedef enum {
     PART_COUNT
 } PartKind;
 
-typedef struct Task Task;
+typedef struct Errand Errand;
 
 typedef struct {
-    Task *task;
+    Errand *errand;
     KubeCall *call;
 } Part;
 
 /* One action: a write, or the reads that make up a fresh look at a node. */
-struct Task {
+struct Errand {
     Executor *executor;
-    LIST_ENTRY(Task) link;
+    LIST_ENTRY(Errand) link;
     Ticket ticket;
     Part parts[PART_COUNT];
     int outstanding;
@@ -38,18 +38,18 @@ struct Task {
 
 struct Executor {
     Controller *controller;
-    LIST_HEAD(, Task) tasks;
+    LIST_HEAD(, Errand) errands;
     Complaint reading, reporting;
 };
 
-static void task_free(Task *task)
+static void errand_free(Errand *errand)
 {
-    LIST_REMOVE(task, link);
+    LIST_REMOVE(errand, link);
     for (PartKind kind = 0; kind < PART_COUNT; kind++)
-        kube_cancel(task->parts[kind].call);
-    node_facts_free(&task->fresh.node);
-    pod_facts_free(&task->fresh.pod);
-    free(task);
+        kube_cancel(errand->parts[kind].call);
+    node_facts_free(&errand->fresh.node);
+    pod_facts_free(&errand->fresh.pod);
+    free(errand);
 }
 
 static void take_part(Fresh *fresh, PartKind kind, const cJSON *object)
@@ -69,55 +69,54 @@ static void take_part(Fresh *fresh, PartKind kind, const cJSON *object)
 static void on_part(void *user, KubeReply *reply)
 {
     Part *part = user;
-    Task *task = part->task;
-    Executor *executor = task->executor;
+    Errand *errand = part->errand;
+    Executor *executor = errand->executor;
     part->call = NULL;
     if (reply->status == 404 || (kube_ok(reply) && *json_text(reply->body, "metadata.uid"))) {
-        take_part(&task->fresh, (PartKind)(part - task->parts), kube_ok(reply) ? reply->body : NULL);
+        take_part(&errand->fresh, (PartKind)(part - errand->parts), kube_ok(reply) ? reply->body : NULL);
     } else {
-        task->failed = true;
+        errand->failed = true;
         complain(&executor->reading, "confirming a verdict",
                  kube_ok(reply) ? "the reply is not an object" : reply->error.text);
     }
-    if (--task->outstanding > 0)
+    if (--errand->outstanding > 0)
         return;
-    if (!task->failed)
+    if (!errand->failed)
         complaint_over(&executor->reading, "confirming a verdict");
-    failover_read(&executor->controller->cluster, &task->ticket, task->failed ? NULL : &task->fresh,
+    failover_read(&executor->controller->cluster, &errand->ticket, errand->failed ? NULL : &errand->fresh,
                   monotonic_clock());
     controller_wake(executor->controller);
-    task_free(task);
+    errand_free(errand);
 }
 
 /* A GET that names no resourceVersion is answered from etcd, and never from a cache. */
-static void read_part(Task *task, PartKind kind, const char *collection, const char *name)
+static void read_part(Errand *errand, PartKind kind, const char *collection, const char *name)
 {
     autofree char *path = xformat("%s/%s", collection, name);
     KubeRequest request = {.path = path, .timeout = REQUEST_TIMEOUT};
-    task->parts[kind] =
-        (Part){task, kube_send(task->executor->controller->kube, &request, on_part, &task->parts[kind])};
-    task->outstanding++;
+    errand->parts[kind] = (Part){
+        errand, kube_send(errand->executor->controller->kube, &request, on_part, &errand->parts[kind])};
+    errand->outstanding++;
 }
 
-static void start_reads(Task *task)
+static void start_reads(Errand *errand)
 {
-    const Ticket *ticket = &task->ticket;
-    read_part(task, PART_NODE, "/api/v1/nodes", ticket->node);
-    read_part(task, PART_LEASE, NODE_LEASES_PATH, ticket->node);
-    read_part(task, PART_REPORT, REPORTS_PATH, ticket->node);
-    read_part(task, PART_NAMESPACE, "/api/v1/namespaces", LIFEBOAT_NAMESPACE);
+    const Ticket *ticket = &errand->ticket;
+    read_part(errand, PART_NODE, "/api/v1/nodes", ticket->node);
+    read_part(errand, PART_LEASE, NODE_LEASES_PATH, ticket->node);
+    read_part(errand, PART_REPORT, REPORTS_PATH, ticket->node);
+    read_part(errand, PART_NAMESPACE, "/api/v1/namespaces", LIFEBOAT_NAMESPACE);
     if (*ticket->pod.uid) {
         autofree char *pods = xformat("/api/v1/namespaces/%s/pods", ticket->pod.namespace);
-        read_part(task, PART_POD, pods, ticket->pod.name);
+        read_part(errand, PART_POD, pods, ticket->pod.name);
     }
 }
 
-static void on_report_written(Task *task, const KubeReply *reply, Outcome outcome)
+static void on_report_written(Errand *errand, const KubeReply *reply, Outcome outcome)
 {
-    Executor *executor = task->executor;
+    Executor *executor = errand->executor;
     Spec stored;
-    /* A JSON patch whose test fails is answered with 422. So is a spec that the CRD rejects, but that lasts.
-     */
+    /* A JSON patch whose test fails gets 422. So does a spec that the CRD rejects, but that lasts. */
     if (reply->status == 422 && !json_first(reply->body, "details.causes"))
         outcome = OUTCOME_OUTDATED;
     if (outcome == OUTCOME_FAILED)
@@ -125,34 +124,35 @@ static void on_report_written(Task *task, const KubeReply *reply, Outcome outcom
     else
         complaint_over(&executor->reporting, "writing NodeReports");
     spec_read(reply->body, &stored);
-    reports_written(&executor->controller->cluster, &task->ticket, outcome,
+    reports_written(&executor->controller->cluster, &errand->ticket, outcome,
                     json_int(reply->body, "metadata.generation", 0), &stored, monotonic_clock());
 }
 
 static void on_written(void *user, KubeReply *reply)
 {
-    Task *task = user;
-    Controller *controller = task->executor->controller;
+    Errand *errand = user;
+    Controller *controller = errand->executor->controller;
     Outcome outcome = kube_ok(reply)                                 ? OUTCOME_DONE
                       : reply->status == 404 || reply->status == 409 ? OUTCOME_OUTDATED
                                                                      : OUTCOME_FAILED;
-    task->parts[0].call = NULL;
-    if (task->ticket.kind == ACTION_CREATE_REPORT || task->ticket.kind == ACTION_WRITE_SPEC)
-        on_report_written(task, reply, outcome);
+    errand->parts[0].call = NULL;
+    if (errand->ticket.kind == ACTION_CREATE_REPORT || errand->ticket.kind == ACTION_WRITE_SPEC)
+        on_report_written(errand, reply, outcome);
     else
-        failover_written(&controller->cluster, &task->ticket, outcome, reply->error.text, monotonic_clock());
+        failover_written(&controller->cluster, &errand->ticket, outcome, reply->error.text,
+                         monotonic_clock());
     controller_wake(controller);
-    task_free(task);
+    errand_free(errand);
 }
 
 void executor_act(Executor *executor, const Action *action)
 {
-    Task *task = NEW(Task);
-    task->executor = executor;
-    task->ticket = action->ticket;
-    LIST_INSERT_HEAD(&executor->tasks, task, link);
+    Errand *errand = NEW(Errand);
+    errand->executor = executor;
+    errand->ticket = action->ticket;
+    LIST_INSERT_HEAD(&executor->errands, errand, link);
     if (action->ticket.kind == ACTION_READ) {
-        start_reads(task);
+        start_reads(errand);
         return;
     }
     AUTO(write_free) Write write = write_for(action, wall_clock());
@@ -162,12 +162,12 @@ void executor_act(Executor *executor, const Action *action)
                            write.content_type,
                            .timeout = REQUEST_TIMEOUT,
                            .dry_run = executor->controller->settings.rules.dry_run && !write.own_object};
-    task->parts[0].call = kube_send(executor->controller->kube, &request, on_written, task);
+    errand->parts[0].call = kube_send(executor->controller->kube, &request, on_written, errand);
 }
 
 bool executor_is_idle(const Executor *executor)
 {
-    return LIST_EMPTY(&executor->tasks);
+    return LIST_EMPTY(&executor->errands);
 }
 
 Executor *executor_new(Controller *controller)
@@ -179,8 +179,8 @@ Executor *executor_new(Controller *controller)
 
 void executor_free(Executor *executor)
 {
-    while (executor && !LIST_EMPTY(&executor->tasks))
-        task_free(
-            LIST_FIRST(&executor->tasks)); /* NOLINT(clang-analyzer-unix.Malloc): that also unlinks it */
+    while (executor && !LIST_EMPTY(&executor->errands))
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): that also unlinks it */
+        errand_free(LIST_FIRST(&executor->errands));
     free(executor);
 }

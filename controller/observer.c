@@ -5,8 +5,8 @@
 #include "common/log.h"
 
 enum {
-    MAX_FEEDS = 32
-}; /* each has a bit in Pod.sources */
+    MAX_FEEDS = 32 /* each has a bit in Pod.sources */
+};
 
 typedef struct {
     Observer *observer;

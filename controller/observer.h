@@ -1,5 +1,4 @@
-/* The watches that feed the core. Pods are watched by label, so that the size of the cluster does not matter.
- */
+/* The watches that feed the core. Pods are watched by label, so that their total does not matter. */
 #pragma once
 
 #include "controller/controller.h"

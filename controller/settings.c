@@ -6,8 +6,8 @@
 #include <ctype.h>
 
 enum {
-    MAX_SELECTORS = 16
-}; /* each is a watch of its own */
+    MAX_SELECTORS = 16 /* each is a watch of its own */
+};
 
 static bool is_label_text(const char *text, const char *punctuation, size_t limit)
 {

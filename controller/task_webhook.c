@@ -30,14 +30,8 @@ static void check_next_service(Task *task)
         task_send(task, "patch", (KubeRequest){"PATCH", task->path, task->patch, JSON_PATCH}, on_patched);
         return;
     }
-    autobuf Buf collection = {0};
-    autobuf Buf path = {0};
-    autofree char *selector = xformat("kubernetes.io/service-name=%s", json_text(service, "name"));
-    buf_printf(&collection, "/apis/discovery.k8s.io/v1/namespaces/");
-    url_encode(&collection, json_text(service, "namespace"));
-    buf_printf(&collection, "/endpointslices");
-    query_page(&(KubeQuery){collection.data, selector, .page_size = 10}, "", &path);
-    task_look(task, path.data, on_endpoints);
+    autofree char *path = service_slices_path(service);
+    task_look(task, path, on_endpoints);
 }
 
 static void on_endpoints(void *user, KubeReply *reply)

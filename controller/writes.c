@@ -67,21 +67,14 @@ static Write new_report(const Action *action)
     return write;
 }
 
-static void add_operation(cJSON *patch, const char *name, const char *path, cJSON *value)
-{
-    cJSON *operation = json_append_object(patch);
-    json_put_text(operation, "op", name);
-    json_put_text(operation, "path", path);
-    json_put(operation, "value", value);
-}
-
 /* The generation is the precondition, because every heartbeat changes the resourceVersion. */
 static Write spec(const Action *action)
 {
     Write write = {"PATCH", JSON_PATCH, xformat(REPORTS_PATH "/%s", action->ticket.node), cJSON_CreateArray(),
                    true};
-    add_operation(write.body, "test", "/metadata/generation", cJSON_CreateNumber((double)action->generation));
-    add_operation(write.body, "add", "/spec", spec_to_json(action->spec));
+    json_patch_add(write.body, "test", "/metadata/generation",
+                   cJSON_CreateNumber((double)action->generation));
+    json_patch_add(write.body, "add", "/spec", spec_to_json(action->spec));
     return write;
 }
 

@@ -21,8 +21,7 @@ static StopDecision leave_to_kubelet(StopProgress *progress, const StopFacts *fa
 
 StopDecision stop_decide(StopProgress *progress, const StopFacts *facts, Millis now)
 {
-    /* systemd removes no pod's cgroup by itself, so one that is missing was never found, and proves nothing.
-     */
+    /* systemd removes no pod's cgroup by itself, so a missing one was never found, and proves nothing. */
     progress->stopped |= progress->began_at != NEVER && facts->cgroup_found && facts->processes == 0;
     if (progress->stopped)
         return (StopDecision){STOP_STOPPED, STOP_WAIT, "the pod's cgroup is empty"};

@@ -358,6 +358,13 @@ bool kube_call(Kube *kube, const KubeRequest *request, KubeReply *reply)
     return kube_ok(reply);
 }
 
+cJSON *kube_get(Kube *kube, const char *path, KubeReply *reply)
+{
+    bool ok = kube_call(kube, &(KubeRequest){.path = path}, reply);
+    autojson cJSON *body = TAKE(reply->body);
+    return ok ? TAKE(body) : NULL;
+}
+
 int kube_new(const KubeSource *source, Kube **out, Error *error)
 {
     autofree Kube *kube = NEW(Kube);

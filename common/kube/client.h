@@ -1,5 +1,4 @@
-/* Asynchronous requests to the Kubernetes API. It retries nothing: each caller knows what is safe to repeat.
- */
+/* Asynchronous requests to the Kubernetes API. It retries nothing: callers know what is safe to repeat. */
 #pragma once
 
 #include "common/kube/session.h"
@@ -64,3 +63,5 @@ const Kubeconfig *kube_poll_config(Kube *kube, Error *error);
 
 /* For commands: runs the loop until the answer is there. The caller frees `reply->body`. Returns kube_ok. */
 bool kube_call(Kube *kube, const KubeRequest *request, KubeReply *reply);
+/* The same for a read: the object, which the caller frees, or NULL. `reply` has no body. */
+cJSON *kube_get(Kube *kube, const char *path, KubeReply *reply);

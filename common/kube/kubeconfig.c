@@ -276,7 +276,6 @@ static int resolve(Kubeconfig *config, const Section *files, size_t count, const
                     : blame(*current, "current-context", error);
     if (find(files, count, "cluster", json_text(context.tree, "cluster"), &cluster, error) < 0)
         return blame(context, "cluster", error);
-    COPY(config->namespace, json_text(context.tree, "namespace"));
     int r = read_cluster(config, cluster, error);
     if (r < 0 || !*json_text(context.tree, "user"))
         return r;

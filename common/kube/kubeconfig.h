@@ -28,8 +28,7 @@ typedef struct {
     Buf ca, certificate, key;
     char *token;
     char *impersonate;
-    cJSON *exec; /* the plugin's settings; `command` is resolved */
-    char namespace[LABEL_SIZE];
+    cJSON *exec;       /* the plugin's settings; `command` is resolved */
     SourceFile *files; /* everything that was read */
     size_t file_count;
 } Kubeconfig;

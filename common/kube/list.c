@@ -18,8 +18,7 @@ void query_path(const KubeQuery *query, Buf *out)
     add_parameter(out, "fieldSelector", query->field_selector);
 }
 
-/* It names no resourceVersion: with 0 the server would ignore the limit, and could answer from a stale cache.
- */
+/* It names no resourceVersion: with 0 the server would ignore the limit, and might use a stale cache. */
 KubeRequest query_page(const KubeQuery *query, const char *next, Buf *path)
 {
     query_path(query, path);
@@ -50,4 +49,14 @@ bool kube_list(Kube *kube, const KubeQuery *query, void (*each)(void *user, cons
         next = xstrdup(json_text(page, "metadata.continue"));
     } while (*next);
     return true;
+}
+
+static void keep(void *array, const cJSON *object)
+{
+    cJSON_AddItemToArray(array, json_copy(object));
+}
+
+bool kube_list_into(Kube *kube, const KubeQuery *query, cJSON *array, KubeReply *reply)
+{
+    return kube_list(kube, query, keep, array, reply);
 }

@@ -50,14 +50,18 @@ static int load_default(const KubeSource *source, Kubeconfig **out, Error *error
 static int load(const KubeSource *source, Kubeconfig **out, Error *error)
 {
     const char *list = getenv("KUBECONFIG");
+    autofree char *home = xformat("%s/.kube/config", getenv("HOME") ? getenv("HOME") : "");
+    KubeSource defaulted = *source;
+    if (!source->defaults[0])
+        defaulted.defaults[0] = home;
     if (source->path)
         return kubeconfig_load(&source->path, 1, source->context, out, error);
     if (list && *list)
         return load_list(list, source->context, out, error);
     bool in_pod = getenv("KUBERNETES_SERVICE_HOST") && access(SERVICE_ACCOUNT_DIR, F_OK) == 0;
-    if (in_pod && !(source->interactive && source->defaults[0] && access(source->defaults[0], F_OK) == 0))
+    if (in_pod && !(source->interactive && access(defaulted.defaults[0], F_OK) == 0))
         return kubeconfig_in_cluster(out, error);
-    int r = load_default(source, out, error);
+    int r = load_default(&defaulted, out, error);
     return r < 0 && source->wait ? -EAGAIN : r;
 }
 

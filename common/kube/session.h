@@ -6,7 +6,7 @@
 #include "common/loop.h"
 
 /* The first of these that applies is used: `path`, $KUBECONFIG, the pod's service account, then the first of
- * `defaults` that exists. The strings must outlive the session. */
+ * `defaults` that exists, or ~/.kube/config if there are none. The strings must outlive the session. */
 typedef struct {
     const char *path;
     const char *context;

@@ -1,5 +1,4 @@
-/* What the core asks of the world. The daemon does it with the API server, and the simulation with a model.
- */
+/* What the core asks of the world. The daemon does it with the API server, the simulation with a model. */
 #pragma once
 
 #include "controller/core/cluster.h"

@@ -45,8 +45,7 @@ static void judge_node(const Cluster *cluster, Node *node, Millis now)
     node->verdict = judge(&node->evidence, &cluster->senses, cluster->rules, now);
     node->unhealthy_since = node->verdict.healthy ? NEVER : MIN(node->unhealthy_since, now);
 
-    /* Marks that we find open an episode too, so that those of an earlier leader are removed in their turn.
-     */
+    /* Marks that we find open an episode too, so that an earlier leader's are removed in their turn. */
     if (!node->verdict.loss && !marks.taint && !marks.condition)
         node->episode.since = NEVER;
     else if (node->episode.since == NEVER)

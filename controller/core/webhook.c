@@ -1,5 +1,7 @@
 #include "controller/core/webhook.h"
 
+#include "common/text.h"
+
 const char *webhook_resource(const char *kind)
 {
     if (streq(kind, "ValidatingWebhookConfiguration"))
@@ -38,28 +40,19 @@ static bool should_close(const cJSON *webhook, const cJSON *saved)
     return is_open(webhook) && streq(json_text(json_member(saved, json_text(webhook, "name")), ""), "Fail");
 }
 
-static void add_operation(cJSON *patch, const char *verb, const char *path, cJSON *value)
-{
-    cJSON *operation = json_append_object(patch);
-    json_put_text(operation, "op", verb);
-    json_put_text(operation, "path", path);
-    if (value)
-        json_put(operation, "value", value);
-}
-
 /* Replacing the version, unlike testing it, makes a lost race an ordinary 409. */
 static cJSON *new_patch(const cJSON *configuration)
 {
     cJSON *patch = cJSON_CreateArray();
-    add_operation(patch, "replace", "/metadata/resourceVersion",
-                  cJSON_CreateString(json_text(configuration, "metadata.resourceVersion")));
+    json_patch_add(patch, "replace", "/metadata/resourceVersion",
+                   cJSON_CreateString(json_text(configuration, "metadata.resourceVersion")));
     return patch;
 }
 
 static void set_policy(cJSON *patch, size_t index, const char *policy)
 {
     autofree char *path = xformat("/webhooks/%zu/failurePolicy", index);
-    add_operation(patch, "add", path, cJSON_CreateString(policy));
+    json_patch_add(patch, "add", path, cJSON_CreateString(policy));
 }
 
 #define ANNOTATION_POINTER "/metadata/annotations/lifeboat.dev~1failure-policies"
@@ -84,8 +77,8 @@ cJSON *webhook_open_patch(const cJSON *configuration)
         return NULL;
     autofree char *text = json_print(saved);
     if (!json_at(configuration, "metadata.annotations"))
-        add_operation(patch, "add", "/metadata/annotations", cJSON_CreateObject());
-    add_operation(patch, "add", ANNOTATION_POINTER, cJSON_CreateString(text));
+        json_patch_add(patch, "add", "/metadata/annotations", cJSON_CreateObject());
+    json_patch_add(patch, "add", ANNOTATION_POINTER, cJSON_CreateString(text));
     return TAKE(patch);
 }
 
@@ -105,7 +98,7 @@ int webhook_restore_patch(const cJSON *configuration, cJSON **out, Error *error)
             set_policy(*out, index, "Fail");
         index++;
     }
-    add_operation(*out, "remove", ANNOTATION_POINTER, NULL);
+    json_patch_add(*out, "remove", ANNOTATION_POINTER, NULL);
     return 0;
 }
 
@@ -117,6 +110,17 @@ cJSON *webhook_services_to_close(const cJSON *configuration)
         if (should_close(webhook, saved) && json_at(webhook, "clientConfig.service"))
             cJSON_AddItemToArray(services, json_copy(json_at(webhook, "clientConfig.service")));
     return services;
+}
+
+char *service_slices_path(const cJSON *service)
+{
+    Buf path = {0};
+    buf_printf(&path, "/apis/discovery.k8s.io/v1/namespaces/");
+    url_encode(&path, json_text(service, "namespace"));
+    buf_printf(&path, "/endpointslices?limit=10&labelSelector=");
+    url_encode(&path, "kubernetes.io/service-name=");
+    url_encode(&path, json_text(service, "name"));
+    return buf_take(&path);
 }
 
 bool service_is_dead(const cJSON *slices)

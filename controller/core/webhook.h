@@ -21,5 +21,7 @@ int webhook_restore_patch(const cJSON *configuration, cJSON **out, Error *error)
 /* The `clientConfig.service` of each webhook that restoring would close, as a new array. */
 cJSON *webhook_services_to_close(const cJSON *configuration);
 
+/* The path that lists the first EndpointSlices of such a Service. The caller frees it. */
+char *service_slices_path(const cJSON *service);
 /* From the list of a Service's EndpointSlices. Without any, as for an ExternalName, nothing is known. */
 bool service_is_dead(const cJSON *slices);

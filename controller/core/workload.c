@@ -98,8 +98,7 @@ static Presence pod_presence(const Cluster *cluster, const WorkloadPod *pod)
         return PRESENCE_DOUBTFUL;
     if (!pod->ready)
         return PRESENCE_DOWN;
-    /* Ready is only what the kubelet last said. It must not close a webhook while that kubelet is in doubt.
-     */
+    /* Ready is only what the kubelet last said. It must close no webhook while that kubelet is in doubt. */
     return node->verdict.healthy && !node_marks(cluster, node).taint ? PRESENCE_UP : PRESENCE_DOUBTFUL;
 }
 

@@ -1,7 +1,6 @@
 #include "tests/sim/oracle.h"
 
-/* A kubelet must be seen to answer for 10 s before its exits are forgiven, and an idle agent looks every 5 s.
- */
+/* A kubelet's exits are forgiven once it has answered for 10 s, and an idle agent looks every 5 s. */
 #define SURELY_STABLE_AFTER SECONDS(20)
 /* A hung kubelet that wakes up is noticed at the next probe. */
 #define PROBED_WITHIN SECONDS(2)

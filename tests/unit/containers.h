@@ -5,8 +5,7 @@
 
 #define CGROUP_ROOT "/sys/fs/cgroup"
 
-/* Runs `body` as pid 1 of a new pid namespace in that cgroup, and returns once it has called container_ready.
- */
+/* Runs `body` as pid 1 of a new pid namespace in that cgroup, and waits for its container_ready. */
 int container_start(const char *cgroup, void (*body)(void));
 
 /* The same in our own pid namespace, as with hostPID. */

@@ -60,7 +60,6 @@ static void the_first_file_of_a_list_wins(void **state)
     kubeconfig_free(TAKE(config));
     assert_int_equal(kubeconfig_load(paths, 2, "b", &config, &error), 0);
     assert_string_equal(config->token, "first");
-    assert_string_equal(config->namespace, "shop");
     assert_true(kubeconfig_load(paths, 2, "c", &config, &error) < 0);
     assert_contains(error.text, "there is no context named \"c\"");
 }
