@@ -11,7 +11,7 @@
 const Flag FLAGS[FLAG_COUNT] = {
     [FLAG_KUBECONFIG] = {"kubeconfig", 0, "FILE", "Sign in with this kubeconfig"},
     [FLAG_CONTEXT] = {"context", 0, "NAME", "Use this context of the kubeconfig"},
-    [FLAG_NAMESPACE] = {"namespace", 'n', "NAME", "Look in this namespace"},
+    [FLAG_NAMESPACE] = {"namespace", 'n', "NAME", "Only this namespace; commands about nodes ignore it"},
     [FLAG_CONFIG] = {"config", 0, "FILE", "Read settings from this file"},
     [FLAG_NODE_NAME] = {"node-name", 0, "NAME", "The name of this node in the cluster"},
     [FLAG_SOCKET] = {"socket", 0, "PATH", "The agent's socket, instead of " AGENT_SOCKET},

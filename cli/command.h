@@ -21,7 +21,9 @@ typedef enum {
 } FlagId;
 
 #define TAKES(flag) (1U << FLAG_##flag)
-#define TAKES_CLUSTER (TAKES(KUBECONFIG) | TAKES(CONTEXT))
+#define TAKES_SIGN_IN (TAKES(KUBECONFIG) | TAKES(CONTEXT))
+/* As with kubectl, a command about nodes or the whole cluster takes -n too, and ignores it. */
+#define TAKES_CLUSTER (TAKES_SIGN_IN | TAKES(NAMESPACE))
 
 typedef struct {
     const char *name;

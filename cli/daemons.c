@@ -20,7 +20,7 @@ const Command COMMAND_AGENT = {
                "no config.\n",
     .examples =
         "lifeboat agent\nlifeboat agent --kubeconfig /etc/kubernetes/kubelet.conf --node-name worker-1\n",
-    .flags = TAKES_CLUSTER | TAKES(CONFIG) | TAKES(NODE_NAME) | TAKES(SOCKET),
+    .flags = TAKES_SIGN_IN | TAKES(CONFIG) | TAKES(NODE_NAME) | TAKES(SOCKET),
     .run = run_agent,
 };
 
@@ -39,6 +39,6 @@ const Command COMMAND_CONTROLLER = {
     .summary = "Run the cluster's controller",
     .details = "Taints lost nodes and moves their protected pods. Run two: they elect a leader.\n",
     .examples = "lifeboat controller\nlifeboat controller --kubeconfig ~/.kube/config --dry-run\n",
-    .flags = TAKES_CLUSTER | TAKES(CONFIG) | TAKES(DRY_RUN),
+    .flags = TAKES_SIGN_IN | TAKES(CONFIG) | TAKES(DRY_RUN),
     .run = run_controller,
 };

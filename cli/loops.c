@@ -25,6 +25,11 @@ static void sort_loops(cJSON *loops)
         cJSON_AddItemToArray(loops, items[i]);
 }
 
+static bool is_wanted(const Options *options, const char *namespace)
+{
+    return !options->flag[FLAG_NAMESPACE] || streq(options->flag[FLAG_NAMESPACE], namespace);
+}
+
 static void add_common_cells(Table *table, const cJSON *loop)
 {
     table_cell(table, "%s", json_text(loop, "namespace"));
@@ -70,6 +75,8 @@ static ExitCode ask_cluster(const Options *options)
     cJSON *loops = json_put_array(report, "loops");
     JSON_EACH (entry, stored, "") {
         int64_t ends_at;
+        if (!is_wanted(options, json_text(entry, "namespace")))
+            continue;
         cJSON *loop = json_copy(entry);
         bool ongoing = timestamp_parse(json_text(loop, "endsAt"), &ends_at) == 0 && wall_clock() < ends_at;
         json_put_flag(loop, "ongoing", ongoing);
@@ -104,16 +111,22 @@ static void print_audited(const cJSON *loops)
                        json_text(loop, "deleterPod"));
 }
 
-static int keep_change(void *spool, const AuditChange *change, Error *error)
+typedef struct {
+    const Options *options;
+    Spool *spool;
+} Sink;
+
+static int keep_change(void *user, const AuditChange *change, Error *error)
 {
-    return spool_add(spool, change, error);
+    const Sink *sink = user;
+    return is_wanted(sink->options, change->workload.namespace) ? spool_add(sink->spool, change, error) : 0;
 }
 
 static ExitCode read_logs(const Options *options)
 {
     AUTO(controller_settings_free) ControllerSettings settings = {0};
     AUTO(spool_free) Spool spool = {0};
-    AuditReader reader = {keep_change, &spool};
+    AuditReader reader = {keep_change, &(Sink){options, &spool}};
     autojson cJSON *report = cJSON_CreateObject();
     cJSON *loops = json_put_array(report, "loops");
     Error error;

@@ -105,10 +105,13 @@ agrees() {
         lifeboat loops -o json
     run lifeboat loops
     [[ $status == 1 && $output == *Deployment/cleaner-target*Ongoing* ]]
+    json_is '.loops | length == 2' lifeboat loops -n default -o json
+    lifeboat loops -n olm
+    lifeboat loops -n olm --audit-log "$LAB_DIR/audit.log"
 
     json_is '[.loops[] | [.name, .recreations, .creator, .deleter, .selfDelete]] == [
         ["cleaner", 3, "admin", "system:serviceaccount:default:cleaner", true],
         ["cleaner-target", 3, "admin", "system:serviceaccount:default:cleaner", false]]' \
-        lifeboat loops -o json --audit-log "$LAB_DIR/audit.log"
+        lifeboat loops -n default -o json --audit-log "$LAB_DIR/audit.log"
     prints 'default/cleaner deletes itself' lifeboat loops --audit-log - < <(sed 's/^/master-0 /' "$LAB_DIR/audit.log" | gzip)
 }

@@ -105,5 +105,5 @@ END
             net "$LAB_K8S/bin/kubectl" lifeboat "$@"
     }
     prints 'Unauthorized|401' plugin nodes
-    prints '^n1 ' plugin nodes --context lab
+    prints '^n1 ' plugin nodes --context lab -n lifeboat
 }
