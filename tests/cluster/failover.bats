@@ -166,7 +166,8 @@ recall() { cat "$BATS_FILE_TMPDIR/$1"; }
     run lifeboat nodes
     [[ $status == 1 && $output =~ n1\ +Lost\ +KubeletStopped\ +Stopped\ +ebpf.*NowhereToGo.*n2\ +Healthy ]]
     prints "olm/$(catalog_pod pinned) +Catalog +no healthy" lifeboat nodes n1
-    json_is '.verdict.state == "Lost" and .kubelet.lastExit.sender.command == "systemd"' lifeboat nodes n1 -o json
+    json_is '.verdict.state == "Lost" and (.kubelet.lastExit.sender | .command == "systemd" and .signal == "SIGTERM")' \
+        lifeboat nodes n1 -o json
     lifeboat nodes n2
     agent_is n1 '.kubelet.state == "Stopped" and .kubelet.lost'
     run on n1 lifeboat status

@@ -120,6 +120,7 @@ fails() { holds "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigur
 }
 
 @test "the other overlays for new clusters render, and their workloads are accepted" {
+    fake_crds
     for overlay in "$LAB_DIR"/packaging/overlays/{host-agents,monitoring,openshift-4.17*}; do
         kubectl apply --dry-run=server -k "$overlay" -l app.kubernetes.io/name=lifeboat
     done
