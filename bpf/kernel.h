@@ -127,3 +127,5 @@ enum {
 enum {
     SIGNAL_GROUP_EXIT = 4
 };
+/* The inode of the host's pid namespace is ABI. */
+#define PROC_PID_INIT_INO 0xEFFFFFFCU

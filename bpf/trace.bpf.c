@@ -65,6 +65,17 @@ static __always_inline void *untyped(void *pointer)
     return plain;
 }
 
+/* Turns most tasks away with plain loads: `identify` needs helper calls, and each costs more than all of
+ * this. A pid 1 has its parent in an outer namespace, and a tgid is our pid only in the host's. */
+static __always_inline bool is_bystander(struct task_struct *task)
+{
+    struct task_struct *leader = task->group_leader;
+    __u32 pid = task->tgid;
+    return pid_namespace == PROC_PID_INIT_INO &&
+           leader->thread_pid->level == leader->real_parent->thread_pid->level &&
+           !bpf_map_lookup_elem(&followed, &pid);
+}
+
 static __always_inline __u32 identify(struct task_struct *task, bool *is_main)
 {
     struct task_struct *leader = task->group_leader;
@@ -120,6 +131,8 @@ int on_exit(__u64 *arguments)
         return 0;
     __u32 status = signal->flags & SIGNAL_GROUP_EXIT ? signal->group_exit_code : task->exit_code;
     bool is_main, oom_killed = status == SIGKILL && BPF_CORE_READ(signal, oom_mm);
+    if (!oom_killed && is_bystander(task))
+        return 0;
     __u32 pid = identify(task, &is_main);
     if (!pid || (!is_main && !oom_killed))
         return 0;
@@ -173,7 +186,7 @@ int on_signal(__u64 *arguments)
     __u32 signal = arguments[0];
     struct task_struct *task = (void *)arguments[2];
     bool is_main, sender_is_init;
-    if (signal == SIGCHLD || signal == SIGURG) /* Go preempts itself with SIGURG */
+    if (signal == SIGCHLD || signal == SIGURG || is_bystander(task)) /* Go preempts itself with SIGURG */
         return 0;
     __u32 pid = identify(task, &is_main);
     if (!is_main)
