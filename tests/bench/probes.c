@@ -2,6 +2,7 @@
  * signal. Rounds with and without take turns, and each figure is the median of its rounds. */
 #include "agent/tracer.h"
 
+#include <float.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -10,7 +11,8 @@
 #include <unistd.h>
 
 enum {
-    ROUNDS = 41
+    ROUNDS = 41,
+    BATCHES = 20
 };
 
 static void fork_and_exit(void)
@@ -26,14 +28,19 @@ static void send_signal(void)
     kill(getpid(), SIGUSR1);
 }
 
+/* The best of some short batches, because whatever else the machine does only adds time. */
 static double time_of(void (*operation)(void), int count)
 {
-    struct timespec start, end;
-    clock_gettime(CLOCK_MONOTONIC, &start);
-    for (int i = 0; i < count; i++)
-        operation();
-    clock_gettime(CLOCK_MONOTONIC, &end);
-    return ((double)(end.tv_sec - start.tv_sec) * 1e9 + (double)(end.tv_nsec - start.tv_nsec)) / count;
+    double best = DBL_MAX;
+    for (int batch = 0; batch < BATCHES; batch++) {
+        struct timespec start, end;
+        clock_gettime(CLOCK_MONOTONIC, &start);
+        for (int i = 0; i < count; i++)
+            operation();
+        clock_gettime(CLOCK_MONOTONIC, &end);
+        best = MIN(best, (double)(end.tv_sec - start.tv_sec) * 1e9 + (double)(end.tv_nsec - start.tv_nsec));
+    }
+    return best / count;
 }
 
 static void ignore_event(void *user, const struct trace_event *event, const char *cgroup)
@@ -70,8 +77,8 @@ int main(void)
         if (tracer < 0)
             return 1;
         usleep(50000);
-        times[traced][round / 2] = time_of(fork_and_exit, 1000);
-        times[2 + traced][round / 2] = time_of(send_signal, 100000);
+        times[traced][round / 2] = time_of(fork_and_exit, 25);
+        times[2 + traced][round / 2] = time_of(send_signal, 1000);
         if (tracer && kill(tracer, SIGKILL) == 0)
             waitpid(tracer, NULL, 0);
     }
