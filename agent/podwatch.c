@@ -8,6 +8,7 @@
 #include "agent/hooks.h"
 #include "agent/sentry.h"
 #include "agent/stopper.h"
+#include "common/backoff.h"
 #include "common/kube/watch.h"
 
 #include <unistd.h>
@@ -27,7 +28,7 @@ struct PodWatch {
     Agent *agent;
     History history;
     Watch *watch;
-    Millis next_event_at;
+    Pace event_pace;
 };
 
 static char *label_of(const PodRecord *pod)
@@ -39,10 +40,10 @@ static void raise_event(PodWatch *pods, const PodRecord *pod, const Finding *fin
 {
     Recorder *recorder = pods->agent->recorder;
     Millis now = monotonic_clock();
-    if (!recorder || !pod->name || now < pods->next_event_at - EVENT_BURST * EVENT_GAP ||
+    if (!recorder || !pod->name || !pace_allows(&pods->event_pace, EVENT_GAP, EVENT_BURST, now) ||
         !recorder_allows(recorder, pod->key, EVENT_PER_POD_EVERY))
         return;
-    pods->next_event_at = MAX(pods->next_event_at, now) + EVENT_GAP;
+    pace_count(&pods->event_pace, EVENT_GAP, now);
     record(recorder, &(Subject){"v1", "Pod", pod->namespace, pod->name, pod->uid}, true,
            ENDINGS[finding->ending].name, "%s. %s", finding->summary, ENDINGS[finding->ending].advice);
 }
@@ -220,7 +221,7 @@ bool podwatch_is_live(const PodWatch *pods)
 PodWatch *podwatch_new(Agent *agent)
 {
     PodWatch *pods = NEW(PodWatch);
-    *pods = (PodWatch){.agent = agent, .next_event_at = LONG_AGO};
+    *pods = (PodWatch){.agent = agent};
     for (Ending ending = ENDING_EXITED_CLEANLY; ending <= ENDING_OOM_KILLED; ending++)
         metric_set(agent->metrics, &ENDED, ENDINGS[ending].name, NULL, 0);
     return pods;

@@ -28,3 +28,13 @@ Millis backoff(unsigned failures, Millis first, Millis limit)
         delay *= 2;
     return MIN(delay, limit);
 }
+
+bool pace_allows(const Pace *pace, Millis interval, int burst, Millis now)
+{
+    return now >= pace->paid_until - (burst - 1) * interval;
+}
+
+void pace_count(Pace *pace, Millis interval, Millis now)
+{
+    pace->paid_until = MAX(pace->paid_until, now) + interval;
+}

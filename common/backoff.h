@@ -1,4 +1,5 @@
-/* Jitter and retry delays. The caller owns the random state, so that a simulation can replay it. */
+/* Jitter, retry delays and rate limits. The caller owns the random state, so that a simulation can replay it.
+ */
 #pragma once
 
 #include "common/base.h"
@@ -12,3 +13,11 @@ Millis jitter(Random *random, Millis value, int percent);          /* value, giv
 
 /* first, 2 * first, 4 * first ... up to limit, for failures = 1, 2, 3 ... */
 Millis backoff(unsigned failures, Millis first, Millis limit);
+
+/* Lets `burst` things happen at once, and then one in each `interval`. Starts as all zeros. */
+typedef struct {
+    Millis paid_until;
+} Pace;
+
+bool pace_allows(const Pace *pace, Millis interval, int burst, Millis now);
+void pace_count(Pace *pace, Millis interval, Millis now);

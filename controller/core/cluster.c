@@ -7,7 +7,6 @@ void cluster_init(Cluster *cluster, const Rules *rules, const Effects *effects)
         .effects = effects,
         .senses = {.listening_since = NEVER, .trusting_since = NEVER},
         .contact_at = LONG_AGO,
-        .next_deletion_at = LONG_AGO,
         .braked_at = LONG_AGO,
     };
 }

@@ -2,6 +2,7 @@
  * Nothing in this folder does I/O or reads a clock. */
 #pragma once
 
+#include "common/backoff.h"
 #include "controller/core/protection.h"
 #include "controller/core/spec.h"
 #include "controller/core/verdict.h"
@@ -97,7 +98,7 @@ typedef struct {
     Map moves;      /* see moves.h */
     Map owners;     /* see deletion.h */
 
-    Millis next_deletion_at;
+    Pace deletion_pace, report_pace;
     uint64_t last_job;
     size_t counted, healthy; /* nodes, for the brake */
     Millis witnessed_until;  /* enough healthy nodes were heard from at or after this */

@@ -66,14 +66,14 @@ Hold deletion_hold(const Cluster *cluster, const Node *node, Pod *pod, Cause cau
         return HOLD_NOWHERE_TO_GO;
     if (backing_off(cluster, pod, now))
         return HOLD_BACKOFF;
-    return now < cluster->next_deletion_at - (rules->delete_burst - 1) * rules->delete_interval
-               ? HOLD_RATE_LIMIT
-               : HOLD_NONE;
+    return pace_allows(&cluster->deletion_pace, rules->delete_interval, rules->delete_burst, now)
+               ? HOLD_NONE
+               : HOLD_RATE_LIMIT;
 }
 
 void deletion_begins(Cluster *cluster, Millis now)
 {
-    cluster->next_deletion_at = MAX(cluster->next_deletion_at, now) + cluster->rules->delete_interval;
+    pace_count(&cluster->deletion_pace, cluster->rules->delete_interval, now);
 }
 
 void deletion_succeeded(Cluster *cluster, const Deletion *deletion, Millis started_at)

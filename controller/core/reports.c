@@ -2,6 +2,13 @@
 
 #include "controller/core/moves.h"
 
+/* A slow API server makes Leases late. If that put every node on the fast beat, the beats would keep it slow.
+ * So a node with nothing to protect waits its turn to leave the slow beat. A rack's worth goes at once. */
+#define TURN_INTERVAL 200
+enum {
+    TURN_BURST = 100
+};
+
 static int by_uid(const void *a, const void *b)
 {
     return strcmp(((const SpecPod *)a)->ref.uid, ((const SpecPod *)b)->ref.uid);
@@ -57,10 +64,14 @@ static NodeState state_of(const Node *node)
     return node->verdict.healthy ? STATE_HEALTHY : STATE_SUSPECT;
 }
 
+static bool needs_fast_beat(const Cluster *cluster, const Node *node)
+{
+    return node->pods || node->episode.since != NEVER || map_get(&cluster->fast_nodes, node->name);
+}
+
 static Spec wanted_spec(const Cluster *cluster, const Node *node)
 {
-    bool fast = node->pods || node->verdict.lease_late || node->episode.since != NEVER ||
-                map_get(&cluster->fast_nodes, node->name);
+    bool fast = needs_fast_beat(cluster, node) || node->verdict.lease_late;
     Spec spec = {
         .period = fast ? cluster->rules->fast_beat : cluster->rules->slow_beat,
         .state = state_of(node),
@@ -77,12 +88,16 @@ static Spec wanted_spec(const Cluster *cluster, const Node *node)
 
 bool reports_step(Cluster *cluster, Node *node, bool room, Millis now)
 {
-    bool routine = !node->pods && node->episode.since == NEVER && !node->evidence.beat.shutting_down;
-    if (!job_may_start(&node->report_job, now) || (routine && !room))
+    bool routine = !needs_fast_beat(cluster, node) && !node->evidence.beat.shutting_down;
+    bool takes_turn = routine && node->spec.period > cluster->rules->fast_beat;
+    if (!job_may_start(&node->report_job, now) || (routine && !room) ||
+        (takes_turn && !pace_allows(&cluster->report_pace, TURN_INTERVAL, TURN_BURST, now)))
         return false;
     AUTO(spec_free) Spec spec = wanted_spec(cluster, node);
     if (node->has_report && spec_equal(&spec, &node->spec))
         return false;
+    if (takes_turn)
+        pace_count(&cluster->report_pace, TURN_INTERVAL, now);
     Action action = {{.kind = node->has_report ? ACTION_WRITE_SPEC : ACTION_CREATE_REPORT},
                      &node->facts,
                      .spec = &spec,
