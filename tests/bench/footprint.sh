@@ -9,10 +9,10 @@ cpu_us() { agent_file 'task/*/schedstat' | awk '{ total += $1 } END { printf "%d
 
 (cd "$REPO" && scripts/build bench_floor bench_probes)
 probes=$("$REPO/build/tests/bench/bench_probes")
-read -r fork traced_fork signal traced_signal <<<"$probes"
+read -r fork fork_cost signal signal_cost <<<"$probes"
 heading "The agent's footprint"
-row "BPF programs, on a fork and exit loop" "$(awk "BEGIN { printf \"%+.1f%%\", ($traced_fork / $fork - 1) * 100 }")" "under 1%" "$((fork / 1000)) µs each"
-row "BPF programs, on a signal" "+$((traced_signal - signal)) ns" "under 100 ns" "$signal ns each"
+row "BPF programs, on a fork and exit loop" "$(awk "BEGIN { printf \"%+.1f%%\", $fork_cost / $fork * 100 }")" "under 1%" "$((fork / 1000)) µs each"
+row "BPF programs, on a signal" "$(printf %+d "$signal_cost") ns" "under 100 ns" "$signal ns each"
 
 cluster_up 1
 lifeboat_up

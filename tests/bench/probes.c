@@ -1,5 +1,5 @@
-/* Prints the nanoseconds of a fork and exit, without and with the BPF programs, and then the same for a
- * signal. Rounds with and without take turns, and each figure is the median of its rounds. */
+/* Prints the nanoseconds of a fork and exit, what the BPF programs add to it, and then the same for a
+ * signal. Each round with the programs is set against the one before it, and each figure is a median. */
 #include "agent/tracer.h"
 
 #include <float.h>
@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 enum {
-    ROUNDS = 41,
+    ROUNDS = 61,
     BATCHES = 20
 };
 
@@ -47,14 +47,19 @@ static void ignore_event(void *user, const struct trace_event *event, const char
 {
 }
 
-/* In a process of its own, so that its memory does not make our forks dearer. */
-static int start_tracer(void)
+/* In a process of its own, so that its memory does not make our forks dearer. A round without the programs
+ * loads and drops them, so that it differs in nothing else. */
+static int start_tracer(bool keep)
 {
     int pid = fork(), status;
     if (pid == 0) {
         Tracer *tracer;
         Error error;
-        _exit(tracer_new(ignore_event, NULL, &tracer, &error) < 0 || raise(SIGSTOP));
+        if (tracer_new(ignore_event, NULL, &tracer, &error) < 0)
+            _exit(1);
+        if (!keep)
+            tracer_free(tracer);
+        _exit(raise(SIGSTOP));
     }
     return waitpid(pid, &status, WUNTRACED) == pid && WIFSTOPPED(status) ? pid : -1;
 }
@@ -73,14 +78,18 @@ int main(void)
     sched_setaffinity(0, sizeof one, &one);
     signal(SIGUSR1, SIG_IGN);
     for (int round = 0; round < 2 * ROUNDS; round++) {
-        int traced = round % 2, tracer = traced ? start_tracer() : 0;
+        int traced = round % 2, tracer = start_tracer(traced);
         if (tracer < 0)
             return 1;
         usleep(50000);
         times[traced][round / 2] = time_of(fork_and_exit, 25);
         times[2 + traced][round / 2] = time_of(send_signal, 1000);
-        if (tracer && kill(tracer, SIGKILL) == 0)
+        if (kill(tracer, SIGKILL) == 0)
             waitpid(tracer, NULL, 0);
+    }
+    for (int round = 0; round < ROUNDS; round++) {
+        times[1][round] -= times[0][round];
+        times[3][round] -= times[2][round];
     }
     for (size_t i = 0; i < COUNT(times); i++) {
         qsort(times[i], ROUNDS, sizeof(double), ascending);
