@@ -108,7 +108,10 @@ static void note_status(PodRecord *pod, const cJSON *status, const cJSON *contai
     container->running = json_at(status, "state.running");
     if (*json_text(listed, "stopSignal"))
         container->stop_signal = signal_parse(json_text(listed, "stopSignal"));
-    if (end && streq(json_text(end, "reason"), "OOMKilled") && json_int(end, "exitCode", 0) != 0)
+    /* The kernel's word beats the runtime's. Under cgroup v1 containerd gives this reason to every container
+     * that was running when a cgroup above it ran out of memory, whatever ended it later. */
+    if (end && !container->exit_traced && streq(json_text(end, "reason"), "OOMKilled") &&
+        json_int(end, "exitCode", 0) != 0)
         container->oom_at = MIN(container->oom_at, MIN(container->exit_at, now));
     if (end && container->exit_at == NEVER) {
         int code = (int)(json_int(end, "exitCode", 0) & 0xff);

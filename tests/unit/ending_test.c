@@ -88,6 +88,21 @@ static void a_child_that_was_oom_killed_explains_only_a_failure_right_after(void
     }
 }
 
+static void the_runtime_is_believed_about_oom_only_without_a_trace(void **state)
+{
+    for (int seen = 0; seen < 2; seen++) {
+        start(state);
+        if (seen) {
+            sent(SIGTERM, TRACE_NO_HANDLER, 1000);
+            sent(SIGKILL, TRACE_DEFAULT, 31000);
+            verdict_after_exit(SIGKILL, 31001);
+        }
+        api_says("one", "'terminated':{'exitCode':137,'reason':'OOMKilled'}", "", 31500);
+        assert_string_equal(ENDINGS[container_ending(pod, history_container(pod, "one")).ending].name,
+                            seen ? "IgnoredSigterm" : "OOMKilled");
+    }
+}
+
 static void without_a_trace_the_verdict_says_that_it_is_inferred(void **state)
 {
     api_says("one", "'terminated':{'exitCode':137}",
@@ -137,6 +152,7 @@ int main(void)
         cmocka_unit_test_setup(a_sigterm_of_an_hour_ago_explains_nothing, start),
         cmocka_unit_test(a_blocked_signal_counts_as_ignored_only_if_it_stayed_pending),
         cmocka_unit_test(a_child_that_was_oom_killed_explains_only_a_failure_right_after),
+        cmocka_unit_test_setup(the_runtime_is_believed_about_oom_only_without_a_trace, start),
         cmocka_unit_test_setup(without_a_trace_the_verdict_says_that_it_is_inferred, start),
         cmocka_unit_test_setup(a_restarted_container_runs_and_its_last_ending_is_told, start),
         cmocka_unit_test_setup(the_history_is_bounded, start),
