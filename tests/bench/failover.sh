@@ -5,7 +5,8 @@ source "$(dirname "$0")/lib.bash"
 # shellcheck source=tests/bench/measure.bash
 source "$(dirname "$0")/measure.bash"
 
-# A fault is a pair of functions: one breaks n1, and mend_NAME puts it right. A fault may move `began`.
+# A fault is a pair of functions: one breaks n1, and mend_NAME puts it right. A fault may move `began`,
+# and may have a before_NAME.
 stop() { on n1 systemctl stop kubelet; }
 mend_stop() { on n1 systemctl start kubelet; }
 
@@ -22,6 +23,11 @@ mend_hang() { on n1 systemctl kill -s CONT kubelet; }
 
 power() { lab poweroff n1; }
 mend_power() { lab boot n1; }
+
+# Among three nodes both others must be heard from, and on the slow beat they speak only through their Leases.
+before_witnessed_power() { guarded_catalog second n2 && guarded_catalog third n3; }
+witnessed_power() { power; }
+mend_witnessed_power() { mend_power; }
 
 partition() { cut_off n1; }
 mend_partition() { reconnect n1; }
@@ -46,6 +52,7 @@ measure() {
     local times=() deletions=() run began
     for ((run = 0; run < $2; run++)); do
         guarded_catalog main n1
+        if declare -F "before_$1" >/dev/null; then "before_$1"; fi
         lease_renews n1
         sleep $(((2 * run + 1) * 5 / $2))
         began=$(now_ms)
@@ -66,10 +73,11 @@ cluster_up 3
 lifeboat_up
 # What follows the deletion is the time of the stand-in for OLM, which is a shell script.
 row "Fault to replacement created: median (range)" MEASURED TARGET "OLD POD DELETED"
-measure stop 3 "Kubelet stopped" "6 s"
+measure stop 5 "Kubelet stopped" "6 s"
 measure crash $runs "Kubelet in a crash loop" "31 s"
 measure hang $runs "Kubelet hung" "15 s"
-measure power $((runs + 2)) "Power loss" "15 s, median 10 s"
+measure power 5 "Power loss" "15 s, median 10 s"
+measure witnessed_power 5 "Power loss, the others on the fast beat" "15 s, median 10 s"
 measure partition $runs "Partition" "15 s, median 10 s"
 measure shutdown $runs "Orderly shutdown" "1 s"
 measure runtime 1 "Runtime down, from NotReady" "11 s"

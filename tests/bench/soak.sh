@@ -78,6 +78,10 @@ done
 heading "Soak, ${SOAK_MINUTES:-30} minutes"
 row "Faults; real losses among them, all recovered" "$rounds; $losses"
 row "Pods deleted from a healthy node" "$(comm -13 <(sort "$LAB_DIR/doomed") <(deleted_pods | sort) | wc -l)" 0
+# Their pid 1 has no handler. The runtime may call them OOMKilled, because their neighbour was.
+verdicts=$(on n1 lifeboat pods -o json | jq -r '.pods[] | select(.name | startswith("churn-")) | .verdict' | head -n -2)
+row "Churned pods with the verdict IgnoredSigterm" "$(grep -cx IgnoredSigterm <<<"$verdicts") of $(wc -l <<<"$verdicts")" all
+not grep -vx IgnoredSigterm <<<"$verdicts"
 column=0
 for what in "Agent, anonymous kB:1024" "Agent, descriptors:8" "Controller, anonymous kB:2048" "Controller, descriptors:16"; do
     ((++column))
