@@ -86,7 +86,7 @@ static cJSON *answer(const Agent *agent, const Query *query)
 static bool on_request(void *user, ServerClient *client, const char *request)
 {
     const Agent *agent = ((Queries *)user)->agent;
-    Query query;
+    Query query = {0};
     Error error;
     int r = query_parse(request, &query, &error);
     if (r == 0 && query.kind == QUERY_EVENTS) {
@@ -122,8 +122,7 @@ int queries_new(Agent *agent, Queries **out, Error *error)
                          settings->socket_group, strerror(errno));
 
     Queries *queries = *out = NEW(Queries);
-    *queries = (Queries){agent, server_new(fd, "\n", on_request, queries)};
-    fd = -1;
+    *queries = (Queries){agent, server_new(take_fd(&fd), "\n", on_request, queries)};
     return 0;
 }
 

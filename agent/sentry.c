@@ -167,8 +167,7 @@ static void find_process(Sentry *sentry)
     tracer_follow(sentry->agent->tracer, pid);
     sentry->started = stat.started;
     sentry->last_signal.at = NEVER;
-    sentry->pidfd = pidfd;
-    pidfd = -1;
+    sentry->pidfd = take_fd(&pidfd);
     io_watch(&sentry->exit_watch, sentry->pidfd, sentry->pidfd >= 0 ? EV_READ : 0);
     kubelet_note_process(&sentry->kubelet, pid, in_unit, monotonic_clock());
 }

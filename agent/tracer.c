@@ -88,7 +88,7 @@ int tracer_new(TraceHandler *handler, void *user, Tracer **out, Error *error)
     tracer->handler = handler;
     tracer->user = user;
     io_init(&tracer->io, on_readable, tracer);
-    int r = load(tracer, error);
+    int r = load(tracer, error); /* NOLINT(clang-analyzer-unix.Malloc): libbpf frees the skeleton */
     if (r < 0) {
         tracer_free(tracer);
         return r;

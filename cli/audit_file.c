@@ -117,7 +117,7 @@ static int input_open(Input *input, const char *path, Error *error)
     input->stream = gzdopen(fd, "rb");
     if (!input->stream)
         return error_set(error, -ENOMEM, "%s: out of memory", input->name);
-    fd = -1; /* NOLINT(clang-analyzer-deadcode.DeadStores): the stream owns it, and the cleanup reads this */
+    take_fd(&fd); /* the stream owns it */
     gzbuffer(input->stream, CHUNK / 2);
     return 0;
 }

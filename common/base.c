@@ -18,6 +18,13 @@ void close_pointer(int *fd)
     errno = saved;
 }
 
+int take_fd(int *fd)
+{
+    int taken = *fd;
+    *fd = -1;
+    return taken;
+}
+
 static void *must(void *memory)
 {
     if (!memory) {

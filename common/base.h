@@ -44,6 +44,7 @@ void close_pointer(int *fd); /* also sets it to -1 */
         (pointer) = NULL;                                                                                    \
         taken_;                                                                                              \
     })
+int take_fd(int *fd); /* likewise, and leaves -1 */
 
 /* These abort when memory runs out. Every input is bounded and both daemons resume after a restart, so that
  * is safer than a path through each caller that no test would reach. */

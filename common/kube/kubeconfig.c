@@ -259,7 +259,8 @@ static int find(const Section *files, size_t count, const char *kind, const char
             return 0;
         }
     }
-    return error_set(error, -EINVAL, "there is no %s named \"%s\"", kind, name);
+    error_set(error, 0, "there is no %s named \"%s\"", kind, name);
+    return -EINVAL; /* spelt out, because the analyzer does not follow a variadic call */
 }
 
 static int resolve(Kubeconfig *config, const Section *files, size_t count, const char *name, Error *error)

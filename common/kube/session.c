@@ -67,6 +67,7 @@ static int load(const KubeSource *source, Kubeconfig **out, Error *error)
 
 static const HostPort *first_hop(const Kubeconfig *config)
 {
+    assert(config);
     return config->proxy_url ? &config->proxy : &config->endpoint;
 }
 

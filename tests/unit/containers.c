@@ -61,7 +61,7 @@ static void join(const char *top, const char *cgroup, int pid)
 
 static int start(const char *cgroup, void (*body)(void), unsigned long flags)
 {
-    int go[2], ready[2];
+    int go[2] = {-1, -1}, ready[2] = {-1, -1};
     char byte = 0;
     if (!*tops[0])
         choose_tops();

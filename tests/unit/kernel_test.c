@@ -164,7 +164,7 @@ static void a_process_that_is_no_init_is_reported_only_when_followed(void **stat
 
 static void eat_memory(int signal)
 {
-    for (;;)
+    for (;;) /* NOLINTNEXTLINE(bugprone-signal-handler): it is a bare system call */
         (void)mmap(NULL, 1 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
 }
 
