@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The agent on its node: hooks, SIGTERM, heartbeats, credentials, and bad input to both daemons.
-# seconds: 170
+# seconds: 140
 
 load helpers
 

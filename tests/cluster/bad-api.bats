@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# seconds: 170
+# seconds: 200
 # Both daemons against a fake API server that misbehaves in ways that the real one cannot be made to.
 
 load helpers

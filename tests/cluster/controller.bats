@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The controller's brakes, its Events, and its leader election.
-# seconds: 260
+# seconds: 330
 
 load helpers
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# seconds: 110
+# seconds: 160
 # Each verdict of `lifeboat why`, from a real pod that ends that way.
 
 load helpers

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The image and the shipped manifests, from `kubectl apply -k` to `kubectl delete -k`.
-# seconds: 200
+# seconds: 250
 
 load helpers
 load helpers-install

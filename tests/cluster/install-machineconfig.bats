@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # The MachineConfig's files and units on a Debian node, with real podman. The test writes them, in place of
 # OpenShift's Machine Config Operator. Then the checks of what else is shipped.
-# seconds: 130
+# seconds: 200
 
 load helpers
 load helpers-install

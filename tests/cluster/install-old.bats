@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Kubernetes 1.25 with the overlay for OpenShift 4.12. The CRDs of OpenShift are fakes, and there is no SELinux.
 # Then each form of kubeconfig, against the real API server.
-# seconds: 120
+# seconds: 200
 
 load helpers
 load helpers-install

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Kubernetes 1.25, which has no admission policy: any node can write any report. The cluster starts with one node.
-# seconds: 170
+# seconds: 240
 
 load helpers
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Orderly shutdowns, and a rolling upgrade.
-# seconds: 170
+# seconds: 210
 
 load helpers
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# seconds: 130
+# seconds: 230
 # The agent stops the pods of a lost kubelet, and only as safety rule 7 allows.
 
 load helpers
