@@ -62,11 +62,13 @@ Verdict judge(const Evidence *e, const Senses *senses, const Rules *rules, Milli
     Millis lease_since = lease_silent_since(e, senses), beat_expected = beat_expected_at(e, senses);
     bool has_agent = e->beat.sequence && !e->beat.stopping && !e->agent_absent;
     bool fast = e->period <= rules->fast_beat;
+    /* What a watch catches up on after our blindness may be of any age. */
+    bool heard_live = e->beat_at >= senses->listening_since + rules->fast_beat;
     Signs signs = {
         .evidence = e,
         .lease_overdue = now >= lease_since + rules->lease_timeout,
         .agent_overdue = has_agent && fast && now >= beat_expected - e->period + rules->agent_timeout,
-        .agent_current = has_agent && now <= e->beat_at + rules->fast_beat + BEAT_SLACK,
+        .agent_current = has_agent && heard_live && now <= e->beat_at + rules->fast_beat + BEAT_SLACK,
         .report_trusted = e->beat_at >= senses->trusting_since,
         .not_ready_too_long =
             now >= MAX(e->not_ready_since, senses->listening_since) + rules->not_ready_timeout,

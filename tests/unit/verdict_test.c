@@ -103,6 +103,23 @@ static void silence_counts_from_the_end_of_our_own_blindness(void **state)
     assert_loss(LOSS_NODE_SILENT);
 }
 
+static void a_report_that_waited_out_our_blindness_counts_only_if_it_is_repeated(void **state)
+{
+    for (int repeated = 0; repeated < 2; repeated++) {
+        AUTO(rig_free) Rig rig;
+        rig_start(&rig, 3);
+        cluster_note_watching(&rig.cluster, false, rig.now);
+        rig.nodes[0].beats = false;
+        rig_pass(&rig, SECONDS(120));
+        cluster_note_watching(&rig.cluster, true, rig.now);
+        rig_report(&rig, 0, KUBELET_RESTARTING, true);
+        assert_loss(LOSS_NONE);
+        rig.nodes[0].beats = repeated;
+        rig_pass(&rig, SECONDS(4));
+        assert_loss(repeated ? LOSS_KUBELET_CRASHING : LOSS_NONE);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -114,6 +131,7 @@ int main(void)
         cmocka_unit_test(without_the_admission_policy_a_report_waits_for_the_lease),
         cmocka_unit_test(a_shutdown_holds_until_the_next_boot),
         cmocka_unit_test(silence_counts_from_the_end_of_our_own_blindness),
+        cmocka_unit_test(a_report_that_waited_out_our_blindness_counts_only_if_it_is_repeated),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
