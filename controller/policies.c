@@ -76,6 +76,11 @@ static void on_task_ended(void *user, ChoreState state)
 {
     Entry *entry = user;
     explain_attempt(entry, state);
+    if (entry->task.found_workload) { /* a watch that missed its return cannot time its next absence */
+        workload_watch_free(entry->workload);
+        entry->workload = workload_watch_new(entry->all->controller, &entry->policy.workload);
+        policy_observe(&entry->policy, PRESENCE_UNKNOWN, entry->policy.paused, monotonic_clock());
+    }
     chore_ended(entry->task.chore, state, entry->task.message.text, entry->task.retry_after,
                 monotonic_clock());
     task_clear(&entry->task);

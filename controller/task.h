@@ -17,6 +17,7 @@ struct Task {
     Error message;
     size_t changes; /* objects written */
     Millis retry_after;
+    bool found_workload; /* although the watch has it as gone */
 
     KubeCall *call;
     char *path;   /* of the target */

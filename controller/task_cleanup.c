@@ -30,9 +30,10 @@ static void on_workload(void *user, KubeReply *reply)
 {
     Task *task = user;
     task->call = NULL;
+    task->found_workload = kube_ok(reply);
     if (reply->status == 404 && streq(json_text(reply->body, "details.name"), task->policy->workload.name))
         task->once_confirmed(task, reply);
-    else if (kube_ok(reply))
+    else if (task->found_workload)
         task_end(task, CHORE_PENDING, "a fresh read found that the workload exists");
     else
         task_end(task, CHORE_FAILED, "cannot confirm that the workload is gone: %s", reply->error.text);

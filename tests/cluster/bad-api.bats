@@ -76,3 +76,23 @@ survives() {
     stays 16 recovered
     not said controller 1 'no watch event: .*(MODIFIED|metadata)'
 }
+
+fake_api() { curl -sSf --noproxy '*' --cacert "$FAKE/good.crt" "https://127.0.0.1:$(cat "$FAKE/port")$1" "${@:2}" >/dev/null; }
+
+@test "a workload that came back behind a stalled watch is not cleaned up the moment that it goes again" {
+    local deployments=/apis/apps/v1/namespaces/demo/deployments
+    fault none
+    await recovered
+    fake_api /api/v1/namespaces/demo/secrets -d '{"metadata": {"name": "lock", "namespace": "demo"}}'
+    fake_api /apis/lifeboat.dev/v1alpha1/cleanuppolicies -d '{"metadata": {"name": "policy", "generation": 1},
+        "spec": {"workload": {"kind": "Deployment", "namespace": "demo", "name": "operator"}, "serviceAccountName": "cleaner",
+            "after": "20s", "onceDeleted": [{"delete": {"apiVersion": "v1", "kind": "Secret", "namespace": "demo", "name": "lock"}}]},
+        "status": {"armedFor": "Deployment demo/operator"}}'
+    await grep -q '^PATCH cleanuppolicies' "$FAKE/requests"
+    fault stall
+    await grep -q '^GET deployments' "$FAKE/requests"
+    fake_api $deployments -d '{"metadata": {"name": "operator", "namespace": "demo"}, "spec": {"selector": {"matchLabels": {"app": "operator"}}}}'
+    await said controller 1 'a fresh read found that the workload exists'
+    fake_api $deployments/operator -X DELETE
+    stays 5 not grep '^DELETE secrets' "$FAKE/requests"
+}

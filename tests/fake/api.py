@@ -76,6 +76,8 @@ def page(kind: str, query: dict[str, str]) -> bytes:
 
 def answer(method: str, kind: str, name: str, query: dict[str, str], body: bytes) -> bytes:
     item = cluster.store.get(kind, {}).get(name)
+    if not kind:
+        return response(200, {"resources": [{"name": "secrets", "kind": "Secret", "namespaced": True}]})
     if method == "GET" and not name:
         return page(kind, query)
     if method in ("POST", "PUT"):
@@ -84,7 +86,9 @@ def answer(method: str, kind: str, name: str, query: dict[str, str], body: bytes
         operation = json.loads(body)[-1]
         item["metadata"]["generation"] += operation["path"] == "/spec"
         item = cluster.put(kind, {**item, operation["path"][1:]: operation["value"]})
-    return response(200, item) if item else refusal(404, "not found")
+    if item and method == "DELETE":  # no watch hears of it
+        del cluster.store[kind][name]
+    return response(200, item) if item else response(404, {"kind": "Status", "message": "not found", "details": {"name": name}})
 
 
 async def watch(kind: str, query: dict[str, str], reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -108,7 +112,7 @@ async def watch(kind: str, query: dict[str, str], reader: asyncio.StreamReader, 
 
 
 def route(path: str) -> tuple[str, str]:
-    parts = path.split("/")[3 if path.startswith("/api/") else 4:]
+    parts = path.split("/")[3 if path.startswith("/api/") else 4:] or [""]
     if parts[0] == "namespaces" and len(parts) > 2:
         parts = ["leader", *parts[3:]] if parts[1:3] == ["lifeboat", "leases"] else parts[2:]
     return parts[0], "".join(parts[1:2])
