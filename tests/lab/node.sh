@@ -37,6 +37,8 @@ node_init() { # NODE: runs as pid 1 of the new namespaces
     if [[ ! -e $dir/booted ]]; then
         # The machine's own boot units would reach the shared kernel (sysctl, modules, udev).
         rm -rf "${root:?}"/{usr/lib,etc}/systemd/system/*.target.wants "$root/etc/fstab"
+        # Without this file, dpkg does not index every manual page again after each package.
+        rm -f "$root/var/lib/man-db/auto-update"
         for unit in dbus.socket {systemd-{journald,journal-flush,logind},containerd,kubelet}.service; do
             systemctl -q --root "$root" add-wants multi-user.target "$unit"
         done
