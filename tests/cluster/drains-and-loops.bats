@@ -47,12 +47,12 @@ teardown() { dump_on_failure; }
     kubectl -n olm delete catalogsources --all
 }
 
-# agrees ROW FLAG...: kubectl retries a refused eviction until its timeout, so a failure must name a refusal.
+# agrees ROW FLAG...: kubectl retries a refused eviction until its timeout, so we stop listening at the first refusal.
 agrees() {
-    local predicted said actual=false
+    local predicted said actual=unknown refusal='cannot delete|disruption budget|more than one'
     predicted=$(jq --arg name "$(pods "row=$1")" '.pods[] | select(.name == $name).kubectl.blocks' <<<"$CHECK")
-    said=$(kubectl drain n2 --dry-run=server --pod-selector "row=$1" --timeout 4s "${@:2}" 2>&1) || actual=true
-    if [[ $actual == true ]]; then grep -qE 'cannot delete|disruption budget|more than one' <<<"$said" || actual=$said; fi
+    said=$(kubectl drain n2 --dry-run=server --pod-selector "row=$1" --timeout 120s "${@:2}" 2>&1 | sed -E "/$refusal/q")
+    if [[ $said =~ $refusal ]]; then actual=true; elif [[ $said == *"node/n2 drained"* ]]; then actual=false; fi
     [[ $predicted == "$actual" ]] || { echo "$*: predicted $predicted, but kubectl said: $said" >&2 && return 1; }
 }
 
