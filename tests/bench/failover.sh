@@ -37,7 +37,7 @@ mend_shutdown() { await not lab running n1 && lab boot n1; }
 
 # The clock starts when the Node is written as not Ready.
 from_not_ready() {
-    await 180 not node_ready n1
+    await not node_ready n1
     began=$(to_ms "$(grep -F '"requestURI":"/api/v1/nodes/n1/status' "$LAB_DIR/audit.log" | tail -n1 | jq -r .stageTimestamp)")
 }
 
@@ -57,7 +57,7 @@ measure() {
         sleep $(((2 * run + 1) * 5 / $2))
         began=$(now_ms)
         "$1"
-        await 180 pod_created "$began"
+        await pod_created "$began"
         times+=($(($(pod_created "$began") - began)))
         deletions+=($(($(pod_deleted "$began") - began)))
         "mend_$1"

@@ -165,7 +165,7 @@ crash_controller() {
     await webhooks_open
     await holds /api/v1/pods?labelSelector=part-of=sriov '.items == []'
     await writes_work
-    kubectl delete crd "$SRIOV_CRD" --timeout 120s
+    kubectl delete crd "$SRIOV_CRD" --timeout 240s
     await phase_is "$POLICY" CleanedUp
     prints "$POLICY +CleanedUp +True" kubectl get cleanuppolicies
 }

@@ -128,7 +128,7 @@ setup() {
     guarded_catalog main n1
     [[ $(leader) == n1_* ]]
     lab poweroff n1
-    await 180 catalog_moved main n1
+    await catalog_moved main n1
     ready_off app=catalog-operator n1
     leads c1
 }

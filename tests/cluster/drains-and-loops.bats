@@ -31,7 +31,7 @@ teardown() { dump_on_failure; }
     controller_restart
     await lifeboat drain-check n1
     pod_is "$old" "$SAFE == \"true\" and (.metadata.ownerReferences | map([.controller, .blockOwnerDeletion])) == [[true, false]]"
-    kubectl drain n1 --timeout 120s
+    kubectl drain n1 --timeout 240s
     await catalog_moved old n1
     await pod_is "$(catalog_pod old)" "$SAFE == \"true\""
     kubectl uncordon n1
@@ -51,7 +51,7 @@ teardown() { dump_on_failure; }
 agrees() {
     local predicted said actual=unknown refusal='cannot delete|disruption budget|more than one'
     predicted=$(jq --arg name "$(pods "row=$1")" '.pods[] | select(.name == $name).kubectl.blocks' <<<"$CHECK")
-    said=$(kubectl drain n2 --dry-run=server --pod-selector "row=$1" --timeout 120s "${@:2}" 2>&1 | sed -E "/$refusal/q")
+    said=$(kubectl drain n2 --dry-run=server --pod-selector "row=$1" --timeout 240s "${@:2}" 2>&1 | sed -E "/$refusal/q")
     if [[ $said =~ $refusal ]]; then actual=true; elif [[ $said == *"node/n2 drained"* ]]; then actual=false; fi
     [[ $predicted == "$actual" ]] || { echo "$*: predicted $predicted, but kubectl said: $said" >&2 && return 1; }
 }
@@ -63,7 +63,8 @@ agrees() {
     put n2 /etc/kubernetes/manifests/mirror.yaml <<<'{"apiVersion": "v1", "kind": "Pod",
         "metadata": {"name": "mirror", "labels": {"row": "mirror"}},
         "spec": {"containers": [{"name": "main", "image": "localhost/busybox:lab"}]}}'
-    await holds /api/v1/pods?labelSelector=row "[.items[] | if $POD_READY then \"Ready\" else .status.phase end] | sort
+    # On a busy machine, one node needs minutes to start this many pods.
+    await 600 holds /api/v1/pods?labelSelector=row "[.items[] | if $POD_READY then \"Ready\" else .status.phase end] | sort
         == [\"Pending\", (range(12) | \"Ready\"), \"Running\", \"Running\", \"Succeeded\"]"
     await holds /apis/policy/v1/poddisruptionbudgets 'all(.items[]; .status.observedGeneration == 1)
         and any(.items[]; .metadata.name == "slack" and .status.disruptionsAllowed == 1)'

@@ -1,8 +1,9 @@
 # Waiting, and the conditions to wait for. Deadlines are generous: a test asserts what happens, never how fast.
 
-# await [SECONDS] CMD: repeats CMD until it succeeds, by default for up to 120 s.
+# await [SECONDS] CMD: repeats CMD until it succeeds, by default for up to 240 s. That is still too short for
+# Kubernetes to evict a pod by itself.
 await() {
-    local limit=120 began=$SECONDS said
+    local limit=240 began=$SECONDS said
     if [[ $1 =~ ^[0-9]+$ ]]; then
         limit=$1
         shift

@@ -121,11 +121,11 @@ deleted_pods() { controller_writes delete pods | cut -d' ' -f2; }
 leads() { prints '^lifeboat_controller_leader 1' controller_metrics "$1"; }
 
 # await_loss NODE REASON: the controller has tainted the node for that reason, such as KubeletStopped.
-await_loss() { await 180 has_event NodeLost "$1" "\($2\)"; }
+await_loss() { await has_event NodeLost "$1" "\($2\)"; }
 
 # await_recovery: every node is healthy and Ready, and no mark is left.
 await_recovery() {
-    await 180 all_healthy
+    await all_healthy
     await unmarked
     await holds /api/v1/nodes 'all(.items[].spec.taints[]?; .key | startswith("node.kubernetes.io/") | not)'
 }

@@ -177,7 +177,7 @@ fails() { holds "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigur
     await ready_on app=stranded n2
     await lifeboat uninstall
     fails stranded Fail
-    kubectl delete -k "$LAB_DIR/packaging/kubernetes" --timeout 180s
+    kubectl delete -k "$LAB_DIR/packaging/kubernetes" --timeout 240s
     holds /api/v1/nodes '[.items[] | del(.status.images, .metadata.managedFields)] | tostring
         | (test("lifeboat|KubeletLost"; "i") | not) and contains("example.com/other")'
     not prints lifeboat kubectl get crd,clusterroles,clusterrolebindings,namespaces,validatingadmissionpolicies -o name

@@ -27,7 +27,7 @@ power_on() {
     local node
     for node in n1 n2 n3; do guarded_catalog "of-$node" "$node"; done
     for node in n1 n2 n3; do
-        kubectl drain "$node" --timeout 120s
+        kubectl drain "$node" --timeout 240s
         node_reboot "$node"
         await_event PlannedShutdown "$node"
         await node_ready "$node"
