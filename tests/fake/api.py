@@ -15,6 +15,7 @@ import ssl
 import sys
 import urllib.parse
 
+import patches
 from cluster import Cluster
 
 folder = pathlib.Path(sys.argv[1])
@@ -58,10 +59,12 @@ def misbehaviour(watching: bool) -> bytes | None:
 
 
 def selects(query: dict[str, str], item: dict) -> bool:
-    field, _, value = query.get("fieldSelector", "").partition("=")
-    label = query.get("labelSelector")
-    fields = {"": "", "metadata.name": item["metadata"]["name"], "spec.nodeName": item.get("spec", {}).get("nodeName")}
-    return fields[field] == value and (not label or label in item["metadata"].get("labels", {}))
+    fields = {"metadata.name": item["metadata"]["name"], "spec.nodeName": item.get("spec", {}).get("nodeName")}
+    for selector, values in ("fieldSelector", fields), ("labelSelector", item["metadata"].get("labels", {})):
+        for key, equals, value in (term.partition("=") for term in query.get(selector, "").split(",") if term):
+            if key not in values or (equals and values[key] != value):
+                return False
+    return True
 
 
 def page(kind: str, query: dict[str, str]) -> bytes:
@@ -71,23 +74,26 @@ def page(kind: str, query: dict[str, str]) -> bytes:
     start = int(query.get("continue", 0))
     end = start + int(query.get("limit", len(items)))
     metadata = {"resourceVersion": str(cluster.version), "continue": str(end) if end < len(items) else ""}
-    return response(200, {"kind": "List", "metadata": metadata, "items": items[start:end]})
+    return response(200, {"kind": "PodList" if kind == "pods" else "List", "metadata": metadata, "items": items[start:end]})
 
 
-def answer(method: str, kind: str, name: str, query: dict[str, str], body: bytes) -> bytes:
+def answer(method: str, kind: str, name: str, query: dict[str, str], body: bytes, strategic: bool) -> bytes:
     item = cluster.store.get(kind, {}).get(name)
     if not kind:
         return response(200, {"resources": [{"name": "secrets", "kind": "Secret", "namespaced": True}]})
     if method == "GET" and not name:
         return page(kind, query)
+    if "dryRun" in query or kind.endswith("reviews"):
+        return response(200, item or {})
     if method in ("POST", "PUT"):
-        return response(200, {} if kind == "events" else cluster.put(kind, json.loads(body)))
-    if item and method == "PATCH" and kind == "nodereports":
-        operation = json.loads(body)[-1]
-        item["metadata"]["generation"] += operation["path"] == "/spec"
-        item = cluster.put(kind, {**item, operation["path"][1:]: operation["value"]})
-    if item and method == "DELETE":  # no watch hears of it
-        del cluster.store[kind][name]
+        return response(200, cluster.write(kind, json.loads(body)))
+    if item and method == "PATCH":
+        patched = patches.apply(item, json.loads(body), strategic)
+        if patched is None:
+            return refusal(422, "the patch does not apply")
+        item = cluster.write(kind, patched)
+    if item and method == "DELETE":
+        cluster.delete(kind, name)
     return response(200, item) if item else response(404, {"kind": "Status", "message": "not found", "details": {"name": name}})
 
 
@@ -100,9 +106,10 @@ async def watch(kind: str, query: dict[str, str], reader: asyncio.StreamReader, 
             writer.write(chunk(line))
 
     writer.write(CHUNKED)
-    for item in cluster.store.get(kind, {}).values():
-        if int(item["metadata"]["resourceVersion"]) > int(query["resourceVersion"]) and selects(query, item):
-            send(json.dumps({"type": "MODIFIED", "object": item}).encode() + b"\n")
+    for change, items in ("DELETED", cluster.deleted.get(kind, [])), ("MODIFIED", cluster.store.get(kind, {}).values()):
+        for item in items:
+            if int(item["metadata"]["resourceVersion"]) > int(query["resourceVersion"]) and selects(query, item):
+                send(json.dumps({"type": change, "object": item}).encode() + b"\n")
     watcher = (lambda item: selects(query, item), send)
     cluster.watchers.setdefault(kind, []).append(watcher)
     try:
@@ -132,7 +139,7 @@ async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> N
             bad = misbehaviour("watch" in query)
             if bad is None and "watch" in query:
                 return await watch(kind, query, reader, writer)
-            writer.write(bad or answer(method, kind, name, query, body))
+            writer.write(bad or answer(method, kind, name, query, body, "strategic-merge" in head))
             await writer.drain()
             if bad:
                 return

@@ -11,6 +11,8 @@ class Cluster:
         self.version = 0
         self.store: dict[str, dict[str, dict]] = {}
         self.watchers: dict[str, list] = {}
+        self.deleted: dict[str, list[dict]] = {}
+        self.real: set[tuple[str, str]] = set()  # Leases and reports that a client keeps, so we no longer do
         self.names = [f"n{i}" for i in range(nodes)]
         self.put("namespaces", {"metadata": {"name": "lifeboat"}})
         for i, name in enumerate(self.names):
@@ -27,13 +29,32 @@ class Cluster:
     def put(self, kind: str, item: dict) -> dict:
         self.version += 1
         metadata = item["metadata"]
-        metadata.setdefault("uid", objects.uid(kind + metadata["name"]))
+        metadata.setdefault("uid", objects.uid(kind + metadata["name"] + "+" * len(self.deleted.get(kind, []))))
         metadata["resourceVersion"] = str(self.version)
         self.store.setdefault(kind, {})[metadata["name"]] = item
+        self.tell(kind, "MODIFIED", item)
+        return item
+
+    def tell(self, kind: str, change: str, item: dict) -> None:
         for wants, send in self.watchers.get(kind, []):
             if wants(item):
-                send(json.dumps({"type": "MODIFIED", "object": item}).encode() + b"\n")
-        return item
+                send(json.dumps({"type": change, "object": item}).encode() + b"\n")
+
+    def write(self, kind: str, item: dict) -> dict:
+        """A client's write."""
+        metadata = item["metadata"]
+        old = self.store.get(kind, {}).get(metadata["name"])
+        metadata["generation"] = old["metadata"].get("generation", 1) + (old.get("spec") != item.get("spec")) if old else metadata.get("generation", 1)
+        if kind == "leases" or (old and old.get("status") != item.get("status")):
+            self.real.add((kind, metadata["name"]))
+        return self.put(kind, item)
+
+    def delete(self, kind: str, name: str) -> None:
+        item = self.store[kind].pop(name)
+        self.version += 1
+        item["metadata"]["resourceVersion"] = str(self.version)
+        self.deleted.setdefault(kind, []).append(item)
+        self.tell(kind, "DELETED", item)
 
     async def live(self) -> None:
         """Each Lease every 10 s, each report as its spec says, and each Node every 5 minutes."""
@@ -45,9 +66,9 @@ class Cluster:
                 def due(period: float) -> bool:
                     return (moment + period * i / count) // period > (last + period * i / count) // period
                 report = self.store["nodereports"][name]
-                if due(10):
+                if due(10) and ("leases", name) not in self.real:
                     self.put("leases", objects.lease(name))
-                if due(report["spec"]["heartbeatMillis"] / 1000):
+                if due(report["spec"]["heartbeatMillis"] / 1000) and ("nodereports", name) not in self.real:
                     self.put("nodereports", {**report, "status": objects.report_status(name, int(moment * 1000))})
                 if due(300):
                     self.put("nodes", self.store["nodes"][name])

@@ -18,7 +18,7 @@ fake_up() {
             -addext subjectAltName=IP:127.0.0.1 -keyout - -out "$FAKE/$name.crt" 2>/dev/null >"$FAKE/$name.pem"
         cat "$FAKE/$name.crt" >>"$FAKE/$name.pem"
     done
-    background api python3 -B "$REPO/tests/fake/api.py" "$FAKE" "$@"
+    background api /usr/bin/python3 -B "$REPO/tests/fake/api.py" "$FAKE" "$@"
     await test -s "$FAKE/port"
     cat >"$FAKE/kubeconfig" <<END
 current-context: fake

@@ -1,0 +1,32 @@
+"""Waiting for conditions. Deadlines are generous: a test asserts what happens, never how fast."""
+import time
+
+PATIENCE_S = 120
+LOOK_EVERY_S = 0.2
+
+
+def slow(test):
+    """Marks a test that waits for a long timeout, so that the runner starts it first."""
+    return test
+
+
+def until(condition, seconds=PATIENCE_S):
+    """Returns the condition's first true value. A key or an element that is missing counts as "not yet"."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            value = condition()
+            if value:
+                return value
+        except LookupError as error:
+            value = error
+        assert time.monotonic() < deadline, f"gave up after {seconds} s; the last look gave {value!r}"
+        time.sleep(LOOK_EVERY_S)
+
+
+def stays(seconds, condition):
+    """The condition is true now, and at each look for that long."""
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        assert condition(), "it stopped being true"
+        time.sleep(LOOK_EVERY_S)

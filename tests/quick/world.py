@@ -1,0 +1,195 @@
+"""What a quick test gets: the real daemons, among fakes, in namespaces that end with the test.
+
+The cluster has the nodes n0, n1 and n2, and one catalog pod, catalog-0, on n0. The real agent runs as n0.
+The fake API server plays the other two, and n0 too until a kubelet or an agent starts.
+"""
+import http.client
+import json
+import os
+import pathlib
+import shutil
+import signal
+import ssl
+import subprocess
+import sys
+
+import objects
+from waiting import until
+
+REPO = pathlib.Path(__file__).resolve().parents[2]
+LIFEBOAT = pathlib.Path(os.environ.get("LIFEBOAT", REPO / "build/asan/lifeboat")).resolve()
+HOME = pathlib.Path("/run/world")
+ENVIRONMENT = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", "KUBECONFIG": str(HOME / "kubeconfig"),
+               "ASAN_OPTIONS": f"log_path={HOME}/sanitizer", "UBSAN_OPTIONS": f"log_path={HOME}/sanitizer"}
+BOOT_ID = objects.uid("n0")
+
+
+def write(path, text, mode=0o644):
+    path = pathlib.Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    path.chmod(mode)
+    return path
+
+
+def cover(path, text):
+    """Makes a file of /proc read as the text."""
+    source = write(HOME / "covers" / path.strip("/").replace("/", "-"), text)
+    subprocess.run(["mount", "--bind", source, path], check=True)
+    return source
+
+
+def spawn(name, *command):
+    with open(HOME / f"{name}.log", "a") as log:
+        return subprocess.Popen(command, stdout=log, stderr=log, env=ENVIRONMENT, cwd=HOME)
+
+
+def spawn_fake(name, *arguments):
+    return spawn(name, sys.executable, "-B", REPO / f"tests/fake/{name}.py", *map(str, arguments))
+
+
+class Api:
+    """The fake API server. It keeps objects by kind and name, whatever their group and namespace."""
+
+    def __init__(self):
+        self.process = spawn_fake("api", HOME, 3, 1, 1)
+        self.port = int(until(lambda: (HOME / "port").exists() and (HOME / "port").read_text()))
+        self.connection = http.client.HTTPSConnection(
+            "127.0.0.1", self.port, context=ssl.create_default_context(cafile=HOME / "good.crt"))
+        cluster = {"server": f"https://127.0.0.1:{self.port}", "certificate-authority": "good.crt"}
+        write(HOME / "kubeconfig", json.dumps({"current-context": "fake", "clusters": [{"name": "fake", "cluster": cluster}],
+                                               "contexts": [{"name": "fake", "context": {"cluster": "fake"}}]}))
+
+    def request(self, method, path, body=None):
+        self.connection.request(method, f"/api/v1/{path}", body and json.dumps(body))
+        response = self.connection.getresponse()
+        answer = json.load(response)
+        assert response.status in (200, 404), answer
+        return answer if response.status == 200 else None
+
+    def get(self, kind, name):
+        return self.request("GET", f"{kind}/{name}")
+
+    def put(self, kind, item):
+        return self.request("POST", kind, item)
+
+    def patch(self, kind, name, patch):
+        assert self.request("PATCH", f"{kind}/{name}", patch)
+
+    def delete(self, kind, name):
+        assert self.request("DELETE", f"{kind}/{name}")
+
+    def events(self, reason=None):
+        return [event for event in self.request("GET", "events")["items"] if reason in (None, event["reason"])]
+
+    def requests(self):
+        """Each request since the last fault, as "METHOD KIND NAME"."""
+        return (HOME / "requests").read_text().splitlines()
+
+    def fault(self, name):
+        """Drops every connection, and misbehaves in that way until the fault "none"."""
+        write(HOME / "fault", name)
+        write(HOME / "requests", "")
+        self.process.send_signal(signal.SIGUSR1)
+        until(lambda: f"FAULT {name}" in self.requests())
+        self.connection.close()
+
+
+class Daemon:
+    """The real agent or controller. Any end that the test did not ask for fails the test."""
+
+    def __init__(self, name, port):
+        self.name, self.port, self.process = name, port, None
+
+    def start(self, *flags, **config):
+        if self.name == "agent":
+            config = {"nodeName": "n0", "ebpf": False, "hooksDir": f"{HOME}/hooks", "cgroupRoot": f"{HOME}/cgroup",
+                      **config}
+        self.start_with(write(HOME / f"{self.name}.yaml", json.dumps(config)), *flags)
+
+    def start_with(self, config, *flags):
+        assert not self.process
+        self.process = spawn(self.name, LIFEBOAT, self.name, "--config", config, *flags)
+        until(lambda: self.get("/healthz"))
+
+    def check(self):
+        assert not self.process or self.process.poll() is None, f"the {self.name} ended with {self.process.returncode}"
+
+    def stop(self):
+        self.check()
+        self.process.terminate()
+        assert self.process.wait() == 0, f"the {self.name} ended with {self.process.returncode} on SIGTERM"
+        self.process = None
+
+    def kill(self):
+        self.check()
+        self.process.kill()
+        self.process.wait()
+        self.process = None
+
+    def get(self, path):
+        """The body of a 200, or None."""
+        self.check()
+        connection = http.client.HTTPConnection("127.0.0.1", self.port)
+        try:
+            connection.request("GET", path)
+            response = connection.getresponse()
+            return response.read().decode() if response.status == 200 else None
+        except OSError:
+            return None
+        finally:
+            connection.close()
+
+    def metric(self, series):
+        lines = (self.get("/metrics") or "").splitlines()
+        return next((float(line.split()[-1]) for line in lines if line.startswith(series + " ")), None)
+
+    def log(self):
+        self.check()
+        return (HOME / f"{self.name}.log").read_text()
+
+
+class World:
+    def __init__(self, certificates):
+        subprocess.run(["mount", "-t", "tmpfs", "-o", "mode=755", "tmpfs", "/run"], check=True)
+        subprocess.run(["ip", "link", "set", "lo", "up"], check=True, env=ENVIRONMENT)
+        os.umask(0o022)
+        shutil.copytree(certificates, HOME)
+        cover("/proc/sys/kernel/random/boot_id", BOOT_ID + "\n")
+        self.agent, self.controller = Daemon("agent", 9478), Daemon("controller", 9479)
+        self.started_api = None
+
+    @property
+    def api(self):
+        """It starts when a test first uses it."""
+        self.started_api = self.started_api or Api()
+        return self.started_api
+
+    def report(self, node="n0"):
+        self.agent.check()
+        self.controller.check()
+        return self.api.get("nodereports", node)
+
+    def run(self, *arguments):
+        """The command line."""
+        done = subprocess.run([LIFEBOAT, *arguments], capture_output=True, text=True, env=ENVIRONMENT, cwd=HOME)
+        assert done.returncode >= 0, f"lifeboat {arguments} died of signal {-done.returncode}"
+        return done
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, failure, *unused):
+        try:
+            for daemon in self.agent, self.controller:
+                if daemon.process and not failure:
+                    daemon.stop()  # which also looks for leaks
+            assert not list(HOME.glob("sanitizer.*")), "a sanitizer has reported"
+        except AssertionError:
+            failure = True
+            raise
+        finally:
+            for path in [*HOME.glob("*.log"), *HOME.glob("sanitizer.*")] if failure else []:
+                lines = path.read_text(errors="replace").splitlines()
+                print(f"==> {path.name} <==", *(lines[-25:] if path.suffix == ".log" else lines[:25]), sep="\n",
+                      flush=True)
