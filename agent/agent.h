@@ -1,10 +1,10 @@
 /* The agent daemon: the parts that connect its core to the node and to the API server. */
 #pragma once
 
+#include "agent/host/tracer.h"
 #include "agent/settings.h"
-#include "agent/tracer.h"
-#include "common/kube/recorder.h"
-#include "common/metrics.h"
+#include "common/io/metrics.h"
+#include "common/kube/events.h"
 
 typedef struct EventLog EventLog;
 typedef struct Farewell Farewell;

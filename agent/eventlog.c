@@ -1,8 +1,8 @@
 #include "agent/eventlog.h"
 
-#include "agent/queries.h"
-#include "common/log.h"
-#include "common/text.h"
+#include "agent/query_server.h"
+#include "common/base/text.h"
+#include "common/io/log.h"
 
 #include <stdarg.h>
 #include <stdio.h>

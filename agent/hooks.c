@@ -1,11 +1,11 @@
 #include "agent/hooks.h"
 
 #include "agent/eventlog.h"
-#include "agent/farewell.h"
-#include "agent/heartbeat.h"
-#include "agent/sentry.h"
-#include "common/process.h"
-#include "common/text.h"
+#include "agent/kubelet_monitor.h"
+#include "agent/reporter.h"
+#include "agent/shutdown.h"
+#include "common/base/text.h"
+#include "common/io/process.h"
 
 #include <dirent.h>
 #include <limits.h>

@@ -1,8 +1,8 @@
 #include "agent/settings.h"
 
-#include "common/address.h"
-#include "common/text.h"
-#include "common/yaml.h"
+#include "common/base/text.h"
+#include "common/base/yaml.h"
+#include "common/io/address.h"
 
 #include <grp.h>
 #include <unistd.h>

@@ -1,8 +1,8 @@
 /* The agent's config file. docs/configuration.md explains each key. */
 #pragma once
 
-#include "agent/core/kubelet.h"
-#include "common/config.h"
+#include "agent/core/kubelet_state.h"
+#include "common/io/config.h"
 
 #define AGENT_CONFIG "/etc/lifeboat/agent.yaml"
 #define RHCOS_KUBECONFIG "/var/lib/kubelet/kubeconfig"

@@ -1,7 +1,7 @@
 #include "cli/ask.h"
 
-#include "common/address.h"
-#include "common/api.h"
+#include "common/api/names.h"
+#include "common/io/address.h"
 
 #include <stdio.h>
 #include <unistd.h>

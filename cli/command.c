@@ -1,8 +1,8 @@
 #include "cli/command.h"
 
-#include "common/api.h"
-#include "common/log.h"
-#include "common/text.h"
+#include "common/api/names.h"
+#include "common/base/text.h"
+#include "common/io/log.h"
 
 #include <getopt.h>
 #include <stdarg.h>

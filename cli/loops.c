@@ -1,6 +1,6 @@
 /* lifeboat loops */
-#include "cli/audit_file.h"
-#include "cli/audit_loops.h"
+#include "cli/audit/loops.h"
+#include "cli/audit/file.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "controller/settings.h"

@@ -1,6 +1,6 @@
 #include "cli/commands.h"
 #include "cli/help.h"
-#include "common/text.h"
+#include "common/base/text.h"
 
 #include <signal.h>
 

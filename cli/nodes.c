@@ -1,9 +1,9 @@
 /* lifeboat nodes */
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "common/api.h"
+#include "common/api/names.h"
+#include "common/io/log.h"
 #include "common/kube/list.h"
-#include "common/log.h"
 
 /* A leader renews every 2 s. The margin is for the difference between its clock and ours. */
 #define LEADER_STALE_AFTER SECONDS(60)

@@ -1,6 +1,6 @@
 #include "cli/output.h"
 
-#include "common/loop.h"
+#include "common/io/loop.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
 /* Tables and JSON on standard output. Whatever goes through here is escaped. */
 #pragma once
 
-#include "common/json.h"
-#include "common/text.h"
+#include "common/base/json.h"
+#include "common/base/text.h"
 
 typedef enum {
     TONE_PLAIN,

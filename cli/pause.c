@@ -1,7 +1,7 @@
 /* lifeboat pause, lifeboat resume */
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "common/api.h"
+#include "common/api/names.h"
 
 static ExitCode set_paused(const Options *options, bool paused)
 {

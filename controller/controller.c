@@ -1,14 +1,14 @@
 #include "controller/controller.h"
 
-#include "common/log.h"
-#include "controller/core/failover.h"
-#include "controller/executor.h"
-#include "controller/leader.h"
-#include "controller/loops.h"
-#include "controller/marker.h"
-#include "controller/observer.h"
-#include "controller/policies.h"
-#include "controller/telemetry.h"
+#include "common/io/log.h"
+#include "controller/cleanup/policies.h"
+#include "controller/drain/marker.h"
+#include "controller/election/leader.h"
+#include "controller/failover/core/failover.h"
+#include "controller/failover/executor.h"
+#include "controller/failover/observer.h"
+#include "controller/loops/loops.h"
+#include "controller/metrics.h"
 
 #include <unistd.h>
 

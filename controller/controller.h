@@ -1,9 +1,9 @@
 /* The controller daemon: the parts that connect the core to the API server. */
 #pragma once
 
-#include "common/kube/recorder.h"
-#include "common/metrics.h"
-#include "controller/core/effects.h"
+#include "common/io/metrics.h"
+#include "common/kube/events.h"
+#include "controller/failover/core/effects.h"
 #include "controller/settings.h"
 
 typedef struct Observer Observer;

@@ -1,7 +1,7 @@
 #include "controller/settings.h"
 
-#include "common/text.h"
-#include "common/yaml.h"
+#include "common/base/text.h"
+#include "common/base/yaml.h"
 
 #include <ctype.h>
 

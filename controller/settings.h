@@ -1,9 +1,9 @@
 /* The controller's config file. */
 #pragma once
 
-#include "common/config.h"
-#include "controller/core/recreation.h"
-#include "controller/core/rules.h"
+#include "common/io/config.h"
+#include "controller/failover/core/rules.h"
+#include "controller/loops/core/recreation.h"
 
 typedef struct {
     Rules rules;

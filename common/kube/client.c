@@ -1,6 +1,6 @@
 #include "common/kube/client.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 #include <sys/queue.h>
 

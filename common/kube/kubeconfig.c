@@ -1,8 +1,8 @@
 #include "common/kube/kubeconfig.h"
 
-#include "common/file.h"
-#include "common/text.h"
-#include "common/yaml.h"
+#include "common/base/text.h"
+#include "common/base/yaml.h"
+#include "common/io/file.h"
 
 #include <ctype.h>
 #include <curl/curl.h>

@@ -1,8 +1,8 @@
 /* Where the API server is and who we are to it, from kubeconfig files or from a pod's service account. */
 #pragma once
 
-#include "common/buf.h"
-#include "common/json.h"
+#include "common/base/buf.h"
+#include "common/base/json.h"
 
 #include <sys/stat.h>
 

@@ -1,6 +1,6 @@
 #include "common/kube/list.h"
 
-#include "common/text.h"
+#include "common/base/text.h"
 
 static void add_parameter(Buf *out, const char *name, const char *value)
 {

@@ -1,10 +1,10 @@
 #include "common/kube/session.h"
 
-#include "common/file.h"
-#include "common/kube/plugin.h"
-#include "common/log.h"
-#include "common/resolver.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/io/file.h"
+#include "common/io/log.h"
+#include "common/io/resolver.h"
+#include "common/kube/exec_plugin.h"
 
 #include <arpa/inet.h>
 #include <unistd.h>

@@ -1,9 +1,9 @@
 /* Keeps the server's address and our credentials current, and puts them on each transfer. */
 #pragma once
 
-#include "common/http.h"
+#include "common/io/http.h"
+#include "common/io/loop.h"
 #include "common/kube/kubeconfig.h"
-#include "common/loop.h"
 
 /* The first of these that applies is used: `path`, $KUBECONFIG, the pod's service account, then the first of
  * `defaults` that exists, or ~/.kube/config if there are none. The strings must outlive the session. */

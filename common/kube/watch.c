@@ -1,8 +1,8 @@
 #include "common/kube/watch.h"
 
-#include "common/log.h"
-#include "common/map.h"
-#include "common/text.h"
+#include "common/base/map.h"
+#include "common/base/text.h"
+#include "common/io/log.h"
 
 #define FIRST_RETRY 250
 #define LONGEST_RETRY SECONDS(5)

@@ -1,5 +1,5 @@
 /* floor KUBECONFIG: links the agent's libraries, makes one request, and prints its own /proc/self/status. */
-#include "common/file.h"
+#include "common/io/file.h"
 #include "common/kube/client.h"
 
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* Prints the nanoseconds of a fork and exit, what the BPF programs add to it, and then the same for a
  * signal. Each round with the programs is set against the one before it, and each figure is a median. */
-#include "agent/tracer.h"
+#include "agent/host/tracer.h"
 
 #include <float.h>
 #include <sched.h>

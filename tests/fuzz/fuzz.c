@@ -1,12 +1,12 @@
 /* One libFuzzer program for every parser. FUZZ_TARGET names the one to run. */
 #include "tests/fuzz/fuzz.h"
 
-#include "agent/host.h"
-#include "agent/proc.h"
-#include "agent/queries.h"
-#include "cli/audit_line.h"
-#include "common/text.h"
-#include "common/yaml.h"
+#include "agent/host/proc.h"
+#include "agent/host/startup.h"
+#include "agent/query_server.h"
+#include "cli/audit/line.h"
+#include "common/base/text.h"
+#include "common/base/yaml.h"
 #include "controller/settings.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -1,13 +1,13 @@
 /* Reads the input as each kind of API object, and runs the decisions that follow from it. */
-#include "agent/bundle.h"
-#include "agent/core/ending.h"
-#include "agent/core/timeline.h"
-#include "cli/drain_rules.h"
-#include "common/kube/admission.h"
-#include "controller/core/drain_marks.h"
-#include "controller/core/placement.h"
-#include "controller/core/policy_status.h"
-#include "controller/core/webhook.h"
+#include "agent/core/pod_ending.h"
+#include "agent/core/pod_timeline.h"
+#include "agent/host/oci_bundle.h"
+#include "cli/drain_check/rules.h"
+#include "common/api/admission.h"
+#include "controller/cleanup/core/policy_status.h"
+#include "controller/cleanup/core/webhook.h"
+#include "controller/drain/core/drain_marks.h"
+#include "controller/failover/core/placement.h"
 #include "tests/fuzz/fuzz.h"
 
 static void as_failover_input(const cJSON *object)

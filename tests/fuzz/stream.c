@@ -1,7 +1,7 @@
 /* Feeds the input, a line at a time, to a real watch as list pages and events. The linker swaps the client
  * for the fake below. */
+#include "common/base/map.h"
 #include "common/kube/watch.h"
-#include "common/map.h"
 #include "tests/fuzz/fuzz.h"
 
 static struct {

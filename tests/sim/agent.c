@@ -1,4 +1,5 @@
-/* An agent process: the kubelet and pulse cores, as agent/sentry.c, heartbeat.c and farewell.c drive them. */
+/* An agent process: the kubelet and pulse cores, as agent/kubelet_monitor.c, heartbeat.c and farewell.c drive
+ * them. */
 #include "tests/sim/oracle.h"
 
 typedef struct {

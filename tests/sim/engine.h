@@ -1,7 +1,7 @@
 /* Virtual time, seeded chance, and the processes and networks that events run in. */
 #pragma once
 
-#include "common/backoff.h"
+#include "common/base/backoff.h"
 
 extern Millis now; /* true time, which no process under test can read */
 

@@ -1,5 +1,5 @@
 /* A controller process: its steps and its election, as controller/controller.c and leader.c drive them. */
-#include "controller/core/failover.h"
+#include "controller/failover/core/failover.h"
 #include "tests/sim/oracle.h"
 
 #define ROUND_TRIP_TIMEOUT SECONDS(3)

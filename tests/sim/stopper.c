@@ -1,4 +1,4 @@
-/* The stop core, as agent/stopper.c drives it. */
+/* The stop core, as agent/pod_stopper.c drives it. */
 #include "tests/sim/oracle.h"
 
 typedef struct {

@@ -1,4 +1,5 @@
-/* The controller's watches, as controller/observer.c feeds them to the core. Each keeps its own order. */
+/* The controller's watches, as controller/failover/observer.c feeds them to the core. Each keeps its own
+ * order. */
 #include "tests/sim/world.h"
 
 typedef struct {

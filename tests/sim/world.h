@@ -1,10 +1,10 @@
 /* The ground truth of a simulated cluster. docs/simulation.md describes the model. */
 #pragma once
 
-#include "agent/core/pulse.h"
-#include "agent/core/stop.h"
-#include "controller/core/effects.h"
-#include "controller/core/election.h"
+#include "agent/core/heartbeat_schedule.h"
+#include "agent/core/pod_stop.h"
+#include "controller/election/core/election.h"
+#include "controller/failover/core/effects.h"
 #include "tests/sim/network.h"
 
 enum {

@@ -2,7 +2,7 @@
  * to. */
 #pragma once
 
-#include "controller/core/failover.h"
+#include "controller/failover/core/failover.h"
 #include "tests/unit/support.h"
 
 typedef struct {

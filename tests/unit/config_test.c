@@ -1,6 +1,6 @@
 #include "agent/settings.h"
-#include "common/buf.h"
-#include "common/yaml.h"
+#include "common/base/buf.h"
+#include "common/base/yaml.h"
 #include "controller/settings.h"
 #include "tests/unit/support.h"
 

@@ -1,7 +1,7 @@
 #include "tests/unit/containers.h"
 
-#include "common/file.h"
-#include "common/text.h"
+#include "common/base/text.h"
+#include "common/io/file.h"
 #include "tests/unit/support.h"
 
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* Real processes in real cgroups, laid out as a runtime would, for tests that have no runtime. Needs root. */
 #pragma once
 
-#include "common/base.h"
+#include "common/base/base.h"
 
 #define CGROUP_ROOT "/sys/fs/cgroup"
 

@@ -1,7 +1,7 @@
 /* The autoscaler's table. kubectl's is checked against the real kubectl, in tests/cluster. */
-#include "cli/drain_rules.h"
-#include "common/api.h"
-#include "common/text.h"
+#include "cli/drain_check/rules.h"
+#include "common/api/names.h"
+#include "common/base/text.h"
 #include "tests/unit/support.h"
 
 #define OWNER(kind) "'ownerReferences': [{'controller': true, 'kind': '" kind "'}]"

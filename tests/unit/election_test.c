@@ -1,4 +1,4 @@
-#include "controller/core/election.h"
+#include "controller/election/core/election.h"
 #include "tests/unit/support.h"
 
 static void a_free_lease_is_taken_and_writing_ends_before_the_term(void **state)

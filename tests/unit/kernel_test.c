@@ -1,14 +1,14 @@
 /* The BPF programs, attribution and pod stopping, against the running kernel: once as we are, and once from
  * inside a pid namespace. `./dev test qemu` also runs this on Debian's kernel with pure cgroup v2. Needs
  * root. */
-#include "agent/core/history.h"
-#include "agent/core/stop.h"
-#include "agent/host.h"
-#include "agent/proc.h"
-#include "agent/roster.h"
-#include "agent/tracer.h"
-#include "common/loop.h"
-#include "common/text.h"
+#include "agent/core/pod_history.h"
+#include "agent/core/pod_stop.h"
+#include "agent/host/containers.h"
+#include "agent/host/proc.h"
+#include "agent/host/startup.h"
+#include "agent/host/tracer.h"
+#include "common/base/text.h"
+#include "common/io/loop.h"
 #include "tests/unit/containers.h"
 #include "tests/unit/support.h"
 

@@ -1,8 +1,8 @@
 /* What the agent reads on its node: cgroup paths, /proc files, bundles and certificates. */
-#include "agent/bundle.h"
-#include "agent/host.h"
-#include "agent/proc.h"
-#include "common/text.h"
+#include "agent/host/oci_bundle.h"
+#include "agent/host/proc.h"
+#include "agent/host/startup.h"
+#include "common/base/text.h"
 #include "tests/unit/support.h"
 
 #include <signal.h>

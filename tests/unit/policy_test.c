@@ -1,5 +1,5 @@
-#include "controller/core/policy_status.h"
-#include "controller/core/webhook.h"
+#include "controller/cleanup/core/policy_status.h"
+#include "controller/cleanup/core/webhook.h"
 #include "tests/unit/support.h"
 
 #define autopolicy AUTO(policy_free) Policy

@@ -1,6 +1,6 @@
-#include "cli/audit_file.h"
-#include "cli/audit_loops.h"
-#include "common/text.h"
+#include "cli/audit/file.h"
+#include "cli/audit/loops.h"
+#include "common/base/text.h"
 #include "tests/unit/support.h"
 
 #include <zlib.h>

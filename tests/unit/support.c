@@ -1,7 +1,7 @@
 #include "tests/unit/support.h"
 
-#include "common/file.h"
-#include "common/map.h"
+#include "common/base/map.h"
+#include "common/io/file.h"
 
 #include <ftw.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* What every unit test includes. */
 #pragma once
 
-#include "common/json.h"
+#include "common/base/json.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,6 +1,6 @@
-#include "common/address.h"
-#include "common/kube/labels.h"
-#include "common/text.h"
+#include "common/api/labels.h"
+#include "common/base/text.h"
+#include "common/io/address.h"
 #include "tests/unit/support.h"
 
 #include <signal.h>

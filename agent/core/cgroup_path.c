@@ -1,0 +1,52 @@
+#include "agent/core/cgroup_path.h"
+
+#include "common/base/text.h"
+
+#define HEX "0123456789abcdef"
+
+static bool take_uid(const char *text, const char *suffix, Place *out)
+{
+    size_t length = strspn(text, HEX "-_");
+    if ((length != 32 && length != 36) || !streq(text + length, suffix))
+        return false;
+    FORMAT(out->pod, "%.*s", (int)length, text);
+    for (char *c = out->pod; (c = strchr(c, '_'));)
+        *c = '-';
+    return true;
+}
+
+static bool take_pod(const char *parent, const char *name, Place *out)
+{
+    /* An agent pod has a cgroup namespace of its own under v2, and sees the pods beside it as ../podUID. */
+    static const char *const classes[] = {"kubepods", "burstable", "besteffort", ".."};
+    const char *slice = strstr(name, "kubepods-"), *pod = slice ? strstr(slice, "-pod") : NULL;
+    if (pod)
+        return take_uid(pod + strlen("-pod"), ".slice", out);
+    return after_prefix(name, "pod") && LOOKUP(classes, parent, -1) >= 0 &&
+           take_uid(name + strlen("pod"), "", out);
+}
+
+static void take_container(const char *name, Place *out)
+{
+    const char *dash = strrchr(name, '-'), *id = dash ? dash + 1 : name;
+    size_t length = strspn(id, HEX);
+    out->monitor = after_prefix(name, "crio-conmon-");
+    if (length == CONTAINER_ID_SIZE - 1 && !out->monitor && (!id[length] || streq(id + length, ".scope")))
+        FORMAT(out->container, "%.*s", (int)length, id);
+}
+
+bool place_of_cgroup(const char *path, Place *out)
+{
+    autofree char *copy = xstrdup(path);
+    const char *parent = "";
+    Place place = {.monitor = false};
+    for (char *rest = copy, *name; (name = strsep(&rest, "/")); parent = name) {
+        if (!take_pod(parent, name, &place))
+            continue;
+        if (rest)
+            take_container(strsep(&rest, "/"), &place);
+        *out = place;
+        return true;
+    }
+    return false;
+}

@@ -1,0 +1,15 @@
+/* The pod and container that a cgroup path belongs to, under either cgroup driver and any runtime. */
+#pragma once
+
+#include "common/base/base.h"
+
+#define CONTAINER_ID_SIZE 65
+
+typedef struct {
+    char pod[UID_SIZE];                /* the UID, or a static pod's config hash */
+    char container[CONTAINER_ID_SIZE]; /* "" for the pod's own cgroup */
+    bool monitor;                      /* CRI-O's conmon, which is in the pod's cgroup but in no container */
+} Place;
+
+/* False if the path is in no pod. The outermost pod counts, so a container cannot pose as another. */
+bool place_of_cgroup(const char *path, Place *out);

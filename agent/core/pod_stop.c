@@ -1,0 +1,49 @@
+#include "agent/core/pod_stop.h"
+
+#define EMPTY_WITHIN SECONDS(5)
+
+const char *const STOP_STATE_NAMES[STOP_STATE_COUNT] = {
+    [STOP_REFUSED] = "Refused",   [STOP_STOOD_DOWN] = "StoodDown", [STOP_NOT_FOUND] = "CgroupNotFound",
+    [STOP_STOPPING] = "Stopping", [STOP_NOT_EMPTY] = "NotEmpty",   [STOP_STOPPED] = "Stopped",
+};
+
+static StopDecision leave_to_kubelet(StopProgress *progress, const StopFacts *facts)
+{
+    /* Only a kubelet that is really back resets the grace period. An agent that restarts also passes through
+     * here. */
+    if (facts->kubelet.state == KUBELET_HEALTHY && progress->began_at != NEVER)
+        *progress = (StopProgress){NEVER, NEVER, .stood_down = true};
+    if (progress->stood_down || progress->began_at != NEVER)
+        return (StopDecision){STOP_STOOD_DOWN, STOP_WAIT,
+                              "the kubelet no longer counts as lost, so the rest is left to it"};
+    return (StopDecision){STOP_REFUSED, STOP_WAIT, "the agent does not see the kubelet as lost"};
+}
+
+StopDecision stop_decide(StopProgress *progress, const StopFacts *facts, Millis now)
+{
+    /* systemd removes no pod's cgroup by itself, so a missing one was never found, and proves nothing. */
+    progress->stopped |= progress->began_at != NEVER && facts->cgroup_found && facts->processes == 0;
+    if (progress->stopped)
+        return (StopDecision){STOP_STOPPED, STOP_WAIT, "the pod's cgroup is empty"};
+    if (!facts->kubelet.gone)
+        return leave_to_kubelet(progress, facts);
+    if (facts->api == API_POD_LIVE)
+        return (StopDecision){STOP_REFUSED, STOP_WAIT, "the pod is still running in the API"};
+    if (facts->api != API_POD_DELETED && progress->began_at == NEVER)
+        return (StopDecision){STOP_REFUSED, STOP_ASK_API,
+                              "the API has not confirmed that the pod is deleted"};
+    if (!facts->cgroup_found)
+        return (StopDecision){STOP_NOT_FOUND, STOP_WAIT,
+                              "the pod's cgroup cannot be found, so its processes may still run"};
+
+    progress->began_at = MIN(progress->began_at, now);
+    progress->stood_down = false;
+    if (now < progress->began_at + facts->grace && facts->mains + facts->sidecars > 0)
+        return (StopDecision){STOP_STOPPING, facts->mains ? STOP_SIGNAL_MAINS : STOP_SIGNAL_SIDECAR,
+                              "waiting for its containers, within the grace period"};
+    progress->killed_at = MIN(progress->killed_at, now);
+    if (now < progress->killed_at + EMPTY_WITHIN)
+        return (StopDecision){STOP_STOPPING, STOP_KILL, "killing what is left in its cgroup"};
+    return (StopDecision){STOP_NOT_EMPTY, STOP_KILL,
+                          "processes outlive SIGKILL; `lifeboat why` shows where they wait"};
+}

@@ -1,0 +1,55 @@
+/* What the agent may kill, and when (safety rule 7). It decides for one pod that the controller has ordered
+ * stopped: without an order it is never asked. */
+#pragma once
+
+#include "agent/core/kubelet_state.h"
+
+typedef enum {
+    API_POD_UNKNOWN,
+    API_POD_LIVE,
+    API_POD_DELETED /* terminating or gone, by a fresh read */
+} ApiPod;
+
+typedef struct {
+    KubeletView kubelet;
+    ApiPod api;
+    Millis grace;
+    bool cgroup_found;
+    size_t mains, sidecars; /* containers that still have a process */
+    size_t processes;       /* in the whole pod */
+} StopFacts;
+
+typedef enum {
+    STOP_REFUSED,
+    STOP_STOOD_DOWN,
+    STOP_NOT_FOUND,
+    STOP_STOPPING,
+    STOP_NOT_EMPTY,
+    STOP_STOPPED,
+    STOP_STATE_COUNT
+} StopState;
+extern const char *const STOP_STATE_NAMES[STOP_STATE_COUNT];
+
+typedef enum {
+    STOP_WAIT,
+    STOP_ASK_API,
+    STOP_SIGNAL_MAINS,   /* each that has not had its stop signal */
+    STOP_SIGNAL_SIDECAR, /* the last to have started, unless it has had its stop signal */
+    STOP_KILL,           /* the whole cgroup */
+} StopCommand;
+
+/* Survives a restart of the agent. */
+typedef struct {
+    Millis began_at, killed_at; /* NEVER until then */
+    bool stopped, stood_down;
+} StopProgress;
+
+#define STOP_NOT_BEGUN ((StopProgress){NEVER, NEVER})
+
+typedef struct {
+    StopState state;
+    StopCommand command;
+    const char *reason; /* a constant */
+} StopDecision;
+
+StopDecision stop_decide(StopProgress *progress, const StopFacts *facts, Millis now);

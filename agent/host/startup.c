@@ -1,0 +1,135 @@
+#include "agent/host/startup.h"
+
+#include "common/base/text.h"
+#include "common/io/file.h"
+#include "common/io/log.h"
+#include "common/io/loop.h"
+
+#include <ctype.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <malloc.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <systemd/sd-daemon.h>
+#include <unistd.h>
+
+int open_run_dir(const char *socket, char **dir, int *lock, Error *error)
+{
+    autofree char *copy = xstrdup(socket), *folder = xstrdup(dirname(copy)),
+                  *path = xformat("%s/agent.lock", folder);
+    if (mkdir(folder, 0755) < 0 && errno != EEXIST)
+        return error_set(error, -errno, "%s: %s", folder, strerror(errno));
+    int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+    if (fd < 0)
+        return error_set(error, -errno, "%s: %s", path, strerror(errno));
+    *lock = fd;
+    *dir = TAKE(folder);
+    return 0;
+}
+
+typedef struct {
+    int lock;
+    bool taken;
+    Timer timer;
+} LockWait;
+
+static void try_lock(void *user)
+{
+    LockWait *wait = user;
+    wait->taken = flock(wait->lock, LOCK_EX | LOCK_NB) == 0;
+    if (wait->taken)
+        loop_quit();
+    else
+        timer_after(&wait->timer, SECONDS(1));
+}
+
+static void give_up(void *user)
+{
+    loop_quit();
+}
+
+bool wait_for_lock(int lock)
+{
+    LockWait wait = {.lock = lock, .taken = flock(lock, LOCK_EX | LOCK_NB) == 0};
+    if (!wait.taken) {
+        char holder[LABEL_SIZE] = "";
+        (void)!pread(lock, holder, sizeof holder - 1, 0);
+        log_as_daemon();
+        log_warning("another agent (%s) is watching this node, so this one waits until that stops", holder);
+        sd_notify(0, "READY=1\nSTATUS=Waiting: another agent is watching this node");
+        timer_init(&wait.timer, try_lock, &wait);
+        timer_after(&wait.timer, SECONDS(1));
+        loop_run(give_up, NULL);
+        timer_stop(&wait.timer);
+    }
+    if (wait.taken && ftruncate(lock, 0) == 0) {
+        autofree char *self =
+            xformat("pid %d, %s", getpid(), getenv("KUBERNETES_SERVICE_HOST") ? "in a pod" : "on the host");
+        (void)!pwrite(lock, self, strlen(self), 0);
+    }
+    return wait.taken;
+}
+
+#define OOM_SCORE_FILE "/proc/self/oom_score_adj"
+
+/* The kubelet gives a node-critical pod -997, so the DaemonSet needs no capability for this. */
+static bool is_spared_as_critical_pod(void)
+{
+    autobuf Buf score = {0};
+    return file_read_at(AT_FDCWD, OOM_SCORE_FILE, LABEL_SIZE, &score) == 0 &&
+           strtol(buf_text(&score), NULL, 10) <= -997;
+}
+
+void prepare_for_starvation(void)
+{
+    /* Loading the kernel's BTF has just used 14 MB, and locked pages cannot be given back. */
+    malloc_trim(0);
+    mallopt(M_ARENA_MAX, 1);
+    mallopt(M_TRIM_THRESHOLD, 128 << 10);
+    mallopt(M_MMAP_THRESHOLD, 128 << 10);
+    /* Without MCL_ONFAULT this would read in 23 MB of libraries that we never use. */
+    if (mlockall(MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT) < 0)
+        log_warning(
+            "cannot lock memory (%s), so the agent may stall when the node runs short; it needs CAP_IPC_LOCK",
+            strerror(errno));
+    int r = file_write_at(AT_FDCWD, OOM_SCORE_FILE, "-999");
+    if (r < 0 && !is_spared_as_critical_pod())
+        log_warning("cannot lower the OOM score (%s); that needs CAP_SYS_RESOURCE", strerror(-r));
+}
+
+void read_boot_id(char out[UID_SIZE])
+{
+    autobuf Buf text = {0};
+    (void)file_read_at(AT_FDCWD, "/proc/sys/kernel/random/boot_id", LABEL_SIZE, &text);
+    format_text(out, UID_SIZE, "%.*s", (int)strcspn(buf_text(&text), "\n"), buf_text(&text));
+}
+
+/* The subject is system:node:NAME, and DER puts a string's length in the byte before it. */
+static bool name_in_certificate(const char *pem, char out[NAME_SIZE])
+{
+    static const char begin[] = "-----BEGIN CERTIFICATE-----", prefix[] = "system:node:";
+    const char *start = strstr(pem, begin);
+    autofree char *encoded =
+        start ? xformat("%.*s", (int)strcspn(start + strlen(begin), "-"), start + strlen(begin)) : NULL;
+    autobuf Buf der = {0};
+    if (!encoded || base64_decode(encoded, &der) < 0 || der.length == 0)
+        return false;
+    const char *subject = memmem(der.data + 1, der.length - 1, prefix, strlen(prefix));
+    size_t length = subject ? (unsigned char)subject[-1] : 0;
+    if (length <= strlen(prefix) || length > der.length - (size_t)(subject - der.data))
+        return false;
+    format_text(out, NAME_SIZE, "%.*s", (int)(length - strlen(prefix)), subject + strlen(prefix));
+    return is_object_name(out);
+}
+
+void guess_node_name(const Buf *certificate, char out[NAME_SIZE])
+{
+    if (name_in_certificate(buf_text(certificate), out))
+        return;
+    memset(out, 0, NAME_SIZE);
+    gethostname(out, NAME_SIZE - 1);
+    for (char *c = out; *c; c++)
+        *c = (char)tolower((unsigned char)*c);
+}

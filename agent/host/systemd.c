@@ -1,0 +1,258 @@
+#include "agent/host/systemd.h"
+
+#include "agent/host/dbus.h"
+
+#include <fcntl.h>
+#include <signal.h>
+
+#define POLL_EVERY SECONDS(60)
+#define RETRY_AFTER SECONDS(2)
+#define SHUTDOWN_TARGET "shutdown.target" /* every kind of shutdown pulls it in, through logind or not */
+#define PROPERTIES "org.freedesktop.DBus.Properties"
+
+static const BusObject MANAGER = {"org.freedesktop.systemd1", "/org/freedesktop/systemd1",
+                                  "org.freedesktop.systemd1.Manager"};
+static const BusObject LOGIND = {"org.freedesktop.login1", "/org/freedesktop/login1",
+                                 "org.freedesktop.login1.Manager"};
+
+struct Systemd {
+    Bus *bus;
+    const char *unit;
+    char *unit_path;
+    SystemdView view;
+    bool subscribed, ask_again, wants_lock, locking;
+    bool logind_announced, target_queued;
+    int lock;
+    Timer poll;
+    int exited_pid;
+    void (*exit_known)(void *user, int wait_status);
+    Callback *changed;
+    void *user;
+};
+
+static void publish(Systemd *systemd)
+{
+    systemd->view.shutting_down = systemd->logind_announced || systemd->target_queued;
+    systemd->view.holds_lock = systemd->lock >= 0;
+    systemd->changed(systemd->user);
+}
+
+static void forget_unit(Systemd *systemd, const char *why)
+{
+    systemd->view.unit = UNIT_UNKNOWN;
+    COPY(systemd->view.unit_text, why);
+}
+
+static UnitState state_of(const char *load, const char *active, const char *sub, const char *job)
+{
+    if (streq(load, "not-found") && streq(active, "inactive"))
+        return UNIT_UNKNOWN;
+    if (*job)
+        return streq(job, "stop") ? UNIT_DOWN : UNIT_STARTING;
+    if (streq(active, "inactive") || streq(active, "failed"))
+        return UNIT_DOWN;
+    if (streq(active, "deactivating") || strncmp(sub, "auto-restart", strlen("auto-restart")) == 0)
+        return UNIT_RETRYING;
+    return streq(active, "activating") ? UNIT_STARTING : UNIT_ACTIVE;
+}
+
+static int on_units(sd_bus_message *reply, void *user, sd_bus_error *unused)
+{
+    Systemd *systemd = user;
+    const char *name, *load, *active, *sub, *job;
+    bool ok = !sd_bus_message_is_method_error(reply, NULL) &&
+              sd_bus_message_enter_container(reply, 'a', "(ssssssouso)") > 0;
+    systemd->view.asking = false;
+    forget_unit(systemd, "systemd does not answer");
+    while (ok && sd_bus_message_read(reply, "(ssssssouso)", &name, NULL, &load, &active, &sub, NULL, NULL,
+                                     NULL, &job, NULL) > 0) {
+        if (streq(name, SHUTDOWN_TARGET)) {
+            systemd->target_queued = streq(job, "start") || streq(active, "active");
+            continue;
+        }
+        systemd->view.unit = state_of(load, active, sub, job);
+        FORMAT(systemd->view.unit_text, "%s (%s)", systemd->view.unit ? active : load, sub);
+    }
+    timer_after(&systemd->poll, ok && systemd->subscribed ? POLL_EVERY : RETRY_AFTER);
+    if (systemd->ask_again)
+        systemd_refresh(systemd);
+    publish(systemd);
+    return 0;
+}
+
+static int on_subscribed(sd_bus_message *reply, void *user, sd_bus_error *unused)
+{
+    ((Systemd *)user)->subscribed =
+        !sd_bus_message_is_method_error(reply, NULL) ||
+        sd_bus_message_is_method_error(reply, "org.freedesktop.systemd1.AlreadySubscribed");
+    return 0;
+}
+
+static int on_lock_limit(sd_bus_message *reply, void *user, sd_bus_error *unused)
+{
+    uint64_t limit_us;
+    if (!sd_bus_message_is_method_error(reply, NULL) && sd_bus_message_read(reply, "v", "t", &limit_us) > 0)
+        ((Systemd *)user)->view.lock_limit = (Millis)MIN(limit_us / 1000, (uint64_t)NEVER);
+    return 0;
+}
+
+static int on_lock(sd_bus_message *reply, void *user, sd_bus_error *unused)
+{
+    Systemd *systemd = user;
+    int fd;
+    systemd->locking = false;
+    if (sd_bus_message_is_method_error(reply, NULL) || sd_bus_message_read(reply, "h", &fd) <= 0) {
+        if (sd_bus_message_is_method_error(reply, SD_BUS_ERROR_NO_REPLY)) /* logind is still starting */
+            timer_within(&systemd->poll, RETRY_AFTER);
+        return 0;
+    }
+    if (!systemd->view.shutting_down)
+        systemd->lock = fcntl(fd, F_DUPFD_CLOEXEC, 3);
+    bus_call(systemd->bus, &(BusObject){LOGIND.service, LOGIND.path, PROPERTIES}, "Get", on_lock_limit,
+             systemd, "ss", LOGIND.interface, "InhibitDelayMaxUSec");
+    publish(systemd);
+    return 0;
+}
+
+void systemd_refresh(Systemd *systemd)
+{
+    systemd->ask_again = systemd->view.asking;
+    if (systemd->view.asking)
+        return;
+    if (!systemd->subscribed)
+        bus_call(systemd->bus, &MANAGER, "Subscribe", on_subscribed, systemd, "");
+    /* One call gives the state together with the pending job, which is what tells a stop from a restart. */
+    systemd->view.asking = bus_call(systemd->bus, &MANAGER, "ListUnitsByNames", on_units, systemd, "as", 2,
+                                    systemd->unit, SHUTDOWN_TARGET);
+    if (systemd->wants_lock && systemd->lock < 0 && !systemd->locking && !systemd->view.shutting_down)
+        systemd->locking = bus_call(systemd->bus, &LOGIND, "Inhibit", on_lock, systemd, "ssss", "shutdown",
+                                    "Lifeboat", "Moving protected pods off this node", "delay");
+}
+
+static void on_poll(void *user)
+{
+    systemd_refresh(user);
+}
+
+static int on_unit_signal(sd_bus_message *signal, void *user, sd_bus_error *unused)
+{
+    systemd_refresh(user);
+    return 0;
+}
+
+static int on_prepare(sd_bus_message *signal, void *user, sd_bus_error *unused)
+{
+    Systemd *systemd = user;
+    int begins;
+    if (sd_bus_message_read(signal, "b", &begins) <= 0)
+        return 0;
+    systemd->logind_announced = begins;
+    publish(systemd);
+    systemd_refresh(systemd);
+    return 0;
+}
+
+/* sd-bus cannot check a well-known sender itself, so a signal that any user addressed to us would match.
+ * The bus checks the sender of a broadcast. */
+static int drop_addressed_signals(sd_bus_message *message, void *user, sd_bus_error *unused)
+{
+    return sd_bus_message_is_signal(message, NULL, NULL) > 0 && sd_bus_message_get_destination(message);
+}
+
+static void match_jobs(Systemd *systemd, sd_bus *connection, const char *unit)
+{
+    autofree char *rule = xformat("type='signal',sender='%s',path='%s',interface='%s',arg2='%s'",
+                                  MANAGER.service, MANAGER.path, MANAGER.interface, unit);
+    sd_bus_add_match_async(connection, NULL, rule, on_unit_signal, NULL, systemd);
+}
+
+static void on_connection(void *user, sd_bus *connection)
+{
+    Systemd *systemd = user;
+    systemd->subscribed = systemd->locking = systemd->view.asking = false;
+    if (!connection) {
+        forget_unit(systemd, "no D-Bus");
+        if (!systemd->view.shutting_down)
+            close_pointer(&systemd->lock); /* we would not hear when to let go */
+        publish(systemd);
+        return;
+    }
+    sd_bus_add_filter(connection, NULL, drop_addressed_signals, NULL);
+    sd_bus_match_signal_async(connection, NULL, MANAGER.service, systemd->unit_path, PROPERTIES,
+                              "PropertiesChanged", on_unit_signal, NULL, systemd);
+    sd_bus_match_signal_async(connection, NULL, LOGIND.service, LOGIND.path, LOGIND.interface,
+                              "PrepareForShutdown", on_prepare, NULL, systemd);
+    match_jobs(systemd, connection, systemd->unit);
+    match_jobs(systemd, connection, SHUTDOWN_TARGET);
+    systemd_refresh(systemd);
+}
+
+static int on_exit_properties(sd_bus_message *reply, void *user, sd_bus_error *unused)
+{
+    Systemd *systemd = user;
+    int code = 0, status = 0;
+    uint32_t pid = 0;
+    const char *name;
+    if (sd_bus_message_is_method_error(reply, NULL) ||
+        sd_bus_message_enter_container(reply, 'a', "{sv}") <= 0)
+        return 0;
+    while (sd_bus_message_enter_container(reply, 'e', "sv") > 0 &&
+           sd_bus_message_read(reply, "s", &name) > 0) {
+        if (streq(name, "ExecMainPID"))
+            sd_bus_message_read(reply, "v", "u", &pid);
+        else if (streq(name, "ExecMainCode") || streq(name, "ExecMainStatus"))
+            sd_bus_message_read(reply, "v", "i", streq(name, "ExecMainCode") ? &code : &status);
+        else
+            sd_bus_message_skip(reply, "v");
+        sd_bus_message_exit_container(reply);
+    }
+    if (code && pid == (uint32_t)systemd->exited_pid)
+        systemd->exit_known(systemd->user, code == CLD_EXITED ? (status & 0xff) << 8 : status);
+    return 0;
+}
+
+void systemd_ask_exit(Systemd *systemd, int pid, void (*done)(void *user, int wait_status))
+{
+    systemd->exited_pid = pid;
+    systemd->exit_known = done;
+    bus_call(systemd->bus, &(BusObject){MANAGER.service, systemd->unit_path, PROPERTIES}, "GetAll",
+             on_exit_properties, systemd, "s", "org.freedesktop.systemd1.Service");
+}
+
+void systemd_release_lock(Systemd *systemd)
+{
+    close_pointer(&systemd->lock);
+    systemd->view.holds_lock = false;
+}
+
+const SystemdView *systemd_view(const Systemd *systemd)
+{
+    return &systemd->view;
+}
+
+Systemd *systemd_new(const char *unit, bool wants_lock, Callback *changed, void *user)
+{
+    Systemd *systemd = NEW(Systemd);
+    *systemd = (Systemd){.unit = unit,
+                         .wants_lock = wants_lock,
+                         .lock = -1,
+                         .view.lock_limit = SECONDS(5),
+                         .changed = changed,
+                         .user = user};
+    forget_unit(systemd, "no D-Bus");
+    sd_bus_path_encode("/org/freedesktop/systemd1/unit", unit, &systemd->unit_path);
+    timer_init(&systemd->poll, on_poll, systemd);
+    systemd->bus = bus_new(on_connection, systemd);
+    return systemd;
+}
+
+void systemd_free(Systemd *systemd)
+{
+    if (!systemd)
+        return;
+    close_pointer(&systemd->lock);
+    timer_stop(&systemd->poll);
+    bus_free(systemd->bus);
+    free(systemd->unit_path);
+    free(systemd);
+}

@@ -1,8 +1,0 @@
-/* Finds the recreate loops among changes from audit logs, and who is behind each. */
-#pragma once
-
-#include "cli/audit_spool.h"
-#include "controller/core/recreation.h"
-
-/* Empties the spool, and appends an object for each loop to the array. */
-int audit_find_loops(Spool *spool, const LoopRule *rule, cJSON *loops, Error *error);

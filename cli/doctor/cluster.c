@@ -1,0 +1,123 @@
+/* What Lifeboat needs of the cluster. */
+#include "cli/doctor/doctor.h"
+#include "common/api/admission.h"
+#include "common/api/names.h"
+#include "common/kube/list.h"
+
+/* Every user who has signed in may read /api, and nobody else. */
+static bool check_credentials(cJSON *checks, Kube *kube)
+{
+    KubeReply reply;
+    autojson cJSON *versions = kube_get(kube, "/api", &reply);
+    if (versions)
+        doctor_note(checks, "credentials", CHECK_OK, NULL, "signed in to %s", kube_config(kube)->server);
+    else
+        doctor_note(checks, "credentials", CHECK_FAILED,
+                    reply.status == 401 || reply.status == 403
+                        ? "renew the certificate or the token; a kubelet renews its own only while it runs"
+                        : "check the kubeconfig's server and CA, and the route there",
+                    "%s", reply.error.text);
+    return versions;
+}
+
+static void check_crds(cJSON *checks, Kube *kube)
+{
+    static const char *const wanted[] = {"nodereports", "nodereports/status", "cleanuppolicies",
+                                         "cleanuppolicies/status"};
+    KubeReply reply;
+    autojson cJSON *group = kube_get(kube, "/apis/" API_VERSION, &reply);
+    for (size_t i = 0; i < COUNT(wanted); i++)
+        if (!json_find(json_at(group, "resources"), "name", wanted[i])) {
+            doctor_note(checks, "crds", CHECK_FAILED, FIX_APPLY, API_VERSION " has no %s", wanted[i]);
+            return;
+        }
+    doctor_note(checks, "crds", CHECK_OK, NULL, "NodeReport and CleanupPolicy are served");
+}
+
+static void check_admission(cJSON *checks, Kube *kube)
+{
+    KubeReply reply;
+    autojson cJSON *group = kube_get(kube, "/apis/admissionregistration.k8s.io/v1", &reply);
+    if (group && !json_find(json_at(group, "resources"), "name", "validatingadmissionpolicies")) {
+        doctor_note(
+            checks, "admission", CHECK_WARNING, "from Kubernetes 1.30 (OpenShift 4.17) on, apply the policy",
+            "this cluster has no admission policies, so a report counts only once the Lease is overdue too");
+        return;
+    }
+    autojson cJSON *policy = kube_get(kube, ADMISSION_POLICIES_PATH "/" ADMISSION_POLICY, &reply);
+    autojson cJSON *binding = kube_get(kube, ADMISSION_BINDINGS_PATH "/" ADMISSION_POLICY, &reply);
+    if (admission_policy_enforces(policy) && admission_binding_enforces(binding))
+        doctor_note(checks, "admission", CHECK_OK, NULL, "each agent can write only its own report");
+    else
+        doctor_note(checks, "admission", CHECK_FAILED, "kubectl apply -k packaging/kubernetes/admission",
+                    "the policy " ADMISSION_POLICY " or its binding is missing, or does not deny");
+}
+
+/* A holder's name outlives it, so this waits to see the Lease move. */
+static void check_controller(cJSON *checks, Kube *kube)
+{
+    KubeReply reply;
+    autojson cJSON *first = kube_get(kube, LEADER_LEASES_PATH "/" LEADER_LEASE, &reply);
+    Millis until = monotonic_clock() + SECONDS(MIN(json_int(first, "spec.leaseDurationSeconds", 0), 60));
+    while (monotonic_clock() < until) {
+        loop_sleep(250);
+        autojson cJSON *lease = kube_get(kube, LEADER_LEASES_PATH "/" LEADER_LEASE, &reply);
+        if (*json_text(lease, "spec.holderIdentity") &&
+            !streq(json_text(lease, "spec.renewTime"), json_text(first, "spec.renewTime"))) {
+            doctor_note(checks, "controller", CHECK_OK, NULL, "%s leads",
+                        json_text(lease, "spec.holderIdentity"));
+            return;
+        }
+    }
+    doctor_note(checks, "controller", CHECK_FAILED,
+                "kubectl -n lifeboat describe pods -l app.kubernetes.io/component=controller",
+                "no controller renews the Lease " LIFEBOAT_NAMESPACE "/" LEADER_LEASE);
+}
+
+typedef struct {
+    size_t nodes, absent;
+    char example[NAME_SIZE];
+} Attendance;
+
+static void count_report(void *user, const cJSON *report)
+{
+    Attendance *attendance = user;
+    attendance->nodes++;
+    if (json_at(report, "status.heartbeat") && !json_flag(report, "spec.verdict.agentAbsent") &&
+        !json_flag(report, "status.agent.stopping"))
+        return;
+    attendance->absent++;
+    COPY(attendance->example, json_text(report, "metadata.name"));
+}
+
+static void check_agents(cJSON *checks, Kube *kube)
+{
+    Attendance seen = {0};
+    KubeReply reply;
+    if (!kube_list(kube, &(KubeQuery){REPORTS_PATH}, count_report, &seen, &reply))
+        doctor_note(checks, "agents", CHECK_FAILED, FIX_APPLY, "%s", reply.error.text);
+    else if (!seen.nodes)
+        doctor_note(checks, "agents", CHECK_FAILED, "start the controller, which creates them",
+                    "there are no NodeReports");
+    else if (seen.absent)
+        doctor_note(checks, "agents", CHECK_WARNING, "`lifeboat nodes` lists them; run doctor on each",
+                    "%zu of %zu nodes have no agent, among them %s", seen.absent, seen.nodes, seen.example);
+    else
+        doctor_note(checks, "agents", CHECK_OK, NULL, "%zu of %zu nodes have one", seen.nodes, seen.nodes);
+}
+
+bool doctor_check_cluster(cJSON *checks, Kube *kube)
+{
+    if (!check_credentials(checks, kube))
+        return false;
+    check_crds(checks, kube);
+    if (doctor_check_rights(checks, kube)) {
+        check_admission(checks, kube);
+        check_controller(checks, kube);
+        check_agents(checks, kube);
+    } else {
+        doctor_note(checks, "cluster", CHECK_SKIPPED, NULL,
+                    "the admission policy and the controller need an administrator's kubeconfig");
+    }
+    return true;
+}

@@ -1,0 +1,115 @@
+#include "cli/doctor/doctor.h"
+
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "common/api/names.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <unistd.h>
+
+static const char *const CHECK_NAMES[] = {"ok", "skipped", "warning", "failed"};
+
+void doctor_note(cJSON *checks, const char *name, CheckResult result, const char *fix, const char *format,
+                 ...)
+{
+    char detail[900];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(detail, sizeof detail, format, args);
+    va_end(args);
+    cJSON *check = json_append_object(checks);
+    json_put_text(check, "name", name);
+    json_put_text(check, "result", CHECK_NAMES[result]);
+    json_put_text(check, "detail", detail);
+    json_put_nonempty(check, "fix", fix ? fix : "");
+}
+
+static bool is_node(const Options *options, const AgentSettings *settings)
+{
+    const char *const signs[] = {RHCOS_KUBECONFIG, KUBEADM_KUBECONFIG, AGENT_CONFIG, settings->socket};
+    for (size_t i = 0; i < COUNT(signs); i++)
+        if (access(signs[i], F_OK) == 0)
+            return true;
+    return options->flag[FLAG_CONFIG];
+}
+
+/* On a node these are the agent's credentials, unless the caller names others. */
+static bool check_api(cJSON *checks, const Options *options, const AgentSettings *agent)
+{
+    AUTO(kube_free_pointer) Kube *kube = NULL;
+    const char *path = options->flag[FLAG_KUBECONFIG], *context = options->flag[FLAG_CONTEXT];
+    KubeSource source = {path, context, .interactive = true};
+    Error error;
+    if (agent && !path && !context && !getenv("KUBECONFIG"))
+        source = (KubeSource){
+            *agent->kubeconfig ? agent->kubeconfig : NULL, NULL, {RHCOS_KUBECONFIG, KUBEADM_KUBECONFIG}};
+    if (kube_new(&source, &kube, &error) < 0) {
+        doctor_note(
+            checks, "credentials", CHECK_FAILED,
+            agent ? "run this as root, and name the kubelet's kubeconfig with `kubeconfig:` in " AGENT_CONFIG
+                  : "name a working kubeconfig with --kubeconfig or KUBECONFIG",
+            "%s", error.text);
+        return false;
+    }
+    return doctor_check_cluster(checks, kube);
+}
+
+static void print_checks(const cJSON *checks)
+{
+    Table table = {0};
+    table_header(&table, "CHECK\tRESULT\tDETAIL");
+    JSON_EACH (check, checks, "") {
+        const char *result = json_text(check, "result");
+        table_cell(&table, "%s", json_text(check, "name"));
+        table_cell(&table, "%s", result);
+        table_tone(&table, streq(result, "ok") ? TONE_GOOD : streq(result, "failed") ? TONE_BAD : TONE_PLAIN);
+        table_cell(&table, "%s", json_text(check, "detail"));
+        if (json_at(check, "fix")) {
+            table_cell(&table, " ");
+            table_cell(&table, "fix:");
+            table_cell(&table, "%s", json_text(check, "fix"));
+        }
+    }
+    table_print(&table);
+}
+
+static ExitCode run_doctor(const Options *options)
+{
+    autojson cJSON *result = cJSON_CreateObject();
+    cJSON *checks = json_put_array(result, "checks");
+    AgentSettings settings;
+    Error error;
+    if (agent_settings_load(options->flag[FLAG_CONFIG], &settings, &error) < 0)
+        return fail_with(EXIT_USAGE, "%s", error.text);
+
+    bool node = is_node(options, &settings);
+    if (node)
+        doctor_check_node(checks, &settings);
+    else
+        doctor_note(checks, "node", CHECK_SKIPPED, NULL,
+                    "this machine is no node; run doctor on one too, as root");
+    bool asked = check_api(checks, options, node ? &settings : NULL);
+    bool failed = json_find(checks, "result", "failed");
+    json_put_flag(result, "ok", !failed);
+    if (options->json)
+        print_json(result);
+    else
+        print_checks(checks);
+    if (!asked && !node)
+        return EXIT_COULD_NOT_ASK;
+    return failed ? EXIT_BAD_NEWS : EXIT_FINE;
+}
+
+const Command COMMAND_DOCTOR = {
+    .name = "doctor",
+    .operands = "",
+    .summary = "Check an installation, and say how to mend it",
+    .details =
+        "On a node, as root: eBPF, cgroups, D-Bus, the kubelet, the agent and its credentials.\n"
+        "With an administrator's kubeconfig: the CRDs, each right, the admission policy and both daemons.\n"
+        "It changes nothing. A warning leaves the exit code at 0.\n",
+    .examples = "lifeboat doctor\nkubectl -n lifeboat exec ds/lifeboat-agent -- lifeboat doctor\n",
+    .flags = TAKES_CLUSTER | TAKES(CONFIG) | TAKES(OUTPUT),
+    .run = run_doctor,
+};

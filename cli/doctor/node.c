@@ -1,0 +1,168 @@
+/* What the agent needs of its node. */
+#include "agent/host/healthz.h"
+#include "agent/host/proc.h"
+#include "agent/host/tracer.h"
+#include "cli/doctor/doctor.h"
+#include "common/base/text.h"
+#include "common/io/address.h"
+
+#include <systemd/sd-bus.h>
+#include <unistd.h>
+
+#define BTF_FILE "/sys/kernel/btf/vmlinux"
+#define BUS_TIMEOUT_US 3000000
+
+static void ignore_event(void *user, const struct trace_event *event, const char *cgroup)
+{
+}
+
+static void check_ebpf(cJSON *checks, const AgentSettings *settings)
+{
+    Tracer *tracer = NULL;
+    Error error;
+    if (!settings->ebpf) {
+        doctor_note(checks, "ebpf", CHECK_SKIPPED, NULL, "switched off in the config");
+        return;
+    }
+    if (access(BTF_FILE, R_OK) == 0)
+        doctor_note(checks, "btf", CHECK_OK, NULL, BTF_FILE);
+    else
+        doctor_note(checks, "btf", CHECK_WARNING, "boot a kernel with CONFIG_DEBUG_INFO_BTF=y",
+                    BTF_FILE ": %s", strerror(errno));
+    if (tracer_new(ignore_event, NULL, &tracer, &error) == 0)
+        doctor_note(checks, "ebpf", CHECK_OK, NULL, "the programs load and attach");
+    else
+        doctor_note(
+            checks, "ebpf", CHECK_WARNING,
+            "run as root on Linux 5.8 or RHEL 8.4 or later; LIFEBOAT_DEBUG_BPF=1 prints the kernel's reasons",
+            "%s; the fallback sensor sees no signals", error.text);
+    tracer_free(tracer);
+}
+
+static void check_cgroups(cJSON *checks, const AgentSettings *settings)
+{
+    static const char *const marks[] = {"cgroup.controllers", "pids/cgroup.procs", "memory/cgroup.procs"};
+    for (size_t i = 0; i < COUNT(marks); i++) {
+        autofree char *path = xformat("%s/%s", settings->cgroup_root, marks[i]);
+        if (access(path, R_OK) == 0) {
+            doctor_note(checks, "cgroups", CHECK_OK, NULL, "v%d at %s", i ? 1 : 2, settings->cgroup_root);
+            return;
+        }
+    }
+    doctor_note(checks, "cgroups", settings->stop_pods ? CHECK_FAILED : CHECK_WARNING,
+                "set cgroupRoot to where the host's cgroups are mounted",
+                "there is no hierarchy at %s, so no pod can be stopped", settings->cgroup_root);
+}
+
+static void check_unit(cJSON *checks, sd_bus *bus, const char *unit)
+{
+    static const char service[] = "org.freedesktop.systemd1", interface[] = "org.freedesktop.systemd1.Unit";
+    autofree char *path = NULL, *load = NULL, *active = NULL;
+    int r = sd_bus_path_encode("/org/freedesktop/systemd1/unit", unit, &path);
+    if (r < 0 ||
+        (r = sd_bus_get_property_string(bus, service, path, interface, "LoadState", NULL, &load)) < 0 ||
+        (r = sd_bus_get_property_string(bus, service, path, interface, "ActiveState", NULL, &active)) < 0)
+        doctor_note(checks, "kubelet-unit", CHECK_WARNING,
+                    "let the agent talk to systemd: look for SELinux or AppArmor denials",
+                    "systemd does not answer: %s", strerror(-r));
+    else if (streq(load, "not-found"))
+        doctor_note(checks, "kubelet-unit", CHECK_FAILED,
+                    "set kubeletUnit to the service that runs the kubelet", "there is no %s", unit);
+    else if (!streq(active, "active"))
+        doctor_note(checks, "kubelet-unit", CHECK_FAILED,
+                    "start it with systemctl; `lifeboat status` says how it ended", "%s is %s", unit, active);
+    else
+        doctor_note(checks, "kubelet-unit", CHECK_OK, NULL, "%s is active", unit);
+}
+
+static void check_shutdown_delay(cJSON *checks, sd_bus *bus, Millis wanted)
+{
+    uint64_t limit_us = 0;
+    int r = sd_bus_get_property_trivial(bus, "org.freedesktop.login1", "/org/freedesktop/login1",
+                                        "org.freedesktop.login1.Manager", "InhibitDelayMaxUSec", NULL, 't',
+                                        &limit_us);
+    Millis limit = (Millis)MIN(limit_us / 1000, (uint64_t)NEVER);
+    if (r < 0)
+        doctor_note(checks, "shutdown-delay", CHECK_WARNING, "systemctl start systemd-logind",
+                    "logind does not answer (%s), so a shutdown does not wait for the agent", strerror(-r));
+    else
+        doctor_note(checks, "shutdown-delay", limit < wanted ? CHECK_WARNING : CHECK_OK,
+                    limit < wanted
+                        ? "raise InhibitDelayMaxSec in the last file that `systemd-analyze cat-config "
+                          "systemd/logind.conf` shows it in, and restart systemd-logind"
+                        : NULL,
+                    "logind allows %s, and shutdownDelay is %s", duration_text(limit).text,
+                    duration_text(wanted).text);
+}
+
+static void check_systemd(cJSON *checks, const AgentSettings *settings)
+{
+    AUTO(sd_bus_close_unrefp) sd_bus *bus = NULL;
+    int r = sd_bus_open_system(&bus);
+    if (r < 0) {
+        doctor_note(checks, "dbus", CHECK_WARNING, "systemctl start dbus; a pod needs the host's /run/dbus",
+                    "%s: a stopped kubelet counts as a crashed one, and no shutdown is announced",
+                    strerror(-r));
+        return;
+    }
+    sd_bus_set_method_call_timeout(bus, BUS_TIMEOUT_US);
+    doctor_note(checks, "dbus", CHECK_OK, NULL, "the system bus takes connections");
+    check_unit(checks, bus, settings->unit);
+    check_shutdown_delay(checks, bus, settings->shutdown_delay);
+}
+
+static void check_process(cJSON *checks, const AgentSettings *settings)
+{
+    bool in_unit;
+    int pid = proc_find(settings->process, settings->unit, &in_unit);
+    if (pid)
+        doctor_note(checks, "kubelet-process", CHECK_OK, NULL, "pid %d", pid);
+    else
+        doctor_note(checks, "kubelet-process", CHECK_FAILED,
+                    "start the kubelet, or set kubeletProcess to its name; a pod needs hostPID",
+                    "root has no process named %s", settings->process);
+}
+
+static void on_probe(void *user, Probe result)
+{
+    *(bool *)user = true;
+}
+
+static void check_healthz(cJSON *checks, const char *url)
+{
+    bool done = false;
+    Healthz *healthz = healthz_new(url, on_probe, &done);
+    healthz_ask(healthz);
+    loop_until(&done);
+    bool ok = streq(healthz_last_result(healthz), "ok");
+    doctor_note(checks, "kubelet-healthz", ok ? CHECK_OK : CHECK_FAILED,
+                ok ? NULL : "start the kubelet, or set healthzURL to its healthzBindAddress and healthzPort",
+                "%s: %s", url, healthz_last_result(healthz));
+    healthz_free(healthz);
+}
+
+static void check_agent(cJSON *checks, const char *path)
+{
+    Address address = {0};
+    autoclose int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    int r = fd < 0 ? -errno : address_of_path(path, &address);
+    if (r == 0 && connect(fd, (const struct sockaddr *)&address.storage, address.length) < 0)
+        r = -errno;
+    if (r == 0)
+        doctor_note(checks, "agent", CHECK_OK, NULL, "it listens at %s", path);
+    else
+        doctor_note(checks, "agent", CHECK_FAILED,
+                    r == -EACCES ? "run this as root"
+                                 : "systemctl enable --now lifeboat-agent, or look at this node's agent pod",
+                    "%s: %s", path, strerror(-r));
+}
+
+void doctor_check_node(cJSON *checks, const AgentSettings *settings)
+{
+    check_ebpf(checks, settings);
+    check_cgroups(checks, settings);
+    check_systemd(checks, settings);
+    check_process(checks, settings);
+    check_healthz(checks, settings->healthz);
+    check_agent(checks, settings->socket);
+}

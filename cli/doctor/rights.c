@@ -1,0 +1,150 @@
+/* Asks the API server about each right that packaging/kubernetes/api/ grants. */
+#include "cli/doctor/doctor.h"
+#include "common/api/names.h"
+
+#define REVIEWS "/apis/authorization.k8s.io/v1/"
+#define ACCOUNT(name) "system:serviceaccount:" LIFEBOAT_NAMESPACE ":" name
+
+typedef struct {
+    const char *verbs; /* separated by spaces; NULL ends a table */
+    const char *group, *resource, *subresource, *namespace, *name;
+} Right;
+
+static const Right AGENT_RIGHTS[] = {
+    {"list watch", "lifeboat.dev", "nodereports"},
+    {"get patch", "lifeboat.dev", "nodereports", "status"},
+    {"create", "", "events"},
+    {0},
+};
+
+static const Right AGENT_POD_RIGHTS[] = {{"list watch", "", "pods"}, {0}};
+
+static const Right CONTROLLER_RIGHTS[] = {
+    {"get list watch patch", "", "nodes"},
+    {"patch", "", "nodes", "status"},
+    {"get list watch delete", "", "pods"},
+    {"create", "", "events"},
+    {"get list watch", "", "namespaces", .name = LIFEBOAT_NAMESPACE},
+    {"get list watch create patch", "lifeboat.dev", "nodereports"},
+    {"list watch", "lifeboat.dev", "cleanuppolicies"},
+    {"patch", "lifeboat.dev", "cleanuppolicies", "status"},
+    {"list watch", "operators.coreos.com", "catalogsources"},
+    {"list watch", "admissionregistration.k8s.io", "validatingadmissionpolicies", .name = ADMISSION_POLICY},
+    {"list watch", "admissionregistration.k8s.io", "validatingadmissionpolicybindings",
+     .name = ADMISSION_POLICY},
+    {"get list watch", "coordination.k8s.io", "leases", .namespace = "kube-node-lease"},
+    {"create", "coordination.k8s.io", "leases", .namespace = LIFEBOAT_NAMESPACE},
+    {"get update", "coordination.k8s.io", "leases", NULL, LIFEBOAT_NAMESPACE, LEADER_LEASE},
+    {"get patch", "", "configmaps", NULL, LIFEBOAT_NAMESPACE, "lifeboat-loops"},
+    {"get list watch", "apps", "deployments"},
+    {"get list watch", "apps", "daemonsets"},
+    {"get list watch", "apps", "statefulsets"},
+    {"list", "discovery.k8s.io", "endpointslices"},
+    {"impersonate", "", "serviceaccounts", .namespace = "lifeboat-policies"},
+    {0},
+};
+
+static const Right DRAIN_MARK_RIGHTS[] = {{"patch", "", "pods"}, {0}};
+
+typedef struct {
+    const char *label;
+    const char *user, *group; /* without a user, whoever asks */
+    const Right *rights[2];
+    CheckResult if_missing;
+} Identity;
+
+static const Identity CALLER = {"this agent", NULL, NULL, {AGENT_RIGHTS}, CHECK_FAILED};
+static const Identity CONTROLLER = {
+    "the controller", ACCOUNT("lifeboat-controller"), NULL, {CONTROLLER_RIGHTS}, CHECK_FAILED};
+static const Identity DRAIN_MARKS = {
+    "markCatalogPods", ACCOUNT("lifeboat-controller"), NULL, {DRAIN_MARK_RIGHTS}, CHECK_WARNING};
+static const Identity HOST_AGENT = {
+    "a host agent", "system:node:any", "system:nodes", {AGENT_RIGHTS}, CHECK_FAILED};
+static const Identity POD_AGENT = {
+    "an agent pod", ACCOUNT("lifeboat-agent"), NULL, {AGENT_RIGHTS, AGENT_POD_RIGHTS}, CHECK_FAILED};
+
+/* 1 if it is allowed, 0 if not, and -EIO if the server would not say. */
+static int ask(Kube *kube, const Identity *who, const Right *right, const char *verb, KubeReply *reply)
+{
+    autojson cJSON *review = cJSON_CreateObject();
+    cJSON *what = json_put_object(review, "spec.resourceAttributes");
+    const char *const fields[][2] = {{"verb", verb},
+                                     {"group", right->group},
+                                     {"resource", right->resource},
+                                     {"subresource", right->subresource},
+                                     {"namespace", right->namespace},
+                                     {"name", right->name}};
+    for (size_t i = 0; i < COUNT(fields); i++)
+        if (fields[i][1])
+            json_put_text(what, fields[i][0], fields[i][1]);
+    if (who->user)
+        json_put_text(review, "spec.user", who->user);
+    if (who->group)
+        cJSON_AddItemToArray(json_put_array(review, "spec.groups"), cJSON_CreateString(who->group));
+    const char *path = who->user ? REVIEWS "subjectaccessreviews" : REVIEWS "selfsubjectaccessreviews";
+    bool ok = kube_call(kube, &(KubeRequest){"POST", path, review}, reply);
+    autojson cJSON *answer = TAKE(reply->body);
+    return ok ? json_flag(answer, "status.allowed") : -EIO;
+}
+
+/* Returns how many verbs it has asked about, and adds those that are refused to `missing`. */
+static int ask_each_verb(Kube *kube, const Identity *who, const Right *right, Buf *missing, KubeReply *reply)
+{
+    autofree char *verbs = xstrdup(right->verbs);
+    int count = 0;
+    for (char *rest = verbs, *verb; (verb = strsep(&rest, " ")); count++) {
+        int r = ask(kube, who, right, verb, reply);
+        if (r < 0)
+            return r;
+        if (r == 0)
+            buf_printf(missing, "%s%s %s%s%s%s%s", missing->length ? ", " : "", verb, right->resource,
+                       right->subresource ? "/" : "", right->subresource ? right->subresource : "",
+                       right->namespace ? " in " : "", right->namespace ? right->namespace : "");
+    }
+    return count;
+}
+
+static void check_identity(cJSON *checks, Kube *kube, const Identity *who)
+{
+    autobuf Buf missing = {0};
+    KubeReply reply;
+    int count = 0;
+    for (size_t i = 0; i < COUNT(who->rights); i++)
+        for (const Right *right = who->rights[i]; right && right->verbs; right++) {
+            int r = ask_each_verb(kube, who, right, &missing, &reply);
+            if (r < 0) {
+                doctor_note(checks, "rights", CHECK_FAILED, "run doctor again", "%s", reply.error.text);
+                return;
+            }
+            count += r;
+        }
+    if (missing.length)
+        doctor_note(checks, "rights", who->if_missing, FIX_APPLY, "%s may not %s", who->label, missing.data);
+    else
+        doctor_note(checks, "rights", CHECK_OK, NULL, "%s has %d of %d", who->label, count, count);
+}
+
+static bool has_daemonset(Kube *kube)
+{
+    KubeReply reply;
+    cJSON_Delete(
+        kube_get(kube, "/apis/apps/v1/namespaces/" LIFEBOAT_NAMESPACE "/daemonsets/lifeboat-agent", &reply));
+    return reply.status != 404;
+}
+
+bool doctor_check_rights(cJSON *checks, Kube *kube)
+{
+    /* A kubelet may review others' rights too, so that does not tell an administrator from an agent. */
+    static const Right administers = {"get", "admissionregistration.k8s.io", "validatingadmissionpolicies"};
+    KubeReply reply;
+    if (ask(kube, &CALLER, &administers, administers.verbs, &reply) <= 0) {
+        check_identity(checks, kube, &CALLER);
+        return false;
+    }
+    check_identity(checks, kube, &CONTROLLER);
+    check_identity(checks, kube, &DRAIN_MARKS);
+    check_identity(checks, kube, &HOST_AGENT);
+    if (has_daemonset(kube))
+        check_identity(checks, kube, &POD_AGENT);
+    return true;
+}

@@ -1,0 +1,177 @@
+/* lifeboat drain-check */
+#include "cli/commands.h"
+#include "cli/drain_check/rules.h"
+#include "cli/output.h"
+#include "common/api/pod.h"
+#include "common/kube/list.h"
+
+typedef struct {
+    Kube *kube;
+    KubeReply reply; /* of the request that failed */
+    cJSON *budgets;  /* arrays, by namespace */
+    cJSON *owners;   /* whether each is missing, by its path */
+} Lookups;
+
+static void lookups_free(Lookups *lookups)
+{
+    cJSON_Delete(lookups->budgets);
+    cJSON_Delete(lookups->owners);
+    kube_free(lookups->kube);
+}
+
+static bool exists(Lookups *lookups, const char *path)
+{
+    autojson cJSON *object = kube_get(lookups->kube, path, &lookups->reply);
+    return object;
+}
+
+static bool find_budgets(Lookups *lookups, DrainCase *drain)
+{
+    const char *namespace = json_text(drain->pod, "metadata.namespace");
+    if ((drain->budgets = json_member(lookups->budgets, namespace)))
+        return true;
+    autofree char *path = xformat("/apis/policy/v1/namespaces/%s/poddisruptionbudgets", namespace);
+    cJSON *budgets = cJSON_AddArrayToObject(lookups->budgets, namespace);
+    drain->budgets = budgets;
+    return kube_list_into(lookups->kube, &(KubeQuery){path}, budgets, &lookups->reply);
+}
+
+static bool find_owner(Lookups *lookups, DrainCase *drain)
+{
+    const cJSON *owner = controller_of(drain->pod);
+    autofree char *collection =
+        replicating_collection(json_text(owner, "kind"), json_text(drain->pod, "metadata.namespace"));
+    if (!collection)
+        return true;
+    autobuf Buf path = {0};
+    buf_printf(&path, "%s/", collection);
+    url_encode(&path, json_text(owner, "name"));
+    if (!json_member(lookups->owners, path.data)) {
+        bool missing = !exists(lookups, path.data);
+        if (missing && lookups->reply.status != 404)
+            return false;
+        cJSON_AddBoolToObject(lookups->owners, path.data, missing);
+    }
+    drain->owner_missing = cJSON_IsTrue(json_member(lookups->owners, path.data));
+    return true;
+}
+
+static bool put_verdict(cJSON *row, const char *tool, DrainVerdict verdict)
+{
+    cJSON *out = json_put_object(row, tool);
+    json_put_text(out, "result", DRAIN_RESULT_NAMES[verdict.result]);
+    json_put_flag(out, "blocks", verdict.result == DRAIN_BLOCKS);
+    json_put_text(out, "reason", verdict.reason);
+    json_put_text(out, "why", verdict.why);
+    json_put_nonempty(out, "fix", verdict.fix);
+    return verdict.result == DRAIN_BLOCKS;
+}
+
+static const char *const TOOLS[][2] = {{"kubectl", "kubectl drain"},
+                                       {"autoscaler", "the cluster autoscaler"}};
+
+static void print_blockers(const cJSON *report, const char *tool, const char *title)
+{
+    size_t count = 0;
+    JSON_EACH (row, report, "pods") {
+        const cJSON *verdict = json_at(row, tool);
+        if (!json_flag(verdict, "blocks"))
+            continue;
+        if (count++ == 0)
+            print_line("What blocks %s:", title);
+        print_line("  %s/%s: %s", json_text(row, "namespace"), json_text(row, "name"),
+                   json_text(verdict, "why"));
+        print_line("    Fix: %s", json_text(verdict, "fix"));
+    }
+    if (count == 0)
+        print_line("Nothing blocks %s.", title);
+}
+
+static void print_report(const cJSON *report)
+{
+    Table table = {0};
+    if (!json_first(report, "pods")) {
+        print_line("Node %s has no pods.", json_text(report, "node"));
+        return;
+    }
+    table_header(&table, "NAMESPACE\tPOD\tKUBECTL DRAIN\tAUTOSCALER");
+    JSON_EACH (row, report, "pods") {
+        table_cell(&table, "%s", json_text(row, "namespace"));
+        table_cell(&table, "%s", json_text(row, "name"));
+        for (size_t i = 0; i < COUNT(TOOLS); i++) {
+            const cJSON *verdict = json_at(row, TOOLS[i][0]);
+            table_cell(&table, "%s (%s)", json_text(verdict, "result"), json_text(verdict, "reason"));
+            table_tone(&table, json_flag(verdict, "blocks") ? TONE_BAD : TONE_PLAIN);
+        }
+    }
+    table_print(&table);
+    for (size_t i = 0; i < COUNT(TOOLS); i++) {
+        print_line("%s", "");
+        print_blockers(report, TOOLS[i][0], TOOLS[i][1]);
+    }
+}
+
+static bool judge_pods(Lookups *lookups, const Options *options, cJSON *report)
+{
+    autofree char *on_node = xformat("spec.nodeName=%s", options->operands[0]);
+    autojson cJSON *pods = cJSON_CreateArray();
+    cJSON *rows = json_put_array(report, "pods");
+    bool blocked = false;
+    if (!kube_list_into(lookups->kube, &(KubeQuery){"/api/v1/pods", .field_selector = on_node}, pods,
+                        &lookups->reply))
+        return false;
+    JSON_EACH (pod, pods, "") {
+        DrainCase drain = {pod, .now = wall_clock(),
+                           .ignore_daemonsets = options->flag[FLAG_IGNORE_DAEMONSETS],
+                           .delete_emptydir_data = options->flag[FLAG_DELETE_EMPTYDIR_DATA],
+                           .force = options->flag[FLAG_DRAIN_FORCE]};
+        if (!find_budgets(lookups, &drain) || !find_owner(lookups, &drain))
+            return false;
+        cJSON *row = json_append_object(rows);
+        json_put_text(row, "namespace", json_text(pod, "metadata.namespace"));
+        json_put_text(row, "name", json_text(pod, "metadata.name"));
+        blocked |= put_verdict(row, "kubectl", kubectl_verdict(&drain));
+        blocked |= put_verdict(row, "autoscaler", autoscaler_verdict(&drain));
+    }
+    json_put_flag(report, "blocked", blocked);
+    return true;
+}
+
+static ExitCode run(const Options *options)
+{
+    AUTO(lookups_free) Lookups lookups = {.budgets = cJSON_CreateObject(), .owners = cJSON_CreateObject()};
+    const char *node = options->operands[0];
+    if (!is_object_name(node))
+        return fail_with(EXIT_USAGE, "\"%s\" is not the name of a node", node);
+    ExitCode code = connect_to_cluster(options, &lookups.kube);
+    if (code)
+        return code;
+
+    autofree char *path = xformat("/api/v1/nodes/%s", node);
+    autojson cJSON *report = cJSON_CreateObject();
+    json_put_text(report, "node", node);
+    if (!exists(&lookups, path))
+        return fail_with(lookups.reply.status == 404 ? EXIT_BAD_NEWS : EXIT_COULD_NOT_ASK, "%s",
+                         lookups.reply.error.text);
+    if (!judge_pods(&lookups, options, report))
+        return fail_with(EXIT_COULD_NOT_ASK, "%s", lookups.reply.error.text);
+    if (options->json)
+        print_json(report);
+    else
+        print_report(report);
+    return json_flag(report, "blocked") ? EXIT_BAD_NEWS : EXIT_FINE;
+}
+
+const Command COMMAND_DRAIN_CHECK = {
+    .name = "drain-check",
+    .operands = "NODE",
+    .summary = "Say which pods block a drain or a scale-down, why, and the fix",
+    .details = "Judges each pod as kubectl drain and the cluster autoscaler would. It changes nothing.\n"
+               "Pass the flags that you would pass to kubectl drain. Exits 1 if anything blocks.\n",
+    .examples = "lifeboat drain-check worker-1\nlifeboat drain-check worker-1 --ignore-daemonsets -o json\n",
+    .flags = TAKES_CLUSTER | TAKES(OUTPUT) | TAKES(IGNORE_DAEMONSETS) | TAKES(DELETE_EMPTYDIR_DATA) |
+             TAKES(DRAIN_FORCE),
+    .min_operands = 1,
+    .max_operands = 1,
+    .run = run,
+};

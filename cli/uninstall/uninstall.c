@@ -1,0 +1,200 @@
+#include "cli/uninstall/uninstall.h"
+
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "common/api/names.h"
+#include "common/kube/list.h"
+#include "controller/failover/writes.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#define DEPLOYMENT "/apis/apps/v1/namespaces/" LIFEBOAT_NAMESPACE "/deployments/lifeboat-controller"
+#define LEASE_BINDING                                                                                        \
+    "/apis/rbac.authorization.k8s.io/v1/namespaces/" LIFEBOAT_NAMESPACE "/rolebindings/lifeboat-controller"
+#define STOP_TIMEOUT MINUTES(1)
+
+enum {
+    ATTEMPTS = 5
+};
+
+static void record(cJSON *list, const char *object, const char *message)
+{
+    cJSON *entry = json_append_object(list);
+    json_put_text(entry, "object", object);
+    json_put_text(entry, "message", message);
+}
+
+void removal_done(Removal *removal, const char *object, const char *what)
+{
+    record(removal->done, object, what);
+    if (!removal->quiet)
+        print_line("%s %s: %s", removal->dry_run ? "would do" : "done", object, what);
+    fflush(stdout);
+}
+
+void removal_left(Removal *removal, const char *object, const char *format, ...)
+{
+    char message[900];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(message, sizeof message, format, args);
+    va_end(args);
+    record(removal->left, object, message);
+    if (!removal->quiet)
+        print_line("LEFT %s: %s", object, message);
+}
+
+bool removal_patch(Removal *removal, const char *path, const char *type, const cJSON *patch, KubeReply *reply)
+{
+    bool ok = kube_call(removal->kube,
+                        &(KubeRequest){"PATCH", path, patch, type, .dry_run = removal->dry_run}, reply);
+    cJSON_Delete(TAKE(reply->body));
+    return ok;
+}
+
+static bool patch_if_there(Removal *removal, const char *path, const char *json, const char *object,
+                           const char *what, KubeReply *reply)
+{
+    autojson cJSON *patch = json_parse(json, strlen(json));
+    if (removal_patch(removal, path, MERGE_PATCH, patch, reply))
+        removal_done(removal, object, what);
+    return kube_ok(reply) || reply->status == 404;
+}
+
+/* A leader stops writing before its Lease runs out, so a Lease that stands still for that long has none. */
+static bool await_no_leader(Removal *removal, KubeReply *reply)
+{
+    char renewed[LABEL_SIZE] = "";
+    for (Millis began = monotonic_clock(), moved = began; monotonic_clock() < began + STOP_TIMEOUT;
+         loop_sleep(500)) {
+        autojson cJSON *lease = kube_get(removal->kube, LEADER_LEASES_PATH "/" LEADER_LEASE, reply);
+        if (!lease)
+            return reply->status == 404;
+        if (!streq(renewed, json_text(lease, "spec.renewTime")))
+            moved = monotonic_clock();
+        COPY(renewed, json_text(lease, "spec.renewTime"));
+        if (monotonic_clock() > moved + SECONDS(MIN(json_int(lease, "spec.leaseDurationSeconds", 0), 60) + 1))
+            return true;
+    }
+    error_set(&reply->error, 0,
+              "something still renews the Lease " LIFEBOAT_NAMESPACE "/" LEADER_LEASE
+              "; stop that controller, and run this again");
+    return false;
+}
+
+/* Scaling down does not reach a replica whose kubelet is gone, so it also loses the right to lead. */
+static bool stop_controller(Removal *removal, KubeReply *reply)
+{
+    return patch_if_there(removal, DEPLOYMENT, "{\"spec\": {\"replicas\": 0}}",
+                          "deployment/lifeboat-controller", "scale to 0", reply) &&
+           patch_if_there(removal, LEASE_BINDING, "{\"subjects\": null}", "rolebinding/lifeboat-controller",
+                          "take away the right to lead", reply) &&
+           (removal->dry_run || await_no_leader(removal, reply));
+}
+
+/* Also one that says "false". */
+static bool has_pause_annotation(const cJSON *node)
+{
+    return json_member(json_at(node, "metadata.annotations"), PAUSED_ANNOTATION);
+}
+
+/* With the request that the controller would make. Removing the taint removes a pause too. */
+static bool unmark(Removal *removal, ActionKind kind, const char *name, const NodeFacts *node,
+                   KubeReply *reply)
+{
+    Action action = {{.kind = kind}, node};
+    COPY(action.ticket.node, name);
+    AUTO(write_free) Write write = write_for(&action, wall_clock());
+    if (kind == ACTION_UNTAINT)
+        cJSON_AddNullToObject(json_put_object(write.body, "metadata.annotations"), PAUSED_ANNOTATION);
+    return removal_patch(removal, write.path, write.content_type, write.body, reply);
+}
+
+static bool clean_node(Removal *removal, const char *name, const char *object, KubeReply *reply)
+{
+    autofree char *path = xformat("/api/v1/nodes/%s", name);
+    autojson cJSON *node = kube_get(removal->kube, path, reply);
+    AUTO(node_facts_free) NodeFacts facts;
+    node_facts_read(node, &facts);
+    bool paused = has_pause_annotation(node);
+    if (!node || ((facts.marks.taint || paused) && !unmark(removal, ACTION_UNTAINT, name, &facts, reply)))
+        return false;
+    if (facts.marks.taint)
+        removal_done(removal, object, "remove the taint " LOST_TAINT);
+    if (paused)
+        removal_done(removal, object, "remove the annotation " PAUSED_ANNOTATION);
+    if (!facts.marks.condition)
+        return true;
+    if (!unmark(removal, ACTION_CLEAR_CONDITION, name, &facts, reply))
+        return false;
+    removal_done(removal, object, "remove the condition " LOST_CONDITION);
+    return true;
+}
+
+static void note_marked(void *user, const cJSON *node)
+{
+    AUTO(node_facts_free) NodeFacts facts;
+    node_facts_read(node, &facts);
+    if (facts.marks.taint || facts.marks.condition || has_pause_annotation(node))
+        cJSON_AddItemToArray(user, cJSON_CreateString(json_text(node, "metadata.name")));
+}
+
+static void clean_nodes(Removal *removal)
+{
+    autojson cJSON *marked = cJSON_CreateArray();
+    KubeReply reply;
+    if (!kube_list(removal->kube, &(KubeQuery){"/api/v1/nodes"}, note_marked, marked, &reply))
+        removal_left(removal, "nodes", "%s", reply.error.text);
+    JSON_EACH (name, marked, "") {
+        autofree char *object = xformat("node/%s", name->valuestring);
+        int attempt = 1;
+        while (!clean_node(removal, name->valuestring, object, &reply) && reply.status == 409 &&
+               attempt < ATTEMPTS)
+            attempt++;
+        if (!kube_ok(&reply) && reply.status != 404)
+            removal_left(removal, object, "%s", reply.error.text);
+    }
+}
+
+static ExitCode run_uninstall(const Options *options)
+{
+    AUTO(kube_free_pointer) Kube *kube = NULL;
+    ExitCode code = connect_to_cluster(options, &kube);
+    if (code)
+        return code;
+    autojson cJSON *result = cJSON_CreateObject();
+    Removal removal = {kube, options->flag[FLAG_DRY_RUN], options->json, json_put_array(result, "done"),
+                       json_put_array(result, "left")};
+    KubeReply reply;
+    json_put_flag(result, "dryRun", removal.dry_run);
+    if (!stop_controller(&removal, &reply))
+        return fail_with(EXIT_COULD_NOT_ASK, "cannot stop the controller, so no mark was removed: %s",
+                         reply.error.text);
+    uninstall_webhooks(&removal); /* first, while the taints still say which nodes are lost */
+    clean_nodes(&removal);
+
+    if (options->json)
+        print_json(result);
+    else if (removal.dry_run)
+        print_line("Nothing was changed.");
+    else if (removal.left->child)
+        print_line("See to what is left, and run this again before you delete the manifests.");
+    else
+        print_line("Now remove the rest: kubectl delete -k with the folder that you applied.");
+    return removal.left->child ? EXIT_BAD_NEWS : EXIT_FINE;
+}
+
+const Command COMMAND_UNINSTALL = {
+    .name = "uninstall",
+    .operands = "",
+    .summary = "Stop the controller, and undo its marks",
+    .details =
+        "Removes Lifeboat's taints, conditions and pauses from all nodes. Closes each webhook that Lifeboat\n"
+        "opened if its workload is up, and lists the rest. Follow it with `kubectl delete -k`,\n"
+        "or undo it with `kubectl apply -k`. It is safe to run again.\n",
+    .examples =
+        "lifeboat uninstall --dry-run\nlifeboat uninstall && kubectl delete -k packaging/kubernetes\n",
+    .flags = TAKES_CLUSTER | TAKES(DRY_RUN) | TAKES(OUTPUT),
+    .run = run_uninstall,
+};

@@ -1,0 +1,128 @@
+/* Closes the webhooks that Lifeboat opened, but never onto a workload that is down. */
+#include "cli/uninstall/uninstall.h"
+#include "common/api/names.h"
+#include "common/base/text.h"
+#include "common/kube/list.h"
+#include "controller/cleanup/core/policy.h"
+#include "controller/cleanup/core/webhook.h"
+
+static void keep_opened(void *user, const cJSON *configuration)
+{
+    if (webhook_is_opened(configuration))
+        cJSON_AddItemToArray(user, json_copy(configuration));
+}
+
+/* The report still knows of a loss when an earlier run has removed the taint. */
+static bool node_is_well(Removal *removal, const char *name)
+{
+    autofree char *node_path = xformat("/api/v1/nodes/%s", name),
+                  *report_path = xformat(REPORTS_PATH "/%s", name);
+    KubeReply reply;
+    autojson cJSON *node = kube_get(removal->kube, node_path, &reply);
+    autojson cJSON *report = kube_get(removal->kube, report_path, &reply);
+    AUTO(node_facts_free) NodeFacts facts;
+    node_facts_read(node, &facts);
+    return facts.ready == READY_TRUE && !facts.marks.taint && !beat_read(report).lost;
+}
+
+static int check_workload(Removal *removal, const cJSON *policy, Error *error)
+{
+    WorkloadRef ref;
+    KubeReply reply;
+    if (workload_ref_read(json_at(policy, "spec.workload"), &ref, error) < 0)
+        return -EINVAL;
+    autofree char *collection = workload_collection(&ref), *path = xformat("%s/%s", collection, ref.name);
+    autojson cJSON *workload = kube_get(removal->kube, path, &reply);
+    if (!workload)
+        return error_set(error, -ENOENT, "%s", reply.error.text);
+    autofree char *selector = workload_pod_selector(workload),
+                  *pods_path = xformat("/api/v1/namespaces/%s/pods", ref.namespace);
+    autojson cJSON *pods = cJSON_CreateArray();
+    if (!kube_list_into(removal->kube, &(KubeQuery){pods_path, selector}, pods, &reply))
+        return error_set(error, -EIO, "%s", reply.error.text);
+    JSON_EACH (pod, pods, "")
+        if (workload_pod_serves(&ref, pod) && node_is_well(removal, json_text(pod, "spec.nodeName")))
+            return 0;
+    return error_set(error, -EHOSTDOWN, "%s %s/%s is down", WORKLOAD_KINDS[ref.kind], ref.namespace,
+                     ref.name);
+}
+
+static int check_policies(Removal *removal, const cJSON *policies, const char *kind, const char *name,
+                          Error *error)
+{
+    int r = error_set(error, -ENOENT, "no CleanupPolicy names it, so its workload is unknown");
+    JSON_EACH (policy, policies, "")
+        JSON_EACH (action, policy, "spec.whileDown")
+            if (streq(json_text(action, "failOpen.kind"), kind) &&
+                streq(json_text(action, "failOpen.name"), name) &&
+                (r = check_workload(removal, policy, error)) < 0)
+                return r;
+    return r;
+}
+
+static int check_service(Removal *removal, const cJSON *service, Error *error)
+{
+    const char *name = json_text(service, "name"), *namespace = json_text(service, "namespace");
+    autofree char *path = service_slices_path(service);
+    KubeReply reply;
+    autojson cJSON *slices = kube_get(removal->kube, path, &reply);
+    if (!slices)
+        return error_set(error, -EIO, "%s", reply.error.text);
+    return service_is_dead(slices)
+               ? error_set(error, -EHOSTDOWN, "Service %s/%s has no ready endpoint", namespace, name)
+               : 0;
+}
+
+static int close_webhook(Removal *removal, const cJSON *policies, const char *kind,
+                         const cJSON *configuration, Error *error)
+{
+    const char *name = json_text(configuration, "metadata.name");
+    autojson cJSON *patch = NULL;
+    autojson cJSON *services = webhook_services_to_close(configuration);
+    autobuf Buf path = {0};
+    KubeReply reply;
+    int r = webhook_restore_patch(configuration, &patch, error);
+    if (r < 0 || (r = check_policies(removal, policies, kind, name, error)) < 0)
+        return r;
+    JSON_EACH (service, services, "")
+        if ((r = check_service(removal, service, error)) < 0)
+            return r;
+    buf_printf(&path, WEBHOOKS_API "/%s/", webhook_resource(kind));
+    url_encode(&path, name);
+    return removal_patch(removal, path.data, JSON_PATCH, patch, &reply)
+               ? 0
+               : error_set(error, -EIO, "%s", reply.error.text);
+}
+
+static void close_kind(Removal *removal, const cJSON *policies, const char *kind)
+{
+    autofree char *path = xformat(WEBHOOKS_API "/%s", webhook_resource(kind));
+    autojson cJSON *opened = cJSON_CreateArray();
+    KubeReply reply;
+    Error error;
+    if (!kube_list(removal->kube, &(KubeQuery){path}, keep_opened, opened, &reply))
+        removal_left(removal, webhook_resource(kind), "%s", reply.error.text);
+    JSON_EACH (configuration, opened, "") {
+        autofree char *object = xformat("%s/%s", kind, json_text(configuration, "metadata.name"));
+        if (close_webhook(removal, policies, kind, configuration, &error) == 0)
+            removal_done(removal, object, "restore the failure policies");
+        else
+            removal_left(
+                removal, object,
+                "it stays open: %s; the original policies are in its annotation " SAVED_POLICIES_ANNOTATION,
+                error.text);
+    }
+}
+
+void uninstall_webhooks(Removal *removal)
+{
+    autojson cJSON *policies = cJSON_CreateArray();
+    KubeReply reply;
+    if (!kube_list_into(removal->kube, &(KubeQuery){POLICIES_PATH}, policies, &reply) &&
+        reply.status != 404) {
+        removal_left(removal, "cleanuppolicies", "no webhook was closed: %s", reply.error.text);
+        return;
+    }
+    close_kind(removal, policies, "ValidatingWebhookConfiguration");
+    close_kind(removal, policies, "MutatingWebhookConfiguration");
+}

@@ -1,0 +1,59 @@
+#include "common/api/labels.h"
+
+#include "common/base/text.h"
+
+char *labels_pack(const cJSON *object)
+{
+    autobuf Buf packed = {0};
+    JSON_EACH (label, cJSON_IsObject(object) ? object : NULL, "") {
+        if (!*label->string)
+            continue;
+        buf_add(&packed, label->string, strlen(label->string) + 1);
+        buf_add(&packed, json_text(label, ""), strlen(json_text(label, "")) + 1);
+    }
+    return memcpy(xmalloc(packed.length + 1), buf_text(&packed), packed.length + 1);
+}
+
+const char *labels_get(const char *packed, const char *key)
+{
+    while (packed && *packed) {
+        const char *value = packed + strlen(packed) + 1;
+        if (streq(packed, key))
+            return value;
+        packed = value + strlen(value) + 1;
+    }
+    return NULL;
+}
+
+bool labels_include(const char *packed, const cJSON *wanted)
+{
+    JSON_EACH (label, wanted, "") {
+        const char *value = label->string ? labels_get(packed, label->string) : NULL;
+        if (!value || !streq(value, json_text(label, "")))
+            return false;
+    }
+    return true;
+}
+
+bool requirement_holds(const cJSON *requirement, const char *value)
+{
+    const char *test = json_text(requirement, "operator");
+    const cJSON *values = json_at(requirement, "values");
+    int64_t number, bound;
+    if (streq(test, "In") || streq(test, "NotIn"))
+        return (value && json_find(values, "", value)) == streq(test, "In");
+    if (streq(test, "Exists") || streq(test, "DoesNotExist"))
+        return (value != NULL) == streq(test, "Exists");
+    if (!value || parse_integer(value, &number) < 0 ||
+        parse_integer(json_text(json_first(values, ""), ""), &bound) < 0)
+        return false;
+    return streq(test, "Gt") ? number > bound : streq(test, "Lt") && number < bound;
+}
+
+bool selector_matches(const cJSON *selector, const char *packed)
+{
+    JSON_EACH (requirement, selector, "matchExpressions")
+        if (!requirement_holds(requirement, labels_get(packed, json_text(requirement, "key"))))
+            return false;
+    return selector && labels_include(packed, json_at(selector, "matchLabels"));
+}

@@ -1,0 +1,50 @@
+#include "common/api/reasons.h"
+
+const Term LOSSES[LOSS_COUNT] = {
+    [LOSS_NONE] = {"", ""},
+    [LOSS_KUBELET_STOPPED] = {"KubeletStopped", "the kubelet was stopped, and no start is pending"},
+    [LOSS_KUBELET_CRASHING] = {"KubeletCrashing", "the kubelet exited and has not become healthy again"},
+    [LOSS_KUBELET_HUNG] = {"KubeletHung", "the kubelet neither answers on healthz nor renews its Lease"},
+    [LOSS_NODE_SILENT] = {"NodeSilent", "both the agent and the kubelet's Lease are overdue"},
+    [LOSS_SHUTDOWN] = {"Shutdown", "the node announced a shutdown"},
+    [LOSS_PLANNED_SHUTDOWN] = {"PlannedShutdown", "the node is cordoned and announced a shutdown"},
+    [LOSS_NOT_READY] = {"NodeNotReady", "the node has stayed not Ready"},
+};
+
+const Term HOLDS[HOLD_COUNT] = {
+    [HOLD_NONE] = {"", ""},
+    [HOLD_PAUSED] = {"Paused", "Lifeboat is paused; `lifeboat resume` ends that"},
+    [HOLD_TOO_FEW_HEALTHY] = {"TooFewHealthyNodes", "too few of the cluster's nodes are healthy"},
+    [HOLD_SETTLING] = {"Settling", "other nodes have only just come back, and this one may follow"},
+    [HOLD_NO_WITNESSES] = {"NoWitnesses", "too few nodes have been heard from since this one went silent"},
+    [HOLD_NOWHERE_TO_GO] =
+        {"NowhereToGo", "no healthy, schedulable node fits the pod's selectors, affinity and tolerations"},
+    [HOLD_BACKOFF] = {"Backoff", "its predecessor was deleted a moment ago, so this one waits"},
+    [HOLD_RATE_LIMIT] = {"RateLimited", "the limit on deletions has been reached"},
+    [HOLD_FINALIZER] = {"Finalizer",
+                        "the pod is deleted, but a finalizer holds it, and Lifeboat leaves those alone"},
+    [HOLD_DRY_RUN] = {"DryRun", "the controller runs with --dry-run"},
+};
+
+const Term PROTECTIONS[PROTECTION_COUNT] = {
+    [PROTECTION_NONE] = {"", ""},
+    [PROTECTION_CATALOG] = {"Catalog", "catalog pod"},
+    [PROTECTION_CATALOG_UPDATE] = {"CatalogUpdate", "catalog update pod"},
+    [PROTECTION_CATALOG_OPERATOR] = {"CatalogOperator", "catalog operator pod"},
+    [PROTECTION_OPTED_IN] = {"OptedIn", "opted-in pod"},
+};
+
+const Term CAUSES[CAUSE_COUNT] = {
+    [CAUSE_NONE] = {"", ""},
+    [CAUSE_NODE_LOST] = {"NodeLost", "its node is lost"},
+    [CAUSE_STUCK_TERMINATING] = {"StuckTerminating", "it is still Terminating well past its grace period"},
+    [CAUSE_FINISHED] = {"Finished", "it has ended, and OLM replaces no pod that still exists"},
+};
+
+int term_index(const Term *table, size_t count, const char *name)
+{
+    for (size_t i = 1; i < count; i++)
+        if (streq(table[i].name, name))
+            return (int)i;
+    return 0;
+}

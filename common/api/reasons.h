@@ -1,0 +1,59 @@
+/* The words of a decision, with the names that they have in the API and the sentences that explain them. */
+#pragma once
+
+#include "common/base/base.h"
+
+typedef struct {
+    const char *name, *meaning;
+} Term;
+
+typedef enum {
+    LOSS_NONE,
+    LOSS_KUBELET_STOPPED,
+    LOSS_KUBELET_CRASHING,
+    LOSS_KUBELET_HUNG,
+    LOSS_NODE_SILENT,
+    LOSS_SHUTDOWN,
+    LOSS_PLANNED_SHUTDOWN,
+    LOSS_NOT_READY,
+    LOSS_COUNT,
+} Loss;
+
+/* Why nothing is done, for now. */
+typedef enum {
+    HOLD_NONE,
+    HOLD_PAUSED,
+    HOLD_TOO_FEW_HEALTHY,
+    HOLD_SETTLING,
+    HOLD_NO_WITNESSES,
+    HOLD_NOWHERE_TO_GO,
+    HOLD_BACKOFF,
+    HOLD_RATE_LIMIT,
+    HOLD_FINALIZER,
+    HOLD_DRY_RUN,
+    HOLD_COUNT,
+} Hold;
+
+typedef enum {
+    PROTECTION_NONE,
+    PROTECTION_CATALOG,
+    PROTECTION_CATALOG_UPDATE,
+    PROTECTION_CATALOG_OPERATOR,
+    PROTECTION_OPTED_IN,
+    PROTECTION_COUNT,
+} Protection;
+
+/* Why a pod is due to be deleted. */
+typedef enum {
+    CAUSE_NONE,
+    CAUSE_NODE_LOST,
+    CAUSE_STUCK_TERMINATING,
+    CAUSE_FINISHED,
+    CAUSE_COUNT,
+} Cause;
+
+extern const Term LOSSES[LOSS_COUNT], HOLDS[HOLD_COUNT], PROTECTIONS[PROTECTION_COUNT], CAUSES[CAUSE_COUNT];
+
+/* The NONE of the table for a name that it does not have. */
+#define TERM(table, name) term_index((table), COUNT(table), (name))
+int term_index(const Term *table, size_t count, const char *name);

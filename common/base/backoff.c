@@ -1,0 +1,40 @@
+#include "common/base/backoff.h"
+
+/* SplitMix64: any seed is good, zero too. */
+static uint64_t next(Random *random)
+{
+    uint64_t z = random->state += 0x9e3779b97f4a7c15U;
+    z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9U;
+    z = (z ^ (z >> 27)) * 0x94d049bb133111ebU;
+    return z ^ (z >> 31);
+}
+
+int64_t random_between(Random *random, int64_t low, int64_t high)
+{
+    assert(low <= high);
+    return low + (int64_t)(next(random) % (uint64_t)(high - low + 1));
+}
+
+Millis jitter(Random *random, Millis value, int percent)
+{
+    Millis spread = value * percent / 100;
+    return random_between(random, value - spread, value + spread);
+}
+
+Millis backoff(unsigned failures, Millis first, Millis limit)
+{
+    Millis delay = first;
+    for (unsigned i = 1; i < failures && delay < limit; i++)
+        delay *= 2;
+    return MIN(delay, limit);
+}
+
+bool pace_allows(const Pace *pace, Millis interval, int burst, Millis now)
+{
+    return now >= pace->paid_until - (burst - 1) * interval;
+}
+
+void pace_count(Pace *pace, Millis interval, Millis now)
+{
+    pace->paid_until = MAX(pace->paid_until, now) + interval;
+}

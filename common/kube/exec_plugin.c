@@ -1,0 +1,157 @@
+#include "common/kube/exec_plugin.h"
+
+#include "common/base/text.h"
+#include "common/base/yaml.h"
+#include "common/io/process.h"
+
+#include <unistd.h>
+
+#define RUN_AT_MOST_EVERY SECONDS(2)
+#define RENEW_EARLY SECONDS(10)
+
+struct Plugin {
+    Kubeconfig *config;
+    bool interactive;
+    Process *process;
+    Millis good_until, next_run_at;
+    Error failure;
+    Callback *changed;
+    void *user;
+};
+
+static void replace(Buf *buf, const char *text)
+{
+    buf_free(buf);
+    buf_add(buf, text, strlen(text));
+}
+
+static int take_credential(Plugin *plugin, const Buf *output)
+{
+    Kubeconfig *config = plugin->config;
+    autojson cJSON *reply = json_parse(buf_text(output), output->length);
+    const char *token = json_text(reply, "status.token"), *key = json_text(reply, "status.clientKeyData");
+    int64_t expires;
+    if ((!*token && !*key) || !is_header_safe(token))
+        return -EBADMSG;
+    free(config->token);
+    config->token = *token ? xstrdup(token) : NULL;
+    replace(&config->key, key);
+    replace(&config->certificate, json_text(reply, "status.clientCertificateData"));
+    plugin->good_until = NEVER;
+    if (timestamp_parse(json_text(reply, "status.expirationTimestamp"), &expires) == 0)
+        plugin->good_until =
+            MAX(plugin->next_run_at, monotonic_clock() + expires - wall_clock() - RENEW_EARLY);
+    return 0;
+}
+
+static void on_exit_of_plugin(void *user, const ProcessResult *result)
+{
+    Plugin *plugin = user;
+    const char *command = json_text(plugin->config->exec, "command");
+    plugin->process = NULL;
+    plugin->next_run_at = monotonic_clock() + RUN_AT_MOST_EVERY;
+    if (!result->ok)
+        error_set(&plugin->failure, 0, "the exec plugin %s %s", command, result->outcome);
+    else if (take_credential(plugin, result->output) < 0)
+        error_set(&plugin->failure, 0, "the exec plugin %s printed no ExecCredential with a token or key",
+                  command);
+    plugin->changed(plugin->user);
+}
+
+static char *exec_info(const Plugin *plugin)
+{
+    const Kubeconfig *config = plugin->config;
+    autojson cJSON *info = cJSON_CreateObject();
+    bool wants_cluster = false;
+    json_put_text(info, "apiVersion", json_text(config->exec, "apiVersion"));
+    json_put_text(info, "kind", "ExecCredential");
+    json_put_flag(info, "spec.interactive",
+                  plugin->interactive && isatty(STDIN_FILENO) &&
+                      !streq(json_text(config->exec, "interactiveMode"), "Never"));
+    if (yaml_flag(json_at(config->exec, "provideClusterInfo"), &wants_cluster) == 0 && wants_cluster) {
+        autobuf Buf ca = {0};
+        base64_encode(&ca, &config->ca);
+        json_put_text(info, "spec.cluster.server", config->server);
+        json_put_nonempty(info, "spec.cluster.certificate-authority-data", buf_text(&ca));
+        json_put_nonempty(info, "spec.cluster.tls-server-name",
+                          config->tls_server_name ? config->tls_server_name : "");
+        json_put_nonempty(info, "spec.cluster.proxy-url", config->proxy_url ? config->proxy_url : "");
+    }
+    return json_print(info);
+}
+
+static void free_list(char ***list)
+{
+    for (char **item = *list; item && *item; item++)
+        free(*item);
+    free(*list);
+}
+
+static int run(Plugin *plugin)
+{
+    const cJSON *exec = plugin->config->exec;
+    AUTO(free_list) char **argv = NULL;
+    AUTO(free_list) char **environment = NULL;
+    autofree char *info = exec_info(plugin);
+    size_t arguments = 0, variables = 0;
+
+    *APPEND(argv, arguments) = xstrdup(json_text(exec, "command"));
+    JSON_EACH (argument, exec, "args")
+        *APPEND(argv, arguments) = xstrdup(json_text(argument, ""));
+    *APPEND(argv, arguments) = NULL;
+
+    for (char **variable = environ; *variable; variable++) {
+        autofree char *name = xformat("%.*s", (int)strcspn(*variable, "="), *variable);
+        if (!json_find(json_at(exec, "env"), "name", name) && !streq(name, "KUBERNETES_EXEC_INFO"))
+            *APPEND(environment, variables) = xstrdup(*variable);
+    }
+    JSON_EACH (variable, exec, "env")
+        *APPEND(environment, variables) =
+            xformat("%s=%s", json_text(variable, "name"), json_text(variable, "value"));
+    *APPEND(environment, variables) = xformat("KUBERNETES_EXEC_INFO=%s", info);
+    *APPEND(environment, variables) = NULL;
+
+    ProcessSpec spec = {argv, environment, .timeout = plugin->interactive ? MINUTES(5) : SECONDS(30),
+                        .max_output = 1 << 20};
+    return process_start(&spec, on_exit_of_plugin, plugin, &plugin->process);
+}
+
+int plugin_ready(Plugin *plugin, Error *error)
+{
+    Millis now = monotonic_clock();
+    if (now < plugin->good_until)
+        return 0;
+    if (!plugin->process && now >= plugin->next_run_at) {
+        int r = run(plugin);
+        plugin->next_run_at = now + RUN_AT_MOST_EVERY;
+        if (r < 0)
+            error_set(&plugin->failure, r, "cannot run the exec plugin %s: %s. %s",
+                      json_text(plugin->config->exec, "command"), strerror(-r),
+                      json_text(plugin->config->exec, "installHint"));
+    }
+    if (plugin->process)
+        return -EINPROGRESS;
+    *error = plugin->failure;
+    return -EACCES;
+}
+
+void plugin_expire(Plugin *plugin)
+{
+    plugin->good_until = MIN(plugin->good_until, plugin->next_run_at);
+}
+
+Plugin *plugin_new(Kubeconfig *config, bool interactive, Callback *changed, void *user)
+{
+    Plugin *plugin = NEW(Plugin);
+    *plugin = (Plugin){
+        config,      interactive, .good_until = LONG_AGO, .next_run_at = LONG_AGO, .changed = changed,
+        .user = user};
+    return plugin;
+}
+
+void plugin_free(Plugin *plugin)
+{
+    if (plugin)
+        process_cancel(plugin->process);
+    free(plugin);
+}

@@ -1,0 +1,289 @@
+#include "controller/cleanup/policies.h"
+
+#include "common/base/text.h"
+#include "common/io/log.h"
+#include "common/kube/watch.h"
+#include "controller/cleanup/core/policy_status.h"
+#include "controller/cleanup/task.h"
+#include "controller/cleanup/workload_watch.h"
+
+/* Watches that are only starting up are not worth a status. */
+#define SHOW_BLINDNESS_AFTER SECONDS(3)
+#define STATUS_GAP 100
+
+static const Metric ATTEMPTS = {"lifeboat_cleanup_actions_total",
+                                "Attempts at CleanupPolicy actions that changed something or failed.",
+                                {"action", "result"}};
+static const Metric FAILING = {"lifeboat_cleanup_policy_failing",
+                               "1 for each CleanupPolicy that is invalid or has a failing action.",
+                               {"policy"}};
+static const Metric OPEN = {
+    "lifeboat_cleanup_webhooks_open", "Webhook configurations that a CleanupPolicy holds open.", {"policy"}};
+
+struct Policies {
+    Controller *controller;
+    Watch *watch;
+    Map entries; /* of Entry, by UID */
+};
+
+typedef struct {
+    Policies *all;
+    Policy policy;
+    WorkloadWatch *workload; /* NULL if the policy is invalid */
+    Task task;               /* its chore is NULL while it is idle */
+    Aim task_aim;
+    Millis saw_at;
+
+    cJSON *status, *sent_status;
+    KubeCall *status_call;
+    Millis status_due_at;
+    unsigned status_failures;
+    Complaint complaint;
+} Entry;
+
+#define EXPLAIN(entry, ...)                                                                                  \
+    record((entry)->all->controller->recorder,                                                               \
+           &(Subject){API_VERSION, "CleanupPolicy", NULL, (entry)->policy.name, (entry)->policy.uid},        \
+           __VA_ARGS__)
+
+static void explain_attempt(Entry *entry, ChoreState state)
+{
+    const Task *task = &entry->task;
+    const Chore *chore = task->chore;
+    autofree char *action = chore_describe(chore);
+    bool news = !streq(chore->message.text, task->message.text), webhook = chore->kind == CHORE_FAIL_OPEN;
+    const char *reason = !webhook                  ? "CleanedUp"
+                         : chore->aim == AIM_APPLY ? "WebhookOpened"
+                                                   : "WebhookRestored";
+    if (state == CHORE_FAILED || task->changes)
+        metric_add(entry->all->controller->metrics, &ATTEMPTS, CHORE_NAMES[chore->kind],
+                   CHORE_STATE_NAMES[state], 1);
+    if (state == CHORE_FAILED && (chore->failures == 0 || (news && chore->failures < 5)))
+        EXPLAIN(entry, true, "ActionFailed", "%s failed, and will be retried: %s", action,
+                task->message.text);
+    else if (state == CHORE_PENDING && news)
+        EXPLAIN(entry, false, "ActionHeld", "%s: %s", action, task->message.text);
+    else if ((state == CHORE_DONE || state == CHORE_PRETENDED) && (task->changes || !webhook))
+        EXPLAIN(entry, false, reason, "%s%s is %s, so %s%s: %s", task->dry_run ? "Dry run: " : "",
+                entry->policy.workload_text,
+                chore->aim == AIM_UNDO                    ? "up"
+                : entry->policy.presence == PRESENCE_GONE ? "gone"
+                                                          : "down",
+                chore->aim == AIM_UNDO ? "undid " : "ran ", action, task->message.text);
+}
+
+static void on_task_ended(void *user, ChoreState state)
+{
+    Entry *entry = user;
+    explain_attempt(entry, state);
+    if (entry->task.found_workload) { /* a watch that missed its return cannot time its next absence */
+        workload_watch_free(entry->workload);
+        entry->workload = workload_watch_new(entry->all->controller, &entry->policy.workload);
+        policy_observe(&entry->policy, PRESENCE_UNKNOWN, entry->policy.paused, monotonic_clock());
+    }
+    chore_ended(entry->task.chore, state, entry->task.message.text, entry->task.retry_after,
+                monotonic_clock());
+    task_clear(&entry->task);
+    controller_wake(entry->all->controller);
+}
+
+static const Policy *other_holder(const Entry *entry, const Chore *chore)
+{
+    MAP_EACH (const Entry, other, &entry->all->entries)
+        if (other != entry && policy_holds_open(&other->policy, chore))
+            return &other->policy;
+    return NULL;
+}
+
+static void start_task(Entry *entry, Chore *chore)
+{
+    Controller *controller = entry->all->controller;
+    const Policy *holder = chore->aim == AIM_UNDO ? other_holder(entry, chore) : NULL;
+    entry->task = (Task){controller->kube, &entry->policy, chore, controller->settings.rules.dry_run,
+                         on_task_ended,    entry};
+    entry->task_aim = chore->aim;
+    if (holder)
+        task_end(&entry->task, CHORE_PENDING, "CleanupPolicy %s holds it open", holder->name);
+    else if (chore->kind == CHORE_FAIL_OPEN)
+        task_start_webhook(&entry->task);
+    else
+        task_start_cleanup(&entry->task);
+}
+
+static void run_chores(Entry *entry, bool acting, Millis now)
+{
+    Chore *chore = entry->task.chore;
+    if (chore && (!acting || chore->aim != entry->task_aim || !chore_is_allowed(&entry->policy, chore, now)))
+        task_clear(&entry->task);
+    if (acting && !entry->task.chore && (chore = policy_next_chore(&entry->policy, now)))
+        start_task(entry, chore);
+}
+
+static void on_status_written(void *user, KubeReply *reply)
+{
+    Entry *entry = user;
+    autojson cJSON *sent = TAKE(entry->sent_status);
+    entry->status_call = NULL;
+    entry->status_failures = kube_ok(reply) ? 0 : entry->status_failures + 1;
+    entry->status_due_at =
+        monotonic_clock() + reply->retry_after + backoff(entry->status_failures + 1, STATUS_GAP, SECONDS(10));
+    if (!kube_ok(reply)) {
+        complain(&entry->complaint, "writing the status of a CleanupPolicy", reply->error.text);
+        return;
+    }
+    complaint_over(&entry->complaint, "writing the status of a CleanupPolicy");
+    cJSON_Delete(entry->status);
+    entry->status = TAKE(sent);
+}
+
+static void write_status(Entry *entry, Millis now)
+{
+    const Policy *policy = &entry->policy;
+    const char *problem = entry->workload ? workload_watch_problem(entry->workload) : "The spec is invalid.";
+    bool settling = entry->workload && problem && now - entry->saw_at < SHOW_BLINDNESS_AFTER;
+    if (entry->status_call || now < entry->status_due_at || settling)
+        return;
+    autojson cJSON *status =
+        policy_status(policy, problem ? problem : "", entry->status, timestamp_text(wall_clock()).text);
+    if (cJSON_Compare(status, entry->status, true))
+        return;
+    if (policy->armed && !streq(json_text(entry->status, "armedFor"), policy->workload_text) &&
+        !entry->status_failures)
+        EXPLAIN(entry, false, "Armed", "%s is up, so the policy is armed", policy->workload_text);
+    autofree char *path = xformat(POLICIES_PATH "/%s/status", policy->name);
+    autojson cJSON *patch = cJSON_CreateObject();
+    json_put_text(patch, "metadata.uid", policy->uid);
+    json_put(patch, "status", json_copy(status));
+    entry->sent_status = TAKE(status);
+    entry->status_call =
+        kube_send(entry->all->controller->kube, &(KubeRequest){"PATCH", path, patch, MERGE_PATCH},
+                  on_status_written, entry);
+}
+
+static void observe(Entry *entry, bool can_see, Millis now)
+{
+    bool paused = entry->all->controller->cluster.paused;
+    Presence presence = can_see ? workload_watch_presence(entry->workload) : PRESENCE_UNKNOWN;
+    /* It may have come and gone between two steps, and the wait then starts again. */
+    if (workload_watch_take_sighting(entry->workload) && presence == PRESENCE_GONE)
+        policy_observe(&entry->policy, PRESENCE_DOWN, paused, now);
+    policy_observe(&entry->policy, presence, paused, now);
+    workload_watch_hasten_nodes(entry->workload);
+    if (presence != PRESENCE_UNKNOWN)
+        entry->saw_at = now;
+}
+
+static void publish_metrics(const Entry *entry)
+{
+    const Policy *policy = &entry->policy;
+    bool failing = *policy->invalid.text;
+    size_t open = 0;
+    for (size_t i = 0; i < policy->chore_count; i++) {
+        const Chore *chore = &policy->chores[i];
+        failing |= chore->state == CHORE_FAILED;
+        open += chore->kind == CHORE_FAIL_OPEN && chore->aim == AIM_APPLY && chore->state == CHORE_DONE;
+    }
+    metric_set(entry->all->controller->metrics, &FAILING, policy->name, NULL, failing);
+    metric_set(entry->all->controller->metrics, &OPEN, policy->name, NULL, open);
+}
+
+void policies_collect(Policies *policies)
+{
+    metric_clear(policies->controller->metrics, &FAILING);
+    metric_clear(policies->controller->metrics, &OPEN);
+    MAP_EACH (const Entry, entry, &policies->entries)
+        if (policies->controller->cluster.leading)
+            publish_metrics(entry);
+}
+
+void policies_step(Policies *policies, Millis now)
+{
+    Cluster *cluster = &policies->controller->cluster;
+    bool can_see = cluster_can_see(cluster, now) && watch_is_live(policies->watch);
+    map_clear(&cluster->fast_nodes, NULL);
+    MAP_EACH (Entry, entry, &policies->entries)
+        if (entry->workload)
+            observe(entry, can_see, now);
+    MAP_EACH (Entry, entry, &policies->entries) {
+        run_chores(entry, can_see && cluster->leading, now);
+        if (can_see && cluster->leading)
+            write_status(entry, now);
+    }
+}
+
+/* Once a policy no longer names a webhook, it has no say in it, and closing it blindly could block the
+ * cluster. */
+static void warn_of_abandoned(Entry *entry, const Policy *successor)
+{
+    for (size_t i = 0; entry->all->controller->cluster.leading && i < entry->policy.chore_count; i++) {
+        const Chore *chore = &entry->policy.chores[i];
+        bool open = chore->aim == AIM_APPLY || (chore->aim == AIM_UNDO && chore->state != CHORE_DONE);
+        if (chore->kind == CHORE_FAIL_OPEN && open && !(successor && policy_names_webhook(successor, chore)))
+            EXPLAIN(entry, true, "WebhookLeftOpen", "the policy no longer covers %s %s, which stays as it is",
+                    json_text(chore->target, "kind"), json_text(chore->target, "name"));
+    }
+}
+
+static void entry_free(void *value)
+{
+    Entry *entry = value;
+    task_clear(&entry->task);
+    kube_cancel(entry->status_call);
+    workload_watch_free(entry->workload);
+    policy_free(&entry->policy);
+    cJSON_Delete(entry->status);
+    cJSON_Delete(entry->sent_status);
+    free(entry);
+}
+
+static void on_policy(void *user, const cJSON *object)
+{
+    Policies *policies = user;
+    const char *uid = json_text(object, "metadata.uid");
+    Entry *old = map_remove(&policies->entries, uid), *entry = old;
+    if (!old || old->policy.generation != json_int(object, "metadata.generation", 0)) {
+        entry = NEW(Entry);
+        *entry = (Entry){policies, .saw_at = monotonic_clock()};
+        policy_read(object, &entry->policy);
+        if (!*entry->policy.invalid.text)
+            entry->workload = workload_watch_new(policies->controller, &entry->policy.workload);
+    }
+    if (old && old != entry) {
+        warn_of_abandoned(old, &entry->policy);
+        entry_free(old);
+    }
+    cJSON_Delete(entry->status);
+    entry->status = json_copy(json_at(object, "status"));
+    /* The leader knows better than the echo of its own writes. */
+    if (old != entry || !policies->controller->cluster.leading)
+        policy_resume(&entry->policy, entry->status);
+    map_put(&policies->entries, uid, entry);
+    controller_wake(policies->controller);
+}
+
+static void on_policy_gone(void *user, const ObjectId *id)
+{
+    Entry *entry = map_remove(&((Policies *)user)->entries, id->uid);
+    warn_of_abandoned(entry, NULL);
+    entry_free(entry);
+}
+
+Policies *policies_new(Controller *controller)
+{
+    Policies *policies = NEW(Policies);
+    policies->controller = controller;
+    policies->watch = watch_new(
+        controller->kube,
+        &(WatchSpec){
+            {POLICIES_PATH}, true, .updated = on_policy, .removed = on_policy_gone, .user = policies});
+    return policies;
+}
+
+void policies_free(Policies *policies)
+{
+    if (!policies)
+        return;
+    watch_free(policies->watch);
+    map_clear(&policies->entries, entry_free);
+    free(policies);
+}

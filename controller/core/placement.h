@@ -1,6 +1,0 @@
-/* Whether the scheduler could put a pod on a node, going by selectors, node affinity and tolerations. */
-#pragma once
-
-#include "controller/core/facts.h"
-
-bool pod_fits_node(const PodFacts *pod, const char *node_name, const NodeFacts *node);

@@ -1,7 +1,0 @@
-/* The first half of a step: judges every node and pod, and explains what is being refused. It starts no
- * action. */
-#pragma once
-
-#include "controller/core/cluster.h"
-
-void review(Cluster *cluster, Millis now);

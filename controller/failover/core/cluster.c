@@ -1,0 +1,230 @@
+#include "controller/failover/core/cluster.h"
+
+void cluster_init(Cluster *cluster, const Rules *rules, const Effects *effects)
+{
+    *cluster = (Cluster){
+        .rules = rules,
+        .effects = effects,
+        .senses = {.listening_since = NEVER, .trusting_since = NEVER},
+        .contact_at = LONG_AGO,
+        .braked_at = LONG_AGO,
+    };
+}
+
+static void node_free(void *value)
+{
+    Node *node = value;
+    node_facts_free(&node->facts);
+    spec_free(&node->spec);
+    free(node->deletion);
+    free(node);
+}
+
+static void pod_free(void *value)
+{
+    Pod *pod = value;
+    pod_facts_free(&pod->facts);
+    free(pod);
+}
+
+void cluster_free(Cluster *cluster)
+{
+    map_clear(&cluster->nodes, node_free);
+    map_clear(&cluster->pods, pod_free);
+    map_clear(&cluster->catalogs, free);
+    map_clear(&cluster->fast_nodes, NULL);
+    map_clear(&cluster->moves, free);
+    map_clear(&cluster->owners, free);
+}
+
+bool cluster_can_see(Cluster *cluster, Millis now)
+{
+    if (!cluster->watching || now - cluster->contact_at > BLIND_AFTER)
+        cluster->senses.listening_since = NEVER;
+    else if (cluster->senses.listening_since == NEVER)
+        cluster->senses.listening_since = now;
+    return cluster->senses.listening_since != NEVER;
+}
+
+void cluster_note_watching(Cluster *cluster, bool all_live, Millis now)
+{
+    cluster->watching = all_live;
+    cluster_can_see(cluster, now);
+}
+
+void cluster_note_contact(Cluster *cluster, Millis now)
+{
+    cluster_can_see(cluster, now); /* to notice the gap that this contact ends */
+    cluster->contact_at = now;
+    cluster_can_see(cluster, now);
+}
+
+void cluster_note_admission(Cluster *cluster, bool enforced, Millis now)
+{
+    cluster->senses.trusting_since = enforced ? MIN(cluster->senses.trusting_since, now) : NEVER;
+}
+
+static Node *node_named(Cluster *cluster, const char *name, Millis now)
+{
+    Node *node = map_get(&cluster->nodes, name);
+    if (node)
+        return node;
+    node = xcalloc(1, sizeof *node + strlen(name) + 1);
+    memcpy(node->name, name, strlen(name) + 1);
+    evidence_init(&node->evidence, cluster->rules, now);
+    node->unhealthy_since = node->episode.since = NEVER;
+    map_put(&cluster->nodes, name, node);
+    return node;
+}
+
+void cluster_note_node(Cluster *cluster, const char *name, NodeFacts *facts, Millis now)
+{
+    Node *node = node_named(cluster, name, now);
+    if (!node->exists) {
+        node->evidence.first_seen_at = now;
+        node->evidence.has_worked = false;
+        node->evidence.not_ready_since = node->unhealthy_since = node->episode.since = NEVER;
+    }
+    node->exists = true;
+    node_facts_free(&node->facts);
+    node->facts = *facts;
+    *facts = (NodeFacts){0};
+    evidence_note_node(&node->evidence, &node->facts, now);
+}
+
+void cluster_note_lease(Cluster *cluster, const char *name, const char *stamp, Millis now)
+{
+    Node *node = node_named(cluster, name, now);
+    node->has_lease = true;
+    cluster_can_see(cluster, now);
+    evidence_note_lease(&node->evidence, stamp, &cluster->senses, now);
+}
+
+void cluster_note_spec(Node *node, int64_t generation, Spec *spec, Millis now)
+{
+    /* The reply to our own write can overtake the watch. */
+    if (generation > node->generation) {
+        if (spec->period)
+            evidence_note_period(&node->evidence, spec->period, now);
+        spec_free(&node->spec);
+        node->spec = *spec;
+        node->generation = generation;
+        *spec = (Spec){0};
+    }
+    node->has_report = true;
+    spec_free(spec);
+}
+
+void cluster_note_report(Cluster *cluster, const char *name, const Beat *beat, int64_t generation, Spec *spec,
+                         Millis now)
+{
+    Node *node = node_named(cluster, name, now);
+    bool first = !node->has_report;
+    if (first)
+        node->evidence.agent_absent = spec->agent_absent; /* what the last leader had learnt */
+    cluster_note_spec(node, generation, spec, now);
+    evidence_note_beat(&node->evidence, beat, first, now);
+}
+
+static void drop_if_unknown(Cluster *cluster, Node *node)
+{
+    if (!node->exists && !node->has_lease && !node->has_report)
+        node_free(map_remove(&cluster->nodes, node->name));
+}
+
+void cluster_forget_node(Cluster *cluster, const char *name)
+{
+    Node *node = map_get(&cluster->nodes, name);
+    if (!node)
+        return;
+    node->exists = false;
+    node->pretended = (Marks){0};
+    drop_if_unknown(cluster, node);
+}
+
+void cluster_forget_lease(Cluster *cluster, const char *name)
+{
+    Node *node = map_get(&cluster->nodes, name);
+    if (!node)
+        return;
+    node->has_lease = false;
+    drop_if_unknown(cluster, node);
+}
+
+void cluster_forget_report(Cluster *cluster, const char *name)
+{
+    Node *node = map_get(&cluster->nodes, name);
+    if (!node)
+        return;
+    node->has_report = false;
+    node->generation = 0;
+    node->evidence.beat = (Beat){0};
+    spec_free(&node->spec);
+    drop_if_unknown(cluster, node);
+}
+
+void cluster_note_pod(Cluster *cluster, unsigned source, PodFacts *facts, Millis now)
+{
+    Pod *pod = map_get(&cluster->pods, facts->ref.uid);
+    if (!pod) {
+        pod = NEW(Pod);
+        *pod = (Pod){.first_seen_at = now,
+                     .placed_at = NEVER,
+                     .terminating_since = NEVER,
+                     .deleted_at = NEVER,
+                     .fit_checked_at = LONG_AGO};
+        map_put(&cluster->pods, facts->ref.uid, pod);
+    }
+    if (*facts->node)
+        pod->placed_at = MIN(pod->placed_at, now);
+    /* A grace period can be shortened, and what is left of it is then unknown: count it from now. */
+    if (facts->terminating &&
+        (pod->terminating_since == NEVER || facts->deletion_grace != pod->facts.deletion_grace))
+        pod->terminating_since = now;
+    pod->sources |= source;
+    pod_facts_free(&pod->facts);
+    pod->facts = *facts;
+    *facts = (PodFacts){0};
+}
+
+void cluster_forget_pod(Cluster *cluster, unsigned source, const char *uid)
+{
+    Pod *pod = map_get(&cluster->pods, uid);
+    if (!pod || (pod->sources &= ~source))
+        return;
+    Node *node = map_get(&cluster->nodes, pod->facts.node);
+    for (Pod **link = node ? &node->pods : NULL; link && *link; link = &(*link)->next_on_node)
+        if (*link == pod) {
+            *link = pod->next_on_node;
+            break;
+        }
+    pod_free(map_remove(&cluster->pods, uid));
+}
+
+void cluster_note_catalog(Cluster *cluster, const char *uid, const char *namespace, const char *name)
+{
+    if (map_get(&cluster->catalogs, uid))
+        return;
+    Catalog *catalog = NEW(Catalog);
+    COPY(catalog->namespace, namespace);
+    COPY(catalog->name, name);
+    map_put(&cluster->catalogs, uid, catalog);
+}
+
+void cluster_forget_catalog(Cluster *cluster, const char *uid)
+{
+    free(map_remove(&cluster->catalogs, uid));
+}
+
+Marks node_marks(const Cluster *cluster, const Node *node)
+{
+    return cluster->rules->dry_run ? node->pretended : node->facts.marks;
+}
+
+bool cluster_gave_up_on(const Cluster *cluster, const char *name)
+{
+    const Node *node = map_get(&cluster->nodes, name);
+    /* The taint shows that a fresh read confirmed the verdict, and stays until the kubelet is really back. */
+    return node && node->exists && node_marks(cluster, node).taint && node->hold == HOLD_NONE &&
+           !node->verdict.healthy && !cluster->paused && !node->facts.paused;
+}

@@ -1,0 +1,93 @@
+#include "controller/failover/core/deletion.h"
+
+#include "common/base/backoff.h"
+#include "controller/failover/core/placement.h"
+
+#define FIRST_BACKOFF SECONDS(2)
+#define LONGEST_BACKOFF MINUTES(2)
+#define REMEMBER_OWNER MINUTES(10)
+#define RECHECK_FIT_AFTER SECONDS(1)
+
+typedef struct {
+    Millis deleted_at;
+    unsigned streak;
+} OwnerHistory;
+
+Cause deletion_cause(const Cluster *cluster, const Pod *pod, const PodFacts *facts, Protection protection,
+                     bool lost, Millis now)
+{
+    bool is_catalog = protection == PROTECTION_CATALOG || protection == PROTECTION_CATALOG_UPDATE;
+    if (!protection)
+        return CAUSE_NONE;
+    if (lost && (!facts->finished || facts->terminating || is_catalog))
+        return CAUSE_NODE_LOST;
+    if (facts->terminating)
+        return now >= pod->terminating_since + facts->deletion_grace + cluster->rules->terminating_timeout
+                   ? CAUSE_STUCK_TERMINATING
+                   : CAUSE_NONE;
+    return is_catalog && facts->finished ? CAUSE_FINISHED : CAUSE_NONE;
+}
+
+/* Safety rule 5. A pod on a lost node may well still be serving, which beats a replacement that stays
+ * Pending. */
+static bool has_somewhere_to_go(const Cluster *cluster, Pod *pod, Millis now)
+{
+    if (now - pod->fit_checked_at < RECHECK_FIT_AFTER)
+        return pod->fits_elsewhere;
+    pod->fit_checked_at = now;
+    pod->fits_elsewhere = false;
+    MAP_EACH (const Node, node, &cluster->nodes)
+        if (node->exists && node->verdict.healthy && !node->facts.unschedulable &&
+            !node_marks(cluster, node).taint && pod_fits_node(&pod->facts, node->name, &node->facts))
+            return pod->fits_elsewhere = true;
+    return false;
+}
+
+/* Safety rule 1: a pod that tolerates the taint can land on the lost node again, and again. */
+static bool backing_off(const Cluster *cluster, const Pod *pod, Millis now)
+{
+    const OwnerHistory *history = map_get(&cluster->owners, owner_of(&pod->facts)->uid);
+    return history && pod->placed_at >= history->deleted_at &&
+           now < pod->placed_at + backoff(history->streak, FIRST_BACKOFF, LONGEST_BACKOFF);
+}
+
+Hold deletion_hold(const Cluster *cluster, const Node *node, Pod *pod, Cause cause, Millis now)
+{
+    const Rules *rules = cluster->rules;
+    const PodFacts *facts = &pod->facts;
+    bool serving = !facts->terminating && !facts->finished;
+    if (facts->terminating && facts->deletion_grace == 0 && facts->has_finalizers)
+        return HOLD_FINALIZER; /* safety rule 9 */
+    if (pod->deleted_at != NEVER)
+        return rules->dry_run ? HOLD_DRY_RUN : HOLD_NONE;
+    if (cluster->paused || node->facts.paused)
+        return HOLD_PAUSED;
+    if (cause == CAUSE_NODE_LOST && serving && !has_somewhere_to_go(cluster, pod, now))
+        return HOLD_NOWHERE_TO_GO;
+    if (backing_off(cluster, pod, now))
+        return HOLD_BACKOFF;
+    return pace_allows(&cluster->deletion_pace, rules->delete_interval, rules->delete_burst, now)
+               ? HOLD_NONE
+               : HOLD_RATE_LIMIT;
+}
+
+void deletion_begins(Cluster *cluster, Millis now)
+{
+    pace_count(&cluster->deletion_pace, cluster->rules->delete_interval, now);
+}
+
+void deletion_succeeded(Cluster *cluster, const Deletion *deletion, Millis started_at)
+{
+    OwnerHistory *history = map_get(&cluster->owners, deletion->owner.uid);
+    if (!history)
+        map_put(&cluster->owners, deletion->owner.uid, history = NEW(OwnerHistory));
+    history->streak = deletion->in_vain ? history->streak + 1 : 1;
+    history->deleted_at = started_at;
+}
+
+void deletion_forget_old(Cluster *cluster, Millis now)
+{
+    MAP_EACH (const OwnerHistory, history, &cluster->owners)
+        if (now - history->deleted_at > REMEMBER_OWNER)
+            free(map_remove(&cluster->owners, history_cursor.key));
+}

@@ -1,0 +1,68 @@
+#include "controller/failover/core/effects.h"
+
+#include "common/base/backoff.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+void job_start(Cluster *cluster, Job *job, const Node *node, Action *action, Millis now)
+{
+    job->id = action->ticket.job = ++cluster->last_job;
+    job->started_at = now;
+    COPY(action->ticket.node, node->name);
+    cluster->effects->act(cluster->effects->user, action);
+}
+
+void job_end(Job *job, Outcome outcome, Millis now)
+{
+    job->id = 0;
+    job->failures = outcome == OUTCOME_DONE ? 0 : job->failures + 1;
+    if (outcome != OUTCOME_DONE)
+        job->retry_at = now + (outcome == OUTCOME_OUTDATED ? backoff(job->failures, 20, SECONDS(1))
+                                                           : backoff(job->failures, 250, SECONDS(5)));
+}
+
+bool job_may_start(const Job *job, Millis now)
+{
+    return !job->id && now >= job->retry_at;
+}
+
+__attribute__((format(printf, 3, 0))) static void explain(const Cluster *cluster, Notice *notice,
+                                                          const char *format, va_list args)
+{
+    const char *prefix = cluster->rules->dry_run ? "Dry run, nothing was changed: " : "";
+    size_t length = strlen(prefix);
+    COPY(notice->message, prefix);
+    vsnprintf(notice->message + length, sizeof notice->message - length, format, args);
+    cluster->effects->explain(cluster->effects->user, notice);
+}
+
+void explain_node(const Cluster *cluster, const Node *node, bool warning, const char *reason,
+                  const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    explain(cluster, &(Notice){"v1", "Node", "", node->name, node->facts.uid, warning, reason}, format, args);
+    va_end(args);
+}
+
+void explain_pod(const Cluster *cluster, const PodRef *pod, bool warning, const char *reason,
+                 const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    explain(cluster, &(Notice){"v1", "Pod", pod->namespace, pod->name, pod->uid, warning, reason}, format,
+            args);
+    va_end(args);
+}
+
+void explain_owner(const Cluster *cluster, const char *namespace, const OwnerRef *owner, bool warning,
+                   const char *reason, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    explain(cluster,
+            &(Notice){owner->api_version, owner->kind, namespace, owner->name, owner->uid, warning, reason},
+            format, args);
+    va_end(args);
+}

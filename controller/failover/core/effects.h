@@ -1,0 +1,74 @@
+/* What the core asks of the world. The daemon does it with the API server, the simulation with a model. */
+#pragma once
+
+#include "controller/failover/core/cluster.h"
+
+typedef enum {
+    ACTION_READ, /* answer with failover_read */
+    ACTION_TAINT,
+    ACTION_SET_CONDITION,
+    ACTION_DELETE_POD,
+    ACTION_CLEAR_CONDITION,
+    ACTION_UNTAINT,       /* answer those five with failover_written */
+    ACTION_CREATE_REPORT, /* answer these two with reports_written */
+    ACTION_WRITE_SPEC,
+} ActionKind;
+
+/* Says which action an answer belongs to. */
+typedef struct {
+    uint64_t job;
+    ActionKind kind;
+    char node[NAME_SIZE];
+    PodRef pod; /* the uid is "" if the action is not about a pod */
+} Ticket;
+
+/* The pointers hold only during the call. */
+typedef struct {
+    Ticket ticket;
+    const NodeFacts *node;   /* from the fresh read, for a taint: its version is the precondition */
+    const char *pod_version; /* likewise, for a deletion */
+    Loss loss;
+    const Spec *spec;
+    int64_t generation; /* of the spec that this one replaces */
+} Action;
+
+/* What ACTION_READ found. */
+typedef struct {
+    NodeFacts node;
+    char lease_stamp[UID_SIZE]; /* "" if there is no Lease */
+    Beat beat;
+    bool paused;  /* all of Lifeboat */
+    PodFacts pod; /* the uid is "" if it is gone, or none was asked for */
+} Fresh;
+
+typedef enum {
+    OUTCOME_DONE,
+    OUTCOME_OUTDATED /* a precondition failed, or the object is gone */,
+    OUTCOME_FAILED
+} Outcome;
+
+/* To be logged and recorded as an Event. */
+typedef struct {
+    const char *api_version, *kind, *namespace, *name, *uid;
+    bool warning;
+    const char *reason;
+    char message[700];
+} Notice;
+
+/* Neither may call back into the core before it returns. */
+struct Effects {
+    void (*act)(void *user, const Action *action);
+    void (*explain)(void *user, const Notice *notice);
+    void *user;
+};
+
+/* For the core's own use. */
+void job_start(Cluster *cluster, Job *job, const Node *node, Action *action, Millis now);
+void job_end(Job *job, Outcome outcome, Millis now);
+bool job_may_start(const Job *job, Millis now);
+void explain_node(const Cluster *cluster, const Node *node, bool warning, const char *reason,
+                  const char *format, ...) PRINTF(5);
+void explain_pod(const Cluster *cluster, const PodRef *pod, bool warning, const char *reason,
+                 const char *format, ...) PRINTF(5);
+void explain_owner(const Cluster *cluster, const char *namespace, const OwnerRef *owner, bool warning,
+                   const char *reason, const char *format, ...) PRINTF(6);

@@ -1,0 +1,44 @@
+/* What has been heard from one node, and when, on the controller's own clock (safety rule 8). */
+#pragma once
+
+#include "controller/failover/core/facts.h"
+#include "controller/failover/core/rules.h"
+
+/* How well the controller itself can hear. */
+typedef struct {
+    Millis listening_since; /* NEVER while blind */
+    Millis trusting_since;  /* NEVER unless the admission policy ties each report to its node */
+} Senses;
+
+/* Plain data: a fresh read is judged on a copy. */
+typedef struct {
+    Millis first_seen_at;
+
+    Readiness ready;
+    Millis not_ready_since;
+    bool has_worked; /* it was Ready once, or holds a protected pod */
+    bool unschedulable;
+    char boot_id[UID_SIZE];
+
+    char lease_stamp[UID_SIZE]; /* only ever compared for equality */
+    Millis renewed_at;          /* LONG_AGO until we have seen the stamp change */
+
+    Beat beat;
+    Millis beat_at; /* LONG_AGO until we have seen the report change */
+    Millis beat_due_at;
+    Millis period;      /* that the agent was told */
+    Millis state_since; /* of beat.state */
+    bool agent_absent;  /* it stayed silent while the kubelet went on renewing */
+} Evidence;
+
+void evidence_init(Evidence *evidence, const Rules *rules, Millis now);
+void evidence_note_node(Evidence *evidence, const NodeFacts *node, Millis now);
+void evidence_note_lease(Evidence *evidence, const char *stamp, const Senses *senses, Millis now);
+void evidence_note_period(Evidence *evidence, Millis period, Millis now);
+
+/* `first` is true for the first sight of a report, whose beat may be of any age. */
+void evidence_note_beat(Evidence *evidence, const Beat *beat, bool first, Millis now);
+
+/* Silence counts only from when we could have heard something (safety rule 4). */
+Millis lease_silent_since(const Evidence *evidence, const Senses *senses);
+Millis beat_expected_at(const Evidence *evidence, const Senses *senses);

@@ -1,0 +1,117 @@
+#include "controller/failover/core/facts.h"
+
+#include "common/api/labels.h"
+#include "common/api/pod.h"
+#include "common/base/text.h"
+
+#define LONGEST_GRACE_S INT32_MAX
+
+bool is_paused(const cJSON *object)
+{
+    const cJSON *note = json_member(json_at(object, "metadata.annotations"), PAUSED_ANNOTATION);
+    return note && strcasecmp(json_text(note, ""), "false") != 0;
+}
+
+void node_facts_read(const cJSON *node, NodeFacts *out)
+{
+    const char *ready = json_text(condition_of(node, "Ready"), "status");
+    const cJSON *lost = condition_of(node, LOST_CONDITION), *taints = json_at(node, "spec.taints");
+    *out = (NodeFacts){
+        .ready = streq(ready, "True")      ? READY_TRUE
+                 : streq(ready, "Unknown") ? READY_UNKNOWN
+                                           : READY_FALSE,
+        .unschedulable = json_flag(node, "spec.unschedulable"),
+        .paused = is_paused(node),
+        .marks = {.taint = json_find(taints, "key", LOST_TAINT), .condition = lost},
+        .marked_for = TERM(LOSSES, json_text(lost, "reason")),
+        .labels = labels_pack(json_at(node, "metadata.labels")),
+        .taints = cJSON_IsArray(taints) ? json_copy(taints) : NULL,
+    };
+    COPY(out->uid, json_text(node, "metadata.uid"));
+    COPY(out->version, json_text(node, "metadata.resourceVersion"));
+    COPY(out->boot_id, json_text(node, "status.nodeInfo.bootID"));
+}
+
+void node_facts_free(NodeFacts *facts)
+{
+    free(TAKE(facts->labels));
+    cJSON_Delete(TAKE(facts->taints));
+}
+
+Beat beat_read(const cJSON *report)
+{
+    const cJSON *status = json_at(report, "status");
+    Beat beat = {
+        .sequence = json_int(status, "heartbeat.sequence", 0),
+        .state = LOOKUP(KUBELET_STATE_NAMES, json_text(status, "kubelet.state"), KUBELET_UNKNOWN),
+        .lost = json_flag(status, "kubelet.lost"),
+        .shutting_down = json_flag(status, "shuttingDown"),
+        .stopping = json_flag(status, "agent.stopping"),
+    };
+    COPY(beat.boot_id, json_text(status, "bootID"));
+    return beat;
+}
+
+static const cJSON *catalog_reference(const cJSON *pod)
+{
+    JSON_EACH (owner, pod, "metadata.ownerReferences")
+        if (streq(json_text(owner, "kind"), "CatalogSource") &&
+            after_prefix(json_text(owner, "apiVersion"), "operators.coreos.com/"))
+            return owner;
+    return NULL;
+}
+
+/* A kind of volume that is not listed here counts as persistent, so a new one is safe by default. */
+static const char *first_persistent_volume(const cJSON *pod)
+{
+    static const char *const local[] = {"name",        "emptyDir", "configMap", "secret", "projected",
+                                        "downwardAPI", "image",    "hostPath",  "gitRepo"};
+    JSON_EACH (volume, pod, "spec.volumes")
+        JSON_EACH (field, volume, "")
+            if (!field->string || LOOKUP(local, field->string, -1) < 0)
+                return *json_text(volume, "name") ? json_text(volume, "name") : "unnamed";
+    return "";
+}
+
+static Millis seconds_at(const cJSON *pod, const char *path, int64_t fallback)
+{
+    int64_t seconds = json_int(pod, path, json_at(pod, path) ? LONGEST_GRACE_S : fallback);
+    return SECONDS(MIN(MAX(seconds, 0), LONGEST_GRACE_S));
+}
+
+void pod_facts_read(const cJSON *pod, PodFacts *out)
+{
+    *out = (PodFacts){
+        .labels = labels_pack(json_at(pod, "metadata.labels")),
+        .mirror = pod_is_mirror(pod),
+        .finished = pod_is_finished(pod),
+        .ready = pod_is_ready(pod),
+        .terminating = pod_is_terminating(pod),
+        .eviction_declared = json_member(json_at(pod, "metadata.annotations"), SAFE_TO_EVICT),
+        .has_finalizers = json_first(pod, "metadata.finalizers"),
+        .grace = seconds_at(pod, "spec.terminationGracePeriodSeconds", 30),
+        .deletion_grace = seconds_at(pod, "metadata.deletionGracePeriodSeconds", 0),
+        .placement = cJSON_CreateObject(),
+        .containers = pod_containers(pod),
+    };
+    COPY(out->ref.namespace, json_text(pod, "metadata.namespace"));
+    COPY(out->ref.name, json_text(pod, "metadata.name"));
+    COPY(out->ref.uid, json_text(pod, "metadata.uid"));
+    COPY(out->version, json_text(pod, "metadata.resourceVersion"));
+    COPY(out->node, json_text(pod, "spec.nodeName"));
+    COPY(out->persistent_volume, first_persistent_volume(pod));
+    owner_read(controller_of(pod), &out->controller);
+    owner_read(catalog_reference(pod), &out->catalog);
+    json_put(out->placement, "nodeSelector", json_copy(json_at(pod, "spec.nodeSelector")));
+    json_put(out->placement, "tolerations", json_copy(json_at(pod, "spec.tolerations")));
+    json_put(
+        out->placement, "affinity",
+        json_copy(json_at(pod, "spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution")));
+}
+
+void pod_facts_free(PodFacts *facts)
+{
+    free(TAKE(facts->labels));
+    cJSON_Delete(TAKE(facts->placement));
+    cJSON_Delete(TAKE(facts->containers));
+}

@@ -1,0 +1,19 @@
+/* The order of a failover and of a recovery, one action at a time:
+ *
+ *     read, taint, set the condition; then for each pod: store its stop order, read, delete
+ *     read, clear the condition, read, untaint
+ *
+ * Each step starts from what is stored in the API, so any other leader can take the next one. */
+#pragma once
+
+#include "controller/failover/core/effects.h"
+
+/* Call it after anything has changed, and at least this often. */
+#define FAILOVER_TICK 200
+void failover_step(Cluster *cluster, Millis now);
+
+/* `fresh` is NULL if the read failed. */
+void failover_read(Cluster *cluster, const Ticket *ticket, const Fresh *fresh, Millis now);
+
+void failover_written(Cluster *cluster, const Ticket *ticket, Outcome outcome, const char *problem,
+                      Millis now);

@@ -1,0 +1,48 @@
+#include "controller/failover/core/placement.h"
+
+#include "common/api/labels.h"
+
+static bool term_matches(const cJSON *term, const char *node_name, const NodeFacts *node)
+{
+    JSON_EACH (requirement, term, "matchFields")
+        if (!streq(json_text(requirement, "key"), "metadata.name") ||
+            !requirement_holds(requirement, node_name))
+            return false;
+    return (json_first(term, "matchFields") || json_first(term, "matchExpressions")) &&
+           selector_matches(term, node->labels);
+}
+
+static bool affinity_matches(const cJSON *affinity, const char *node_name, const NodeFacts *node)
+{
+    JSON_EACH (term, affinity, "nodeSelectorTerms")
+        if (term_matches(term, node_name, node))
+            return true;
+    return !affinity;
+}
+
+static bool empty_or_same(const cJSON *toleration, const cJSON *taint, const char *field)
+{
+    return !*json_text(toleration, field) || streq(json_text(toleration, field), json_text(taint, field));
+}
+
+static bool tolerated(const cJSON *taint, const cJSON *tolerations)
+{
+    JSON_EACH (toleration, tolerations, "") {
+        const char *test = json_text(toleration, "operator");
+        bool equal = (!*test || streq(test, "Equal")) &&
+                     streq(json_text(toleration, "value"), json_text(taint, "value"));
+        if (empty_or_same(toleration, taint, "effect") && empty_or_same(toleration, taint, "key") &&
+            (equal || streq(test, "Exists")))
+            return true;
+    }
+    return streq(json_text(taint, "effect"), "PreferNoSchedule");
+}
+
+bool pod_fits_node(const PodFacts *pod, const char *node_name, const NodeFacts *node)
+{
+    JSON_EACH (taint, node->taints, "")
+        if (!tolerated(taint, json_at(pod->placement, "tolerations")))
+            return false;
+    return labels_include(node->labels, json_at(pod->placement, "nodeSelector")) &&
+           affinity_matches(json_at(pod->placement, "affinity"), node_name, node);
+}

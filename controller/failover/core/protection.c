@@ -1,0 +1,74 @@
+#include "controller/failover/core/protection.h"
+
+#include "common/api/labels.h"
+
+static bool has_label(const PodFacts *pod, const char *key, const char *wanted)
+{
+    const char *value = labels_get(pod->labels, key);
+    return value && streq(value, wanted);
+}
+
+/* Anyone can copy OLM's labels, so they count only together with the UID of a live CatalogSource. */
+Protection catalog_role(const PodFacts *pod, const Map *catalogs)
+{
+    const Catalog *catalog = map_get(catalogs, pod->catalog.uid);
+    bool other_controller = *pod->controller.uid && !streq(pod->controller.uid, pod->catalog.uid);
+    if (!catalog || !streq(catalog->namespace, pod->ref.namespace) || other_controller)
+        return PROTECTION_NONE;
+    if (has_label(pod, CATALOG_LABEL, catalog->name))
+        return PROTECTION_CATALOG;
+    return has_label(pod, CATALOG_UPDATE_LABEL, catalog->name) ? PROTECTION_CATALOG_UPDATE : PROTECTION_NONE;
+}
+
+static Protection requested(const PodFacts *pod, const Rules *rules)
+{
+    static const char *const olm_namespaces[] = {"olm", "openshift-operator-lifecycle-manager"};
+    if (rules->protect_catalog_operator && has_label(pod, "app", CATALOG_OPERATOR_APP) &&
+        LOOKUP(olm_namespaces, pod->ref.namespace, -1) >= 0)
+        return PROTECTION_CATALOG_OPERATOR;
+    for (size_t i = 0; i < rules->protect.count; i++) {
+        const PodSelector *selector = &rules->protect.items[i];
+        if ((!*selector->namespace || streq(selector->namespace, pod->ref.namespace)) &&
+            labels_include(pod->labels, selector->labels))
+            return PROTECTION_OPTED_IN;
+    }
+    return has_label(pod, FAILOVER_LABEL, "true") ? PROTECTION_OPTED_IN : PROTECTION_NONE;
+}
+
+/* Safety rule 6: a dead kubelet leaves a pod's processes running and its volumes mounted. */
+static const char *statefulness(const PodFacts *pod)
+{
+    if (streq(pod->controller.kind, "StatefulSet"))
+        return "it belongs to a StatefulSet";
+    return *pod->persistent_volume ? "it mounts a persistent volume" : NULL;
+}
+
+static const char *refusal(const PodFacts *pod, bool is_catalog)
+{
+    const OwnerRef *owner = &pod->controller;
+    bool replicated = (streq(owner->api_version, "apps/v1") && streq(owner->kind, "ReplicaSet")) ||
+                      (streq(owner->api_version, "v1") && streq(owner->kind, "ReplicationController"));
+    if (pod->mirror)
+        return "it is the mirror of a static pod";
+    if (statefulness(pod))
+        return statefulness(pod);
+    if (streq(owner->kind, "DaemonSet"))
+        return "it belongs to a DaemonSet, which would not run it elsewhere";
+    return is_catalog || replicated
+               ? NULL
+               : "it has no ReplicaSet, ReplicationController or CatalogSource to recreate it";
+}
+
+Standing standing_of(const PodFacts *pod, const Map *catalogs, const Rules *rules)
+{
+    Protection role = catalog_role(pod, catalogs), wanted = role ? role : requested(pod, rules);
+    if (!wanted || has_label(pod, FAILOVER_LABEL, "false"))
+        return (Standing){PROTECTION_NONE, NULL};
+    const char *why_not = refusal(pod, role);
+    return (Standing){why_not ? PROTECTION_NONE : wanted, why_not};
+}
+
+const OwnerRef *owner_of(const PodFacts *pod)
+{
+    return *pod->controller.uid ? &pod->controller : &pod->catalog;
+}

@@ -1,0 +1,7 @@
+/* The first half of a step: judges every node and pod, and explains what is being refused. It starts no
+ * action. */
+#pragma once
+
+#include "controller/failover/core/cluster.h"
+
+void review(Cluster *cluster, Millis now);

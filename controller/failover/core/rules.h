@@ -1,0 +1,38 @@
+/* The thresholds and choices that the controller decides by. docs/configuration.md explains each. */
+#pragma once
+
+#include "common/base/json.h"
+
+typedef struct {
+    char namespace[LABEL_SIZE]; /* "" for all */
+    cJSON *labels;
+} PodSelector;
+
+typedef struct {
+    PodSelector *items;
+    size_t count;
+} PodSelectors;
+
+typedef struct {
+    Millis fast_beat, slow_beat;
+    Millis agent_timeout;
+    Millis lease_late, lease_timeout;
+    Millis not_ready_timeout;
+    Millis terminating_timeout;
+    int min_healthy_percent;
+    Millis forget_down_after;
+    Millis delete_interval;
+    int delete_burst;
+    Millis replacement_timeout, replacement_ready_timeout;
+    Millis planned_shutdown_timeout;
+    bool protect_catalog_operator;
+    PodSelectors protect;
+    bool dry_run;
+} Rules;
+
+extern const Rules DEFAULT_RULES;
+
+/* The most that a heartbeat is expected to be delayed on its way. */
+#define BEAT_SLACK SECONDS(3)
+/* The election reaches the API every 2 s. After a gap this long we were blind, or frozen. */
+#define BLIND_AFTER SECONDS(5)

@@ -1,0 +1,245 @@
+#include "controller/failover/observer.h"
+
+#include "common/api/admission.h"
+#include "common/io/log.h"
+#include "common/kube/watch.h"
+
+enum {
+    MAX_FEEDS = 32 /* each has a bit in Pod.sources */
+};
+
+typedef struct {
+    Observer *observer;
+    Watch *watch;
+    unsigned bit;
+} Feed;
+
+struct Observer {
+    Controller *controller;
+    Cluster *cluster;
+    Feed feeds[MAX_FEEDS];
+    size_t feed_count;
+    bool policy_enforces, binding_enforces;
+    const char *trust_logged;
+};
+
+static Cluster *cluster_of(void *user)
+{
+    return ((Feed *)user)->observer->cluster;
+}
+
+/* The same, for a change that should not wait for the next tick. */
+static Cluster *changed_cluster(void *user)
+{
+    controller_wake(((Feed *)user)->observer->controller);
+    return cluster_of(user);
+}
+
+static const char *name_of(const cJSON *object)
+{
+    return json_text(object, "metadata.name");
+}
+
+static void on_node(void *user, const cJSON *object)
+{
+    NodeFacts facts;
+    node_facts_read(object, &facts);
+    cluster_note_node(cluster_of(user), name_of(object), &facts, monotonic_clock());
+}
+
+static void on_node_gone(void *user, const ObjectId *id)
+{
+    cluster_forget_node(cluster_of(user), id->name);
+}
+
+static void on_lease(void *user, const cJSON *object)
+{
+    cluster_note_lease(cluster_of(user), name_of(object), json_text(object, "spec.renewTime"),
+                       monotonic_clock());
+}
+
+static void on_lease_gone(void *user, const ObjectId *id)
+{
+    cluster_forget_lease(cluster_of(user), id->name);
+}
+
+static void on_report(void *user, const cJSON *object)
+{
+    Beat beat = beat_read(object);
+    Spec spec;
+    spec_read(object, &spec);
+    cluster_note_report(beat.lost || beat.shutting_down ? changed_cluster(user) : cluster_of(user),
+                        name_of(object), &beat, json_int(object, "metadata.generation", 0), &spec,
+                        monotonic_clock());
+}
+
+static void on_report_gone(void *user, const ObjectId *id)
+{
+    cluster_forget_report(cluster_of(user), id->name);
+}
+
+static void on_pod(void *user, const cJSON *object)
+{
+    PodFacts facts;
+    pod_facts_read(object, &facts);
+    cluster_note_pod(changed_cluster(user), ((Feed *)user)->bit, &facts, monotonic_clock());
+}
+
+static void on_pod_gone(void *user, const ObjectId *id)
+{
+    cluster_forget_pod(changed_cluster(user), ((Feed *)user)->bit, id->uid);
+}
+
+static void on_catalog(void *user, const cJSON *object)
+{
+    cluster_note_catalog(changed_cluster(user), json_text(object, "metadata.uid"),
+                         json_text(object, "metadata.namespace"), name_of(object));
+}
+
+static void on_catalog_gone(void *user, const ObjectId *id)
+{
+    cluster_forget_catalog(changed_cluster(user), id->uid);
+}
+
+static void set_paused(Cluster *cluster, bool paused)
+{
+    if (paused != cluster->paused)
+        log_event(LOG_NOTICE, NULL, NULL, paused ? "paused for all nodes" : "resumed");
+    cluster->paused = paused;
+}
+
+static void on_namespace(void *user, const cJSON *object)
+{
+    set_paused(changed_cluster(user), is_paused(object));
+}
+
+static void on_namespace_gone(void *user, const ObjectId *id)
+{
+    set_paused(changed_cluster(user), true); /* Lifeboat is being removed */
+}
+
+static void update_trust(Observer *observer)
+{
+    bool enforced = observer->policy_enforces && observer->binding_enforces;
+    const char *message =
+        enforced ? "the admission policy " ADMISSION_POLICY " is in force, so reports are acted on at once"
+                 : "the admission policy " ADMISSION_POLICY
+                   " is not in force, so a report counts only once its node's Lease is overdue";
+    cluster_note_admission(observer->cluster, enforced, monotonic_clock());
+    if (observer->cluster->watching && message != observer->trust_logged)
+        log_event(LOG_NOTICE, NULL, NULL, "%s", observer->trust_logged = message);
+}
+
+static void on_policy(void *user, const cJSON *object)
+{
+    Observer *observer = ((Feed *)user)->observer;
+    observer->policy_enforces = admission_policy_enforces(object);
+    update_trust(observer);
+}
+
+static void on_policy_gone(void *user, const ObjectId *id)
+{
+    on_policy(user, NULL);
+}
+
+static void on_binding(void *user, const cJSON *object)
+{
+    Observer *observer = ((Feed *)user)->observer;
+    observer->binding_enforces = admission_binding_enforces(object);
+    update_trust(observer);
+}
+
+static void on_binding_gone(void *user, const ObjectId *id)
+{
+    on_binding(user, NULL);
+}
+
+const char *observer_problem(const Observer *observer)
+{
+    for (size_t i = 0; i < observer->feed_count; i++)
+        if (!watch_is_live(observer->feeds[i].watch))
+            return watch_problem(observer->feeds[i].watch);
+    return NULL;
+}
+
+static void on_liveness(void *user)
+{
+    Observer *observer = ((Feed *)user)->observer;
+    cluster_note_watching(changed_cluster(user), !observer_problem(observer), monotonic_clock());
+    update_trust(observer);
+}
+
+static void add_feed(Observer *observer, WatchSpec spec)
+{
+    assert(observer->feed_count < MAX_FEEDS);
+    Feed *feed = &observer->feeds[observer->feed_count];
+    *feed = (Feed){.observer = observer, .bit = 1U << observer->feed_count++};
+    spec.changed = on_liveness;
+    spec.user = feed;
+    feed->watch = watch_new(observer->controller->kube, &spec);
+}
+
+static void add_pod_feed(Observer *observer, const char *namespace, const char *selector)
+{
+    autofree char *path =
+        *namespace ? xformat("/api/v1/namespaces/%s/pods", namespace) : xstrdup("/api/v1/pods");
+    add_feed(observer, (WatchSpec){{path, selector}, .updated = on_pod, .removed = on_pod_gone});
+}
+
+static void add_pod_feeds(Observer *observer, const Rules *rules)
+{
+    add_pod_feed(observer, "", CATALOG_LABEL);
+    add_pod_feed(observer, "", CATALOG_UPDATE_LABEL);
+    add_pod_feed(observer, "", FAILOVER_LABEL "=true");
+    if (rules->protect_catalog_operator)
+        add_pod_feed(observer, "", "app=" CATALOG_OPERATOR_APP);
+    for (size_t i = 0; i < rules->protect.count; i++) {
+        autobuf Buf selector = {0};
+        JSON_EACH (label, rules->protect.items[i].labels, "")
+            buf_printf(&selector, "%s%s=%s", selector.length ? "," : "", label->string, json_text(label, ""));
+        add_pod_feed(observer, rules->protect.items[i].namespace, buf_text(&selector));
+    }
+}
+
+Observer *observer_new(Controller *controller)
+{
+    const Rules *rules = &controller->settings.rules;
+    const WatchSpec feeds[] = {
+        {{"/api/v1/nodes", .page_size = 50}, .updated = on_node, .removed = on_node_gone},
+        /* Some kubelet renews every few seconds, so a quiet stream has stalled. */
+        {{NODE_LEASES_PATH, .page_size = 250},
+         .silence = rules->lease_late,
+         .updated = on_lease,
+         .removed = on_lease_gone},
+        {{REPORTS_PATH}, .silence = SECONDS(30), .updated = on_report, .removed = on_report_gone},
+        {{"/api/v1/namespaces", .field_selector = "metadata.name=" LIFEBOAT_NAMESPACE},
+         .updated = on_namespace,
+         .removed = on_namespace_gone},
+        {{"/apis/operators.coreos.com/v1alpha1/catalogsources", .metadata_only = true},
+         true,
+         .updated = on_catalog,
+         .removed = on_catalog_gone},
+        {{ADMISSION_POLICIES_PATH, .field_selector = "metadata.name=" ADMISSION_POLICY},
+         true,
+         .updated = on_policy,
+         .removed = on_policy_gone},
+        {{ADMISSION_BINDINGS_PATH, .field_selector = "metadata.name=" ADMISSION_POLICY},
+         true,
+         .updated = on_binding,
+         .removed = on_binding_gone},
+    };
+    Observer *observer = NEW(Observer);
+    observer->controller = controller;
+    observer->cluster = &controller->cluster;
+    for (size_t i = 0; i < COUNT(feeds); i++)
+        add_feed(observer, feeds[i]);
+    add_pod_feeds(observer, rules);
+    return observer;
+}
+
+void observer_free(Observer *observer)
+{
+    for (size_t i = 0; observer && i < observer->feed_count; i++)
+        watch_free(observer->feeds[i].watch);
+    free(observer);
+}

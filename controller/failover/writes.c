@@ -1,0 +1,106 @@
+#include "controller/failover/writes.h"
+
+#include "common/base/text.h"
+#include "common/kube/client.h"
+
+/* spec.taints is one atomic list, so the version that it was read at is a precondition. */
+static Write taints(const Action *action)
+{
+    Write write = {"PATCH", MERGE_PATCH, xformat("/api/v1/nodes/%s", action->ticket.node),
+                   cJSON_CreateObject()};
+    cJSON *list = json_put_array(write.body, "spec.taints");
+    json_put_text(write.body, "metadata.resourceVersion", action->node->version);
+    JSON_EACH (taint, action->node->taints, "")
+        if (!streq(json_text(taint, "key"), LOST_TAINT))
+            cJSON_AddItemToArray(list, json_copy(taint));
+    if (action->ticket.kind == ACTION_TAINT) {
+        cJSON *taint = json_append_object(list);
+        json_put_text(taint, "key", LOST_TAINT);
+        json_put_text(taint, "effect", "NoSchedule");
+    }
+    return write;
+}
+
+static Write condition(const Action *action, int64_t wall_time)
+{
+    Write write = {"PATCH", STRATEGIC_PATCH, xformat("/api/v1/nodes/%s/status", action->ticket.node),
+                   cJSON_CreateObject()};
+    cJSON *entry = json_append_object(json_put_array(write.body, "status.conditions"));
+    json_put_text(write.body, "metadata.uid", action->node->uid);
+    json_put_text(entry, "type", LOST_CONDITION);
+    if (action->ticket.kind == ACTION_CLEAR_CONDITION) {
+        json_put_text(entry, "$patch", "delete");
+        return write;
+    }
+    json_put_text(entry, "status", "True");
+    json_put_text(entry, "reason", LOSSES[action->loss].name);
+    json_put_text(entry, "message", LOSSES[action->loss].meaning);
+    json_put_text(entry, "lastHeartbeatTime", timestamp_text(wall_time).text);
+    json_put_text(entry, "lastTransitionTime", timestamp_text(wall_time).text);
+    return write;
+}
+
+/* Safety rule 2: this pod and no other of its name, and only as we have just read it. */
+static Write deletion(const Action *action)
+{
+    const PodRef *pod = &action->ticket.pod;
+    Write write = {"DELETE", NULL, xformat("/api/v1/namespaces/%s/pods/%s", pod->namespace, pod->name),
+                   cJSON_CreateObject()};
+    json_put_int(write.body, "gracePeriodSeconds", 0);
+    json_put_text(write.body, "preconditions.uid", pod->uid);
+    json_put_text(write.body, "preconditions.resourceVersion", action->pod_version);
+    return write;
+}
+
+static Write new_report(const Action *action)
+{
+    Write write = {"POST", NULL, xstrdup(REPORTS_PATH), cJSON_CreateObject(), true};
+    json_put_text(write.body, "apiVersion", API_VERSION);
+    json_put_text(write.body, "kind", "NodeReport");
+    json_put_text(write.body, "metadata.name", action->ticket.node);
+    cJSON *owner = json_append_object(json_put_array(write.body, "metadata.ownerReferences"));
+    json_put_text(owner, "apiVersion", "v1");
+    json_put_text(owner, "kind", "Node");
+    json_put_text(owner, "name", action->ticket.node);
+    json_put_text(owner, "uid", action->node->uid);
+    json_put(write.body, "spec", spec_to_json(action->spec));
+    return write;
+}
+
+/* The generation is the precondition, because every heartbeat changes the resourceVersion. */
+static Write spec(const Action *action)
+{
+    Write write = {"PATCH", JSON_PATCH, xformat(REPORTS_PATH "/%s", action->ticket.node), cJSON_CreateArray(),
+                   true};
+    json_patch_add(write.body, "test", "/metadata/generation",
+                   cJSON_CreateNumber((double)action->generation));
+    json_patch_add(write.body, "add", "/spec", spec_to_json(action->spec));
+    return write;
+}
+
+Write write_for(const Action *action, int64_t wall_time)
+{
+    switch (action->ticket.kind) {
+    case ACTION_TAINT:
+    case ACTION_UNTAINT:
+        return taints(action);
+    case ACTION_SET_CONDITION:
+    case ACTION_CLEAR_CONDITION:
+        return condition(action, wall_time);
+    case ACTION_DELETE_POD:
+        return deletion(action);
+    case ACTION_CREATE_REPORT:
+        return new_report(action);
+    case ACTION_WRITE_SPEC:
+        return spec(action);
+    case ACTION_READ:
+        break;
+    }
+    abort();
+}
+
+void write_free(Write *write)
+{
+    free(write->path);
+    cJSON_Delete(write->body);
+}

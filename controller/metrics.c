@@ -1,0 +1,95 @@
+#include "controller/metrics.h"
+
+#include "controller/cleanup/policies.h"
+#include "controller/failover/observer.h"
+#include "controller/loops/loops.h"
+
+static const Metric LEADER = {"lifeboat_controller_leader", "1 on the replica that acts."};
+static const Metric BLIND = {"lifeboat_controller_blind", "1 while this replica cannot see the cluster."};
+static const Metric PAUSED = {"lifeboat_controller_paused", "1 while Lifeboat is paused for all nodes."};
+static const Metric DRY_RUN = {"lifeboat_controller_dry_run", "1 in a dry run."};
+static const Metric ADMISSION = {"lifeboat_controller_admission_policy",
+                                 "1 while the admission policy is in force."};
+static const Metric FAILED_WRITES = {"lifeboat_controller_failed_writes_total",
+                                     "Writes that failed and were retried."};
+static const Metric NODES = {"lifeboat_nodes", "Nodes, by whether they are healthy.", {"healthy"}};
+static const Metric WITHOUT_AGENT = {"lifeboat_nodes_without_agent",
+                                     "Healthy nodes whose agent does not report."};
+static const Metric LOST = {"lifeboat_node_lost", "1 for each lost node.", {"node", "reason"}};
+static const Metric HELD = {
+    "lifeboat_failover_held", "1 for each node with a failover or deletion on hold.", {"node", "reason"}};
+static const Metric PROTECTED = {"lifeboat_protected_pods", "Protected pods, by kind.", {"kind"}};
+static const Metric LOSS_TOTAL = {"lifeboat_node_losses_total", "Nodes tainted.", {"reason", "planned"}};
+static const Metric DELETIONS = {"lifeboat_pod_deletions_total", "Pods force-deleted.", {"cause"}};
+static const Metric UNREPLACED = {
+    "lifeboat_replacement_failures_total", "Deleted pods whose replacement came late or never.", {"reason"}};
+
+static void collect_counters(Metrics *metrics, const Counters *counters)
+{
+    for (Loss loss = LOSS_NONE + 1; loss < LOSS_COUNT; loss++)
+        metric_set(metrics, &LOSS_TOTAL, LOSSES[loss].name, loss == LOSS_PLANNED_SHUTDOWN ? "true" : "false",
+                   counters->losses[loss]);
+    for (Cause cause = CAUSE_NONE + 1; cause < CAUSE_COUNT; cause++)
+        metric_set(metrics, &DELETIONS, CAUSES[cause].name, NULL, counters->deletions[cause]);
+    metric_set(metrics, &UNREPLACED, "Missing", NULL, counters->replacements_missing);
+    metric_set(metrics, &UNREPLACED, "NotReady", NULL, counters->replacements_unready);
+    metric_set(metrics, &FAILED_WRITES, NULL, NULL, counters->failed_writes);
+}
+
+static void collect_node(Metrics *metrics, const Node *node)
+{
+    const Episode *episode = &node->episode;
+    bool planned = episode->since != NEVER && episode->loss == LOSS_PLANNED_SHUTDOWN && !episode->overrun;
+    if (episode->since != NEVER)
+        metric_set(metrics, &LOST, node->name,
+                   episode->overrun ? "ShutdownOverrun" : LOSSES[episode->loss].name, 1);
+    if (node->hold && !planned)
+        metric_set(metrics, &HELD, node->name, HOLDS[node->hold].name, 1);
+    EACH_POD (pod, node)
+        if (pod->hold && !planned)
+            metric_set(metrics, &HELD, node->name, HOLDS[pod->hold].name, 1);
+}
+
+void telemetry_collect(void *user)
+{
+    Controller *controller = user;
+    Cluster *cluster = &controller->cluster;
+    Metrics *metrics = controller->metrics;
+    size_t healthy = 0, unhealthy = 0, without_agent = 0, pods[PROTECTION_COUNT] = {0};
+
+    metric_set(metrics, &LEADER, NULL, NULL, cluster->leading);
+    metric_set(metrics, &BLIND, NULL, NULL, !cluster_can_see(cluster, monotonic_clock()));
+    metric_set(metrics, &PAUSED, NULL, NULL, cluster->paused);
+    metric_set(metrics, &DRY_RUN, NULL, NULL, cluster->rules->dry_run);
+    metric_set(metrics, &ADMISSION, NULL, NULL, cluster->senses.trusting_since != NEVER);
+    collect_counters(metrics, &cluster->counters);
+    policies_collect(controller->policies);
+    loops_collect(controller->loops);
+
+    metric_clear(metrics, &LOST);
+    metric_clear(metrics, &HELD);
+    MAP_EACH (const Node, node, &cluster->nodes) {
+        if (!node->exists)
+            continue;
+        healthy += node->verdict.healthy;
+        unhealthy += !node->verdict.healthy;
+        without_agent += node->verdict.healthy && !node->verdict.has_agent;
+        collect_node(metrics, node);
+    }
+    MAP_EACH (const Pod, pod, &cluster->pods)
+        pods[pod->standing.protection]++;
+    metric_set(metrics, &NODES, "true", NULL, healthy);
+    metric_set(metrics, &NODES, "false", NULL, unhealthy);
+    metric_set(metrics, &WITHOUT_AGENT, NULL, NULL, without_agent);
+    for (Protection kind = PROTECTION_NONE + 1; kind < PROTECTION_COUNT; kind++)
+        metric_set(metrics, &PROTECTED, PROTECTIONS[kind].name, NULL, pods[kind]);
+}
+
+const char *telemetry_unready(void *user)
+{
+    Controller *controller = user;
+    const char *problem = observer_problem(controller->observer);
+    return problem                                                    ? problem
+           : cluster_can_see(&controller->cluster, monotonic_clock()) ? NULL
+                                                                      : "the API server does not answer";
+}
