@@ -19,20 +19,20 @@
 static void on_trace(void *user, const struct trace_event *event, const char *cgroup)
 {
     Agent *agent = user;
-    if (!sentry_note_trace(agent->sentry, event))
-        podwatch_note_trace(agent->pods, event, cgroup);
+    if (!kubelet_monitor_note_trace(agent->kubelet_monitor, event))
+        pod_monitor_note_trace(agent->pods, event, cgroup);
 }
 
 static void on_systemd(void *user)
 {
     Agent *agent = user;
-    sentry_note_systemd(agent->sentry);
-    farewell_review(agent->farewell);
+    kubelet_monitor_note_systemd(agent->kubelet_monitor);
+    shutdown_review(agent->shutdown);
 }
 
 static void on_stop_signal(void *user)
 {
-    farewell_begin(((Agent *)user)->farewell);
+    shutdown_begin(((Agent *)user)->shutdown);
 }
 
 static void pet_watchdog(void *user)
@@ -63,8 +63,8 @@ static void connect_to_api(void *user)
         guess_node_name(&config->certificate, agent->node);
     log_info("reporting as node %s to %s", agent->node, config->server);
     agent->recorder = recorder_new(agent->kube, "lifeboat-agent", agent->node);
-    heartbeat_start(agent->heartbeat);
-    podwatch_start(agent->pods);
+    reporter_start(agent->reporter);
+    pod_monitor_start(agent->pods);
 }
 
 static void start_tracer(Agent *agent)
@@ -103,12 +103,12 @@ static void agent_free(Agent *agent)
 {
     timer_stop(&agent->connect);
     timer_stop(&agent->watchdog);
-    queries_free(TAKE(agent->queries));
-    farewell_free(agent->farewell);
-    stopper_free(agent->stopper);
-    podwatch_free(agent->pods);
-    heartbeat_free(agent->heartbeat);
-    sentry_free(agent->sentry);
+    query_server_free(TAKE(agent->queries));
+    shutdown_free(agent->shutdown);
+    pod_stopper_free(agent->stopper);
+    pod_monitor_free(agent->pods);
+    reporter_free(agent->reporter);
+    kubelet_monitor_free(agent->kubelet_monitor);
     hooks_free(agent->hooks);
     eventlog_free(agent->log);
     systemd_free(agent->systemd);
@@ -131,7 +131,7 @@ int agent_run(const AgentOptions *options, Error *error)
     pet_watchdog(&agent);
     if (!wait_for_lock(agent.lock))
         return 0;
-    if ((r = queries_new(&agent, &agent.queries, error)) < 0)
+    if ((r = query_server_new(&agent, &agent.queries, error)) < 0)
         return r;
 
     log_as_daemon();
@@ -144,11 +144,11 @@ int agent_run(const AgentOptions *options, Error *error)
     agent.systemd = systemd_new(agent.settings.unit, agent.settings.shutdown_delay > 0, on_systemd, &agent);
     agent.log = eventlog_new(&agent);
     agent.hooks = hooks_new(&agent);
-    agent.heartbeat = heartbeat_new(&agent);
-    agent.pods = podwatch_new(&agent);
-    agent.stopper = stopper_new(&agent);
-    agent.farewell = farewell_new(&agent);
-    agent.sentry = sentry_new(&agent);
+    agent.reporter = reporter_new(&agent);
+    agent.pods = pod_monitor_new(&agent);
+    agent.stopper = pod_stopper_new(&agent);
+    agent.shutdown = shutdown_new(&agent);
+    agent.kubelet_monitor = kubelet_monitor_new(&agent);
     metrics_serve(agent.metrics, agent.settings.metrics_address);
 
     sd_notify(0, "READY=1\nSTATUS=Watching the kubelet");

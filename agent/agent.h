@@ -7,14 +7,14 @@
 #include "common/kube/events.h"
 
 typedef struct EventLog EventLog;
-typedef struct Farewell Farewell;
-typedef struct Heartbeat Heartbeat;
+typedef struct Shutdown Shutdown;
+typedef struct Reporter Reporter;
 typedef struct Hooks Hooks;
-typedef struct Queries Queries;
-typedef struct Sentry Sentry;
-typedef struct Stopper Stopper;
+typedef struct QueryServer QueryServer;
+typedef struct KubeletMonitor KubeletMonitor;
+typedef struct PodStopper PodStopper;
 typedef struct Systemd Systemd;
-typedef struct PodWatch PodWatch;
+typedef struct PodMonitor PodMonitor;
 
 typedef struct {
     AgentSettings settings;
@@ -34,12 +34,12 @@ typedef struct {
 
     EventLog *log;
     Hooks *hooks;
-    Sentry *sentry;
-    Heartbeat *heartbeat;
-    PodWatch *pods;
-    Stopper *stopper;
-    Farewell *farewell;
-    Queries *queries;
+    KubeletMonitor *kubelet_monitor;
+    Reporter *reporter;
+    PodMonitor *pods;
+    PodStopper *stopper;
+    Shutdown *shutdown;
+    QueryServer *queries;
     Timer connect, watchdog;
 } Agent;
 

@@ -40,7 +40,7 @@ void eventlog_add(EventLog *log, bool warning, const char *type, const char *obj
     char **line = &log->lines[log->next++ % MAX_EVENTS];
     free(*line);
     *line = xformat("%s\n", json);
-    queries_broadcast(log->agent->queries, *line);
+    query_server_broadcast(log->agent->queries, *line);
 }
 
 void eventlog_lines(const EventLog *log, Buf *out)

@@ -98,7 +98,7 @@ static void finish(Lane *lane, const char *kind, const char *text)
     json_put_text(entry, "hook", hook);
     json_put_flag(entry, "ok", ok);
     json_put_text(entry, "result", result);
-    heartbeat_note_change(agent->heartbeat);
+    reporter_note_change(agent->reporter);
     timer_after(&lane->next, 0);
 }
 
@@ -122,7 +122,7 @@ static void run_next(void *user)
     if (lane->process)
         return;
     if (!run) {
-        farewell_review(lane->agent->farewell);
+        shutdown_review(lane->agent->shutdown);
         return;
     }
     autofree char *path =
@@ -160,7 +160,7 @@ static char *input_for(const Agent *agent, HookEvent event, cJSON *pod)
     json_put_text(input, "time", timestamp_text(wall_clock()).text);
     json_put_text(input, "node", agent->node);
     json_put_flag(input, "shuttingDown", agent->shutting_down);
-    json_put(input, "kubelet", sentry_describe(agent->sentry));
+    json_put(input, "kubelet", kubelet_monitor_describe(agent->kubelet_monitor));
     if (pod)
         json_put(input, "pod", pod);
     autofree char *json = json_print(input);

@@ -4,15 +4,15 @@
 
 #include "agent/agent.h"
 
-Sentry *sentry_new(Agent *agent);
-void sentry_free(Sentry *sentry);
+KubeletMonitor *kubelet_monitor_new(Agent *agent);
+void kubelet_monitor_free(KubeletMonitor *kubelet_monitor);
 
-bool sentry_note_trace(Sentry *sentry,
-                       const struct trace_event *event); /* false if it is not about the kubelet */
-void sentry_note_systemd(Sentry *sentry);
+bool kubelet_monitor_note_trace(KubeletMonitor *kubelet_monitor,
+                                const struct trace_event *event); /* false if it is not about the kubelet */
+void kubelet_monitor_note_systemd(KubeletMonitor *kubelet_monitor);
 
 /* Reads the evidence again, now. */
-void sentry_look(Sentry *sentry);
+void kubelet_monitor_look(KubeletMonitor *kubelet_monitor);
 
-const KubeletView *sentry_view(const Sentry *sentry);
-cJSON *sentry_describe(const Sentry *sentry); /* as at .kubelet in the report */
+const KubeletView *kubelet_monitor_view(const KubeletMonitor *kubelet_monitor);
+cJSON *kubelet_monitor_describe(const KubeletMonitor *kubelet_monitor); /* as at .kubelet in the report */

@@ -15,17 +15,17 @@ static const Metric LOCK = {"lifeboat_agent_shutdown_lock", "1 while the agent h
 void agent_collect_metrics(void *user)
 {
     const Agent *agent = user;
-    const KubeletView *view = sentry_view(agent->sentry);
+    const KubeletView *view = kubelet_monitor_view(agent->kubelet_monitor);
     for (KubeletState state = 0; state < KUBELET_STATE_COUNT; state++)
         metric_set(agent->metrics, &STATE, KUBELET_STATE_NAMES[state], NULL, view->state == state);
     metric_set(agent->metrics, &LOST, NULL, NULL, view->lost);
     metric_set(agent->metrics, &EBPF, NULL, NULL, agent->tracer != NULL);
     metric_set(agent->metrics, &LOST_EVENTS, NULL, NULL, tracer_lost_events(agent->tracer));
-    metric_set(agent->metrics, &CONNECTED, NULL, NULL, !heartbeat_view(agent->heartbeat).problem);
+    metric_set(agent->metrics, &CONNECTED, NULL, NULL, !reporter_view(agent->reporter).problem);
     metric_set(agent->metrics, &LOCK, NULL, NULL, systemd_view(agent->systemd)->holds_lock);
 }
 
 const char *agent_unready(void *user)
 {
-    return heartbeat_view(((Agent *)user)->heartbeat).problem;
+    return reporter_view(((Agent *)user)->reporter).problem;
 }

@@ -39,12 +39,12 @@ static void find_stuck_thread(int pid, int *budget, Inspection *out)
 
 static void inspect_processes(const Agent *agent, const PodRecord *pod, Inspection *out)
 {
-    AUTO(roster_free) Roster roster = {0};
+    AUTO(pod_containers_free) PodContainers running = {0};
     int budget = MAX_THREADS_READ;
-    roster_take(agent->settings.cgroup_root, pod->key, NULL, &roster);
-    for (size_t i = 0; i < roster.census.count; i++) {
-        const Member *member = &roster.census.members[i];
-        if (!roster_find(&roster, member->container))
+    pod_containers_read(agent->settings.cgroup_root, pod->key, NULL, &running);
+    for (size_t i = 0; i < running.census.count; i++) {
+        const Member *member = &running.census.members[i];
+        if (!pod_containers_find(&running, member->container))
             continue;
         out->processes++;
         if (*out->stuck || budget <= 0 || pod->terminating_since == NEVER)
@@ -55,7 +55,7 @@ static void inspect_processes(const Agent *agent, const PodRecord *pod, Inspecti
                         " (its cgroup is frozen)");
     }
     /* Without a cgroup to look at, the API's word is all that there is. */
-    for (size_t i = 0; !roster.folder && pod->in_api && i < pod->container_count; i++)
+    for (size_t i = 0; !running.folder && pod->in_api && i < pod->container_count; i++)
         out->processes += pod->containers[i].running && pod->containers[i].exit_at == NEVER;
 }
 
@@ -80,7 +80,8 @@ static Finding examine(const Agent *agent, const PodRecord *pod, const char *mou
 {
     Inspection inspection = {.traced = agent->tracer,
                              .traced_since = agent->started_at,
-                             .kubelet_healthy = sentry_view(agent->sentry)->state == KUBELET_HEALTHY};
+                             .kubelet_healthy =
+                                 kubelet_monitor_view(agent->kubelet_monitor)->state == KUBELET_HEALTHY};
     char mount[sizeof inspection.mount];
     if (!thoroughly && (plainly_runs(pod) || plainly_ended(pod)))
         inspection.processes = plainly_runs(pod);
@@ -111,7 +112,7 @@ cJSON *describe_pods(const Agent *agent, const char *namespace)
     cJSON *reply = cJSON_CreateObject(), *list = json_put_array(reply, "pods");
     autobuf Buf mounts = {0};
     (void)proc_read(1, "mountinfo", &mounts);
-    MAP_EACH (const PodRecord, pod, &podwatch_history(agent->pods)->pods)
+    MAP_EACH (const PodRecord, pod, &pod_monitor_history(agent->pods)->pods)
         if (pod->name && (!*namespace || streq(namespace, pod->namespace))) {
             Finding finding = examine(agent, pod, buf_text(&mounts), false);
             cJSON_AddItemToArray(list, describe_pod(pod, &finding));
@@ -123,7 +124,7 @@ cJSON *explain_why(const Agent *agent, const char *namespace, const char *name)
 {
     autobuf Buf mounts = {0};
     tracer_drain(agent->tracer);
-    const PodRecord *pod = history_find(podwatch_history(agent->pods), namespace, name);
+    const PodRecord *pod = history_find(pod_monitor_history(agent->pods), namespace, name);
     if (!pod)
         return NULL;
     (void)proc_read(1, "mountinfo", &mounts);

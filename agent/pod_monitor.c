@@ -24,9 +24,9 @@ enum {
 static const Metric ENDED = {
     "lifeboat_agent_container_endings_total", "Containers that ended, by verdict.", {"verdict"}};
 
-struct PodWatch {
+struct PodMonitor {
     Agent *agent;
-    History history;
+    PodHistory history;
     Watch *watch;
     Pace event_pace;
 };
@@ -36,7 +36,7 @@ static char *label_of(const PodRecord *pod)
     return pod->name ? xformat("%s/%s", pod->namespace, pod->name) : xformat("pod %s", pod->key);
 }
 
-static void raise_event(PodWatch *pods, const PodRecord *pod, const Finding *finding)
+static void raise_event(PodMonitor *pods, const PodRecord *pod, const Finding *finding)
 {
     Recorder *recorder = pods->agent->recorder;
     Millis now = monotonic_clock();
@@ -44,11 +44,12 @@ static void raise_event(PodWatch *pods, const PodRecord *pod, const Finding *fin
         !recorder_allows(recorder, pod->key, EVENT_PER_POD_EVERY))
         return;
     pace_count(&pods->event_pace, EVENT_GAP, now);
-    record(recorder, &(Subject){"v1", "Pod", pod->namespace, pod->name, pod->uid}, true,
-           ENDINGS[finding->ending].name, "%s. %s", finding->summary, ENDINGS[finding->ending].advice);
+    recorder_event(recorder, &(Subject){"v1", "Pod", pod->namespace, pod->name, pod->uid}, true,
+                   ENDINGS[finding->ending].name, "%s. %s", finding->summary,
+                   ENDINGS[finding->ending].advice);
 }
 
-static void announce_ending(PodWatch *pods, const PodRecord *pod, Container *container)
+static void announce_ending(PodMonitor *pods, const PodRecord *pod, Container *container)
 {
     Agent *agent = pods->agent;
     if (container->end_announced || container->exit_at == NEVER || !*container->name)
@@ -71,11 +72,11 @@ static void announce_ending(PodWatch *pods, const PodRecord *pod, Container *con
     if (finding.bad)
         raise_event(pods, pod, &finding);
     /* While the kubelet works, endings can wait for the next beat. */
-    if (sentry_view(agent->sentry)->state != KUBELET_HEALTHY)
-        heartbeat_note_change(agent->heartbeat);
+    if (kubelet_monitor_view(agent->kubelet_monitor)->state != KUBELET_HEALTHY)
+        reporter_note_change(agent->reporter);
 }
 
-static void announce_stop_signal(PodWatch *pods, const PodRecord *pod, const Container *container)
+static void announce_stop_signal(PodMonitor *pods, const PodRecord *pod, const Container *container)
 {
     const SignalRecord *stop = &container->stop;
     autofree char *label = label_of(pod);
@@ -112,7 +113,7 @@ static void name_from_bundle(PodRecord *pod, Container *container)
     }
 }
 
-static void note_event(PodWatch *pods, const char *pod_key, const char *container_id,
+static void note_event(PodMonitor *pods, const char *pod_key, const char *container_id,
                        const struct trace_event *event)
 {
     PodRecord *pod = history_pod(&pods->history, pod_key, monotonic_clock());
@@ -123,14 +124,14 @@ static void note_event(PodWatch *pods, const char *pod_key, const char *containe
     announce_ending(pods, pod, container);
 }
 
-void podwatch_note_trace(PodWatch *pods, const struct trace_event *event, const char *cgroup)
+void pod_monitor_note_trace(PodMonitor *pods, const struct trace_event *event, const char *cgroup)
 {
-    Place place;
+    CgroupPlace place;
     if (place_of_cgroup(cgroup, &place) && *place.container)
         note_event(pods, place.pod, place.container, event);
 }
 
-void podwatch_note_own_signal(PodWatch *pods, const char *pod_key, const char *container_id, int signal)
+void pod_monitor_note_own_signal(PodMonitor *pods, const char *pod_key, const char *container_id, int signal)
 {
     struct trace_event event = {.time_ns = (uint64_t)monotonic_clock() * 1000000,
                                 .kind = TRACE_SIGNAL,
@@ -143,7 +144,7 @@ void podwatch_note_own_signal(PodWatch *pods, const char *pod_key, const char *c
 }
 
 /* The kernel knows a main process by its being pid 1. In a pod that shares pids, we have to point it out. */
-static void follow_main_processes(const PodWatch *pods, PodRecord *pod)
+static void follow_main_processes(const PodMonitor *pods, PodRecord *pod)
 {
     const Agent *agent = pods->agent;
     AUTO(census_free) Census census = {0};
@@ -168,7 +169,7 @@ static void mark_if_protected(PodRecord *pod, const cJSON *spec)
                       json_find(json_at(spec, "stopOrders"), "uid", pod->key);
 }
 
-void podwatch_note_spec(PodWatch *pods, const cJSON *spec)
+void pod_monitor_note_spec(PodMonitor *pods, const cJSON *spec)
 {
     MAP_EACH (PodRecord, pod, &pods->history.pods) {
         /* A deleted pod drops off the list before its signal comes, so only a live one loses protection. */
@@ -179,26 +180,26 @@ void podwatch_note_spec(PodWatch *pods, const cJSON *spec)
 
 static void on_pod(void *user, const cJSON *object)
 {
-    PodWatch *pods = user;
+    PodMonitor *pods = user;
     Agent *agent = pods->agent;
     tracer_drain(agent->tracer); /* the kernel's account of an exit is the better one */
     PodRecord *pod = history_note_pod(&pods->history, object, monotonic_clock());
-    mark_if_protected(pod, heartbeat_spec(agent->heartbeat));
+    mark_if_protected(pod, reporter_spec(agent->reporter));
     if (pod->shares_pids && agent->tracer)
         follow_main_processes(pods, pod);
     for (size_t i = 0; i < pod->container_count; i++)
         announce_ending(pods, pod, &pod->containers[i]);
-    stopper_wake(agent->stopper);
+    pod_stopper_wake(agent->stopper);
 }
 
 static void on_pod_gone(void *user, const ObjectId *id)
 {
-    PodWatch *pods = user;
+    PodMonitor *pods = user;
     history_note_pod_gone(&pods->history, id->uid, monotonic_clock());
-    stopper_wake(pods->agent->stopper);
+    pod_stopper_wake(pods->agent->stopper);
 }
 
-void podwatch_start(PodWatch *pods)
+void pod_monitor_start(PodMonitor *pods)
 {
     autofree char *selector = xformat("spec.nodeName=%s", pods->agent->node);
     WatchSpec spec = {{"/api/v1/pods", .field_selector = selector, .page_size = PODS_PER_PAGE},
@@ -208,26 +209,26 @@ void podwatch_start(PodWatch *pods)
     pods->watch = watch_new(pods->agent->kube, &spec);
 }
 
-const History *podwatch_history(const PodWatch *pods)
+const PodHistory *pod_monitor_history(const PodMonitor *pods)
 {
     return &pods->history;
 }
 
-bool podwatch_is_live(const PodWatch *pods)
+bool pod_monitor_is_live(const PodMonitor *pods)
 {
     return pods->watch && watch_is_live(pods->watch);
 }
 
-PodWatch *podwatch_new(Agent *agent)
+PodMonitor *pod_monitor_new(Agent *agent)
 {
-    PodWatch *pods = NEW(PodWatch);
-    *pods = (PodWatch){.agent = agent};
+    PodMonitor *pods = NEW(PodMonitor);
+    *pods = (PodMonitor){.agent = agent};
     for (Ending ending = ENDING_EXITED_CLEANLY; ending <= ENDING_OOM_KILLED; ending++)
         metric_set(agent->metrics, &ENDED, ENDINGS[ending].name, NULL, 0);
     return pods;
 }
 
-void podwatch_free(PodWatch *pods)
+void pod_monitor_free(PodMonitor *pods)
 {
     if (!pods)
         return;

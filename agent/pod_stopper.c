@@ -21,7 +21,7 @@ static const Metric STOPS = {
     "lifeboat_agent_pod_stops_total", "Stop orders, by each state that they reached.", {"state"}};
 
 typedef struct {
-    Stopper *stopper;
+    PodStopper *stopper;
     cJSON *order;
     StopProgress progress;
     cJSON *signalled; /* ids of containers */
@@ -31,7 +31,7 @@ typedef struct {
     StopDecision last; /* that was announced */
 } Stop;
 
-struct Stopper {
+struct PodStopper {
     Agent *agent;
     Map stops;    /* by the pod's UID */
     cJSON *saved; /* what the state file has, by the pod's UID */
@@ -47,7 +47,7 @@ static void stop_free(void *value)
     free(stop);
 }
 
-static void save(Stopper *stopper)
+static void save(PodStopper *stopper)
 {
     autojson cJSON *state = cJSON_CreateObject();
     cJSON *all = json_put_object(state, "pods");
@@ -63,10 +63,10 @@ static void save(Stopper *stopper)
         return;
     cJSON_Delete(stopper->saved);
     stopper->saved = json_copy(all);
-    state_save(stopper->agent, "stops", state);
+    saved_state_save(stopper->agent, "stops", state);
 }
 
-static void add_stop(Stopper *stopper, const cJSON *order)
+static void add_stop(PodStopper *stopper, const cJSON *order)
 {
     const cJSON *saved = json_member(stopper->saved, json_text(order, "uid"));
     Stop *stop = NEW(Stop);
@@ -79,12 +79,12 @@ static void add_stop(Stopper *stopper, const cJSON *order)
     map_put(&stopper->stops, json_text(order, "uid"), stop);
 }
 
-static void follow_orders(Stopper *stopper, const cJSON *orders)
+static void follow_orders(PodStopper *stopper, const cJSON *orders)
 {
     MAP_EACH (const Stop, stop, &stopper->stops)
         if (!json_find(orders, "uid", stop_cursor.key)) {
             stop_free(map_remove(&stopper->stops, stop_cursor.key));
-            heartbeat_note_change(stopper->agent->heartbeat);
+            reporter_note_change(stopper->agent->reporter);
         }
     JSON_EACH (order, orders, "") {
         const char *uid = json_text(order, "uid"), *namespace = json_text(order, "namespace");
@@ -104,7 +104,7 @@ static void on_pod_listed(void *user, KubeReply *reply)
     stop->ask_at = monotonic_clock() + MAX(reply->retry_after, STEP_PATIENTLY);
     stop->deleted = kube_ok(reply) && streq(json_text(reply->body, "kind"), "PodList") &&
                     (!pod || json_at(pod, "metadata.deletionTimestamp"));
-    stopper_wake(stop->stopper);
+    pod_stopper_wake(stop->stopper);
 }
 
 /* A list, because a kubelet's identity gets 403 for a GET of a pod that is gone. */
@@ -122,38 +122,41 @@ static void ask_api(Stop *stop, Millis now)
 /* The fresh read goes by name and the watch by UID, and the pod must be deleted by both. */
 static ApiPod api_says(const Stop *stop, const char *uid)
 {
-    const PodWatch *pods = stop->stopper->agent->pods;
-    const PodRecord *pod = map_get(&podwatch_history(pods)->pods, uid);
+    const PodMonitor *pods = stop->stopper->agent->pods;
+    const PodRecord *pod = map_get(&pod_monitor_history(pods)->pods, uid);
     if (pod && pod->in_api && (pod->terminating_since == NEVER || !streq(pod->uid, uid) /* static */))
         return API_POD_LIVE;
-    return stop->deleted && (podwatch_is_live(pods) || (pod && pod->terminating_since != NEVER))
+    return stop->deleted && (pod_monitor_is_live(pods) || (pod && pod->terminating_since != NEVER))
                ? API_POD_DELETED
                : API_POD_UNKNOWN;
 }
 
-static void signal_container(Stop *stop, const char *uid, const Roster *roster, const RosterEntry *entry)
+static void signal_container(Stop *stop, const char *uid, const PodContainers *running,
+                             const RunningContainer *entry)
 {
-    int pid = census_main_process(&roster->census, entry->id);
+    int pid = census_main_process(&running->census, entry->id);
     if (json_find(stop->signalled, "", entry->id) || !pid || cgroup_signal(uid, pid, entry->stop_signal) < 0)
         return;
     cJSON_AddItemToArray(stop->signalled, cJSON_CreateString(entry->id));
-    podwatch_note_own_signal(stop->stopper->agent->pods, uid, entry->id, entry->stop_signal);
+    pod_monitor_note_own_signal(stop->stopper->agent->pods, uid, entry->id, entry->stop_signal);
 }
 
-static void carry_out(Stop *stop, const char *uid, const Roster *roster, StopCommand command, Millis now)
+static void carry_out(Stop *stop, const char *uid, const PodContainers *running, StopCommand command,
+                      Millis now)
 {
-    const RosterEntry *last_sidecar = NULL;
-    for (size_t i = 0; i < roster->count; i++) {
-        const RosterEntry *entry = &roster->entries[i];
+    const RunningContainer *last_sidecar = NULL;
+    for (size_t i = 0; i < running->count; i++) {
+        const RunningContainer *entry = &running->entries[i];
         if (entry->sidecar && (!last_sidecar || entry->rank > last_sidecar->rank))
             last_sidecar = entry;
         if (!entry->sidecar && command == STOP_SIGNAL_MAINS)
-            signal_container(stop, uid, roster, entry);
+            signal_container(stop, uid, running, entry);
     }
     if (command == STOP_SIGNAL_SIDECAR && last_sidecar)
-        signal_container(stop, uid, roster, last_sidecar);
+        signal_container(stop, uid, running, last_sidecar);
     else if (command == STOP_KILL)
-        (void)cgroup_kill(roster->folder, uid, &roster->census); /* the next census tells whether it worked */
+        (void)cgroup_kill(running->folder, uid,
+                          &running->census); /* the next census tells whether it worked */
     else if (command == STOP_ASK_API)
         ask_api(stop, now);
 }
@@ -173,26 +176,27 @@ static void announce(Stop *stop, StopDecision decision, Millis now)
     eventlog_add(agent->log, bad, reasons[decision.state], label, "%s", decision.reason);
     if (recorder_allows(agent->recorder, key, MINUTES(10))) {
         metric_add(agent->metrics, &STOPS, STOP_STATE_NAMES[decision.state], NULL, 1);
-        record(agent->recorder, &(Subject){"v1", "Pod", namespace, name, json_text(stop->order, "uid")}, bad,
-               reasons[decision.state], "Ordered to stop this pod in place of the kubelet of %s: %s",
-               agent->node, decision.reason);
+        recorder_event(agent->recorder,
+                       &(Subject){"v1", "Pod", namespace, name, json_text(stop->order, "uid")}, bad,
+                       reasons[decision.state], "Ordered to stop this pod in place of the kubelet of %s: %s",
+                       agent->node, decision.reason);
     }
     stop->last = decision;
-    heartbeat_note_change(agent->heartbeat);
+    reporter_note_change(agent->reporter);
 }
 
 /* Returns how long until it needs another step. */
 static Millis step_one(Stop *stop, const char *uid, Millis now)
 {
     Agent *agent = stop->stopper->agent;
-    AUTO(roster_free) Roster roster = {0};
+    AUTO(pod_containers_free) PodContainers running = {0};
     if (!stop->progress.stopped)
-        roster_take(agent->settings.cgroup_root, uid, json_at(stop->order, "containers"), &roster);
-    StopFacts facts = {*sentry_view(agent->sentry), api_says(stop, uid),
+        pod_containers_read(agent->settings.cgroup_root, uid, json_at(stop->order, "containers"), &running);
+    StopFacts facts = {*kubelet_monitor_view(agent->kubelet_monitor), api_says(stop, uid),
                        SECONDS(json_int(stop->order, "gracePeriodSeconds", 30)),
-                       .cgroup_found = roster.folder, .processes = roster.census.count};
-    for (size_t i = 0; i < roster.count; i++)
-        ++*(roster.entries[i].sidecar ? &facts.sidecars : &facts.mains);
+                       .cgroup_found = running.folder, .processes = running.census.count};
+    for (size_t i = 0; i < running.count; i++)
+        ++*(running.entries[i].sidecar ? &facts.sidecars : &facts.mains);
     StopDecision decision =
         agent->settings.stop_pods
             ? stop_decide(&stop->progress, &facts, now)
@@ -201,7 +205,7 @@ static Millis step_one(Stop *stop, const char *uid, Millis now)
         while (stop->signalled->child)
             cJSON_DeleteItemFromArray(stop->signalled, 0);
     announce(stop, decision, now);
-    carry_out(stop, uid, &roster, decision.command, now);
+    carry_out(stop, uid, &running, decision.command, now);
     return decision.state == STOP_STOPPED    ? NEVER
            : decision.state == STOP_STOPPING ? STEP_EAGERLY
                                              : STEP_PATIENTLY;
@@ -209,16 +213,16 @@ static Millis step_one(Stop *stop, const char *uid, Millis now)
 
 static void step(void *user)
 {
-    Stopper *stopper = user;
+    PodStopper *stopper = user;
     Agent *agent = stopper->agent;
-    const cJSON *spec = heartbeat_spec(agent->heartbeat);
+    const cJSON *spec = reporter_spec(agent->reporter);
     Millis delay = NEVER;
     follow_orders(stopper, json_at(spec, "stopOrders"));
     bool unfinished = false;
     MAP_EACH (const Stop, stop, &stopper->stops)
         unfinished |= !stop->progress.stopped;
-    if (unfinished && sentry_view(agent->sentry)->gone)
-        sentry_look(agent->sentry); /* a kubelet may have started since the last look */
+    if (unfinished && kubelet_monitor_view(agent->kubelet_monitor)->may_stop_pods)
+        kubelet_monitor_look(agent->kubelet_monitor); /* a kubelet may have started since the last look */
     MAP_EACH (Stop, stop, &stopper->stops) {
         Millis wanted = step_one(stop, stop_cursor.key, monotonic_clock());
         delay = MIN(delay, wanted);
@@ -229,12 +233,12 @@ static void step(void *user)
         timer_within(&stopper->timer, delay);
 }
 
-void stopper_wake(Stopper *stopper)
+void pod_stopper_wake(PodStopper *stopper)
 {
     timer_within(&stopper->timer, 0);
 }
 
-cJSON *stopper_describe(const Stopper *stopper)
+cJSON *pod_stopper_describe(const PodStopper *stopper)
 {
     cJSON *list = cJSON_CreateArray();
     MAP_EACH (const Stop, stop, &stopper->stops) {
@@ -250,18 +254,18 @@ cJSON *stopper_describe(const Stopper *stopper)
     return list;
 }
 
-Stopper *stopper_new(Agent *agent)
+PodStopper *pod_stopper_new(Agent *agent)
 {
-    Stopper *stopper = NEW(Stopper);
-    autojson cJSON *state = state_load(agent, "stops");
-    *stopper = (Stopper){.agent = agent, .saved = json_copy(json_at(state, "pods"))};
+    PodStopper *stopper = NEW(PodStopper);
+    autojson cJSON *state = saved_state_load(agent, "stops");
+    *stopper = (PodStopper){.agent = agent, .saved = json_copy(json_at(state, "pods"))};
     timer_init(&stopper->timer, step, stopper);
     for (StopState each = 0; each < STOP_STATE_COUNT; each++)
         metric_set(agent->metrics, &STOPS, STOP_STATE_NAMES[each], NULL, 0);
     return stopper;
 }
 
-void stopper_free(Stopper *stopper)
+void pod_stopper_free(PodStopper *stopper)
 {
     if (!stopper)
         return;

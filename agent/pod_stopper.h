@@ -3,10 +3,10 @@
 
 #include "agent/agent.h"
 
-Stopper *stopper_new(Agent *agent);
-void stopper_free(Stopper *stopper);
+PodStopper *pod_stopper_new(Agent *agent);
+void pod_stopper_free(PodStopper *stopper);
 
 /* The orders, the pods or the kubelet have changed. */
-void stopper_wake(Stopper *stopper);
+void pod_stopper_wake(PodStopper *stopper);
 
-cJSON *stopper_describe(const Stopper *stopper); /* as at .stops in the report */
+cJSON *pod_stopper_describe(const PodStopper *stopper); /* as at .stops in the report */

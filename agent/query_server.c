@@ -13,7 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-struct Queries {
+struct QueryServer {
     Agent *agent;
     Server *server;
 };
@@ -36,28 +36,29 @@ int query_parse(const char *request, Query *out, Error *error)
 
 static cJSON *describe_status(const Agent *agent)
 {
-    HeartbeatView beat = heartbeat_view(agent->heartbeat);
-    const cJSON *spec = heartbeat_spec(agent->heartbeat);
+    ReporterView heartbeat_view = reporter_view(agent->reporter);
+    const cJSON *spec = reporter_spec(agent->reporter);
     cJSON *status = cJSON_CreateObject();
     char problem[sizeof(Error)];
     json_put_text(status, "node", agent->node);
     json_put_text(status, "version", LIFEBOAT_VERSION);
-    json_put(status, "kubelet", sentry_describe(agent->sentry));
+    json_put(status, "kubelet", kubelet_monitor_describe(agent->kubelet_monitor));
     json_put_text(status, "sensor", agent->tracer ? "ebpf" : "fallback");
     json_put_nonempty(status, "sensorProblem", agent->sensor_problem.text);
     json_put_int(status, "lostEvents", (int64_t)tracer_lost_events(agent->tracer));
-    json_put_flag(status, "api.connected", !beat.problem);
-    ESCAPE(problem, beat.problem ? beat.problem : "");
+    json_put_flag(status, "api.connected", !heartbeat_view.problem);
+    ESCAPE(problem, heartbeat_view.problem ? heartbeat_view.problem : "");
     json_put_nonempty(status, "api.problem", problem);
     json_put_nonempty(status, "api.server", kube_config(agent->kube) ? kube_config(agent->kube)->server : "");
-    json_put_nonempty(status, "api.lastHeartbeat", beat.stored_at ? timestamp_text(beat.stored_at).text : "");
-    json_put_int(status, "api.heartbeatMillis", beat.period);
+    json_put_nonempty(status, "api.lastHeartbeat",
+                      heartbeat_view.stored_at ? timestamp_text(heartbeat_view.stored_at).text : "");
+    json_put_int(status, "api.heartbeatMillis", heartbeat_view.period);
     json_put_flag(status, "shuttingDown", agent->shutting_down);
     json_put_flag(status, "shutdownLock", systemd_view(agent->systemd)->holds_lock);
     json_put(status, "protectedPods",
              json_at(spec, "protectedPods") ? json_copy(json_at(spec, "protectedPods"))
                                             : cJSON_CreateArray());
-    json_put(status, "stops", stopper_describe(agent->stopper));
+    json_put(status, "stops", pod_stopper_describe(agent->stopper));
     return status;
 }
 
@@ -85,7 +86,7 @@ static cJSON *answer(const Agent *agent, const Query *query)
 
 static bool on_request(void *user, ServerClient *client, const char *request)
 {
-    const Agent *agent = ((Queries *)user)->agent;
+    const Agent *agent = ((QueryServer *)user)->agent;
     Query query = {0};
     Error error;
     int r = query_parse(request, &query, &error);
@@ -102,7 +103,7 @@ static bool on_request(void *user, ServerClient *client, const char *request)
     return false;
 }
 
-int queries_new(Agent *agent, Queries **out, Error *error)
+int query_server_new(Agent *agent, QueryServer **out, Error *error)
 {
     const AgentSettings *settings = &agent->settings;
     Address address;
@@ -121,18 +122,18 @@ int queries_new(Agent *agent, Queries **out, Error *error)
         return error_set(error, -errno, "%s: cannot give it to group %d: %s", settings->socket,
                          settings->socket_group, strerror(errno));
 
-    Queries *queries = *out = NEW(Queries);
-    *queries = (Queries){agent, server_new(take_fd(&fd), "\n", on_request, queries)};
+    QueryServer *queries = *out = NEW(QueryServer);
+    *queries = (QueryServer){agent, server_new(take_fd(&fd), "\n", on_request, queries)};
     return 0;
 }
 
-void queries_broadcast(Queries *queries, const char *line)
+void query_server_broadcast(QueryServer *queries, const char *line)
 {
     if (queries)
         server_broadcast(queries->server, line);
 }
 
-void queries_free(Queries *queries)
+void query_server_free(QueryServer *queries)
 {
     if (!queries)
         return;

@@ -4,9 +4,10 @@
 
 #include "agent/agent.h"
 
-int queries_new(Agent *agent, Queries **out, Error *error);
-void queries_free(Queries *queries);
-void queries_broadcast(Queries *queries, const char *line); /* to `lifeboat events -f`; accepts NULL */
+int query_server_new(Agent *agent, QueryServer **out, Error *error);
+void query_server_free(QueryServer *queries);
+void query_server_broadcast(QueryServer *queries,
+                            const char *line); /* to `lifeboat events -f`; accepts NULL */
 
 typedef enum {
     QUERY_STATUS,

@@ -10,12 +10,12 @@
 #include "common/io/log.h"
 #include "common/kube/watch.h"
 
-static const Metric BEATS = {
+static const Metric HEARTBEATS = {
     "lifeboat_agent_heartbeats_total", "Heartbeats, by whether the API server stored them.", {"result"}};
 
-struct Heartbeat {
+struct Reporter {
     Agent *agent;
-    Pulse pulse;
+    HeartbeatSchedule schedule;
     Timer timer;
     KubeCall *call;
     Watch *watch;
@@ -23,31 +23,31 @@ struct Heartbeat {
     bool report_exists;
     int64_t stored_at;
     Error problem;
-    Complaint complaint;
+    ThrottledWarning warning;
 };
 
-static void schedule(Heartbeat *heartbeat)
+static void set_timer(Reporter *reporter)
 {
     /* While the watch says that there is no report, a write could only fail. */
-    bool missing = heartbeat->watch && watch_is_live(heartbeat->watch) && !heartbeat->report_exists &&
-                   heartbeat->pulse.failures > 0;
-    timer_at(&heartbeat->timer, heartbeat->watch && !missing ? pulse_due_at(&heartbeat->pulse) : NEVER);
+    bool missing = reporter->watch && watch_is_live(reporter->watch) && !reporter->report_exists &&
+                   reporter->schedule.failures > 0;
+    timer_at(&reporter->timer, reporter->watch && !missing ? schedule_due_at(&reporter->schedule) : NEVER);
 }
 
-static cJSON *describe(const Heartbeat *heartbeat)
+static cJSON *describe(const Reporter *reporter)
 {
-    const Agent *agent = heartbeat->agent;
+    const Agent *agent = reporter->agent;
     cJSON *status = cJSON_CreateObject();
     json_put_text(status, "bootID", agent->boot_id);
-    json_put_int(status, "heartbeat.sequence", heartbeat->pulse.sequence);
+    json_put_int(status, "heartbeat.sequence", reporter->schedule.sequence);
     json_put_text(status, "heartbeat.time", timestamp_text(wall_clock()).text);
     json_put_text(status, "agent.version", LIFEBOAT_VERSION);
     json_put_text(status, "agent.sensor", agent->tracer ? "ebpf" : "fallback");
     json_put_nonempty(status, "agent.sensorProblem", agent->sensor_problem.text);
     json_put_flag(status, "agent.stopping", agent->stopping);
     json_put_flag(status, "shuttingDown", agent->shutting_down);
-    json_put(status, "kubelet", sentry_describe(agent->sentry));
-    json_put(status, "stops", stopper_describe(agent->stopper));
+    json_put(status, "kubelet", kubelet_monitor_describe(agent->kubelet_monitor));
+    json_put(status, "stops", pod_stopper_describe(agent->stopper));
     json_put(status, "endings", json_copy(eventlog_recent(agent->log, RECENT_ENDINGS)));
     json_put(status, "hooks", json_copy(eventlog_recent(agent->log, RECENT_HOOKS)));
     return status;
@@ -55,138 +55,138 @@ static cJSON *describe(const Heartbeat *heartbeat)
 
 static void on_answer(void *user, KubeReply *reply)
 {
-    Heartbeat *heartbeat = user;
-    heartbeat->call = NULL;
-    heartbeat->problem = reply->error;
+    Reporter *reporter = user;
+    reporter->call = NULL;
+    reporter->problem = reply->error;
     if (reply->status == 404)
-        error_set(&heartbeat->problem, 0, "there is no NodeReport named %s yet; the controller creates it",
-                  heartbeat->agent->node);
+        error_set(&reporter->problem, 0, "there is no NodeReport named %s yet; the controller creates it",
+                  reporter->agent->node);
     if (kube_ok(reply)) {
-        heartbeat->stored_at = wall_clock();
-        complaint_over(&heartbeat->complaint, "heartbeat");
+        reporter->stored_at = wall_clock();
+        warning_over(&reporter->warning, "heartbeat");
     } else {
-        complain(&heartbeat->complaint, "heartbeat", heartbeat->problem.text);
+        warn_throttled(&reporter->warning, "heartbeat", reporter->problem.text);
     }
-    metric_add(heartbeat->agent->metrics, &BEATS, kube_ok(reply) ? "stored" : "failed", NULL, 1);
-    pulse_answered(&heartbeat->pulse, kube_ok(reply), reply->retry_after, monotonic_clock());
-    schedule(heartbeat);
-    farewell_review(heartbeat->agent->farewell);
+    metric_add(reporter->agent->metrics, &HEARTBEATS, kube_ok(reply) ? "stored" : "failed", NULL, 1);
+    schedule_answered(&reporter->schedule, kube_ok(reply), reply->retry_after, monotonic_clock());
+    set_timer(reporter);
+    shutdown_review(reporter->agent->shutdown);
 }
 
-static void beat(void *user)
+static void send_heartbeat(void *user)
 {
-    Heartbeat *heartbeat = user;
-    Millis timeout = pulse_send(&heartbeat->pulse, monotonic_clock());
+    Reporter *reporter = user;
+    Millis timeout = schedule_send(&reporter->schedule, monotonic_clock());
     autojson cJSON *patch = cJSON_CreateArray();
-    json_patch_add(patch, "add", "/status", describe(heartbeat));
+    json_patch_add(patch, "add", "/status", describe(reporter));
     /* The server gets the timeout too, so that it does not store a beat long after a newer one. */
     autofree char *path =
-        xformat(REPORTS_PATH "/%s/status?timeout=%lldms", heartbeat->agent->node, (long long)timeout);
+        xformat(REPORTS_PATH "/%s/status?timeout=%lldms", reporter->agent->node, (long long)timeout);
     KubeRequest request = {"PATCH", path, patch, JSON_PATCH, .timeout = timeout, .urgent = true};
-    heartbeat->call = kube_send(heartbeat->agent->kube, &request, on_answer, heartbeat);
+    reporter->call = kube_send(reporter->agent->kube, &request, on_answer, reporter);
 }
 
-void heartbeat_note_change(Heartbeat *heartbeat)
+void reporter_note_change(Reporter *reporter)
 {
-    const Agent *agent = heartbeat->agent;
-    KubeletState state = sentry_view(agent->sentry)->state;
-    pulse_note_change(&heartbeat->pulse, agent->shutting_down || agent->stopping ||
-                                             (state != KUBELET_HEALTHY && state != KUBELET_UNKNOWN));
-    schedule(heartbeat);
+    const Agent *agent = reporter->agent;
+    KubeletState state = kubelet_monitor_view(agent->kubelet_monitor)->state;
+    schedule_note_change(&reporter->schedule, agent->shutting_down || agent->stopping ||
+                                                  (state != KUBELET_HEALTHY && state != KUBELET_UNKNOWN));
+    set_timer(reporter);
 }
 
-static void set_spec(Heartbeat *heartbeat, const cJSON *spec)
+static void set_spec(Reporter *reporter, const cJSON *spec)
 {
-    Agent *agent = heartbeat->agent;
-    if (cJSON_Compare(spec, heartbeat->spec, true))
+    Agent *agent = reporter->agent;
+    if (cJSON_Compare(spec, reporter->spec, true))
         return;
-    cJSON_Delete(heartbeat->spec);
-    heartbeat->spec = json_copy(spec);
-    pulse_set_period(&heartbeat->pulse,
-                     MIN(MAX(json_int(spec, "heartbeatMillis", SECONDS(60)), 100), MINUTES(60)));
-    schedule(heartbeat);
-    sentry_look(agent->sentry);
-    podwatch_note_spec(agent->pods, spec);
-    stopper_wake(agent->stopper);
-    farewell_review(agent->farewell);
+    cJSON_Delete(reporter->spec);
+    reporter->spec = json_copy(spec);
+    schedule_set_period(&reporter->schedule,
+                        MIN(MAX(json_int(spec, "heartbeatMillis", SECONDS(60)), 100), MINUTES(60)));
+    set_timer(reporter);
+    kubelet_monitor_look(agent->kubelet_monitor);
+    pod_monitor_note_spec(agent->pods, spec);
+    pod_stopper_wake(agent->stopper);
+    shutdown_review(agent->shutdown);
 }
 
 static void on_report(void *user, const cJSON *report)
 {
-    Heartbeat *heartbeat = user;
-    if (!heartbeat->report_exists && !json_at(report, "status")) {
-        heartbeat->pulse.not_before = LONG_AGO;
-        heartbeat->pulse.changed = true;
+    Reporter *reporter = user;
+    if (!reporter->report_exists && !json_at(report, "status")) {
+        reporter->schedule.not_before = LONG_AGO;
+        reporter->schedule.changed = true;
     }
-    heartbeat->report_exists = true;
-    schedule(heartbeat);
-    set_spec(heartbeat, json_at(report, "spec"));
+    reporter->report_exists = true;
+    set_timer(reporter);
+    set_spec(reporter, json_at(report, "spec"));
 }
 
 static void on_report_gone(void *user, const ObjectId *id)
 {
-    Heartbeat *heartbeat = user;
-    heartbeat->report_exists = false;
-    set_spec(heartbeat, NULL);
+    Reporter *reporter = user;
+    reporter->report_exists = false;
+    set_spec(reporter, NULL);
 }
 
 static void on_liveness(void *user)
 {
-    schedule(user);
+    set_timer(user);
 }
 
-void heartbeat_start(Heartbeat *heartbeat)
+void reporter_start(Reporter *reporter)
 {
-    autofree char *selector = xformat("metadata.name=%s", heartbeat->agent->node);
+    autofree char *selector = xformat("metadata.name=%s", reporter->agent->node);
     WatchSpec spec = {{REPORTS_PATH, .field_selector = selector},
                       .updated = on_report,
                       .removed = on_report_gone,
                       .changed = on_liveness,
-                      .user = heartbeat};
-    heartbeat->watch = watch_new(heartbeat->agent->kube, &spec);
-    schedule(heartbeat);
+                      .user = reporter};
+    reporter->watch = watch_new(reporter->agent->kube, &spec);
+    set_timer(reporter);
 }
 
-const cJSON *heartbeat_spec(const Heartbeat *heartbeat)
+const cJSON *reporter_spec(const Reporter *reporter)
 {
-    return heartbeat->spec;
+    return reporter->spec;
 }
 
-bool heartbeat_is_fast(const Heartbeat *heartbeat)
+bool reporter_is_fast(const Reporter *reporter)
 {
-    return heartbeat->pulse.period <= SECONDS(10);
+    return reporter->schedule.period <= SECONDS(10);
 }
 
-HeartbeatView heartbeat_view(const Heartbeat *heartbeat)
+ReporterView reporter_view(const Reporter *reporter)
 {
-    const Pulse *pulse = &heartbeat->pulse;
-    const char *problem = !heartbeat->watch          ? heartbeat->agent->api_problem.text
-                          : *heartbeat->problem.text ? heartbeat->problem.text
-                                                     : NULL;
+    const HeartbeatSchedule *schedule = &reporter->schedule;
+    const char *problem = !reporter->watch          ? reporter->agent->api_problem.text
+                          : *reporter->problem.text ? reporter->problem.text
+                                                    : NULL;
     /* On the slow beat, the watch is the first to notice that the API has gone. */
-    if (!problem && !watch_is_live(heartbeat->watch))
-        problem = watch_problem(heartbeat->watch);
-    return (HeartbeatView){problem, heartbeat->watch && !pulse->delivered, pulse->failures,
-                           heartbeat->stored_at, pulse->period};
+    if (!problem && !watch_is_live(reporter->watch))
+        problem = watch_problem(reporter->watch);
+    return (ReporterView){problem, reporter->watch && !schedule->delivered, schedule->failures,
+                          reporter->stored_at, schedule->period};
 }
 
-Heartbeat *heartbeat_new(Agent *agent)
+Reporter *reporter_new(Agent *agent)
 {
-    Heartbeat *heartbeat = NEW(Heartbeat);
-    *heartbeat = (Heartbeat){.agent = agent, .problem = {"the first heartbeat is on its way"}};
-    pulse_init(&heartbeat->pulse, random_seeded());
-    timer_init(&heartbeat->timer, beat, heartbeat);
-    metric_set(agent->metrics, &BEATS, "failed", NULL, 0);
-    return heartbeat;
+    Reporter *reporter = NEW(Reporter);
+    *reporter = (Reporter){.agent = agent, .problem = {"the first heartbeat is on its way"}};
+    schedule_init(&reporter->schedule, random_seeded());
+    timer_init(&reporter->timer, send_heartbeat, reporter);
+    metric_set(agent->metrics, &HEARTBEATS, "failed", NULL, 0);
+    return reporter;
 }
 
-void heartbeat_free(Heartbeat *heartbeat)
+void reporter_free(Reporter *reporter)
 {
-    if (!heartbeat)
+    if (!reporter)
         return;
-    timer_stop(&heartbeat->timer);
-    kube_cancel(heartbeat->call);
-    watch_free(heartbeat->watch);
-    cJSON_Delete(heartbeat->spec);
-    free(heartbeat);
+    timer_stop(&reporter->timer);
+    kube_cancel(reporter->call);
+    watch_free(reporter->watch);
+    cJSON_Delete(reporter->spec);
+    free(reporter);
 }

@@ -3,15 +3,15 @@
 
 #include "agent/agent.h"
 
-Heartbeat *heartbeat_new(Agent *agent);
-void heartbeat_free(Heartbeat *heartbeat);
-void heartbeat_start(Heartbeat *heartbeat); /* once the node's name is known */
+Reporter *reporter_new(Agent *agent);
+void reporter_free(Reporter *reporter);
+void reporter_start(Reporter *reporter); /* once the node's name is known */
 
 /* Sends the status now, ahead of any other request. */
-void heartbeat_note_change(Heartbeat *heartbeat);
+void reporter_note_change(Reporter *reporter);
 
-const cJSON *heartbeat_spec(const Heartbeat *heartbeat); /* may be NULL */
-bool heartbeat_is_fast(const Heartbeat *heartbeat);
+const cJSON *reporter_spec(const Reporter *reporter); /* may be NULL */
+bool reporter_is_fast(const Reporter *reporter);
 
 typedef struct {
     const char *problem; /* NULL if the last beat was stored */
@@ -19,6 +19,6 @@ typedef struct {
     unsigned failures;   /* in a row */
     int64_t stored_at;   /* by the wall clock, or 0 */
     Millis period;
-} HeartbeatView;
+} ReporterView;
 
-HeartbeatView heartbeat_view(const Heartbeat *heartbeat);
+ReporterView reporter_view(const Reporter *reporter);

@@ -5,7 +5,7 @@
 
 #include <fcntl.h>
 
-cJSON *state_load(const Agent *agent, const char *name)
+cJSON *saved_state_load(const Agent *agent, const char *name)
 {
     autofree char *path = xformat("%s/%s.json", agent->run_dir, name);
     autobuf Buf text = {0};
@@ -14,7 +14,7 @@ cJSON *state_load(const Agent *agent, const char *name)
     return streq(json_text(state, "bootID"), agent->boot_id) ? TAKE(state) : NULL;
 }
 
-void state_save(const Agent *agent, const char *name, cJSON *state)
+void saved_state_save(const Agent *agent, const char *name, cJSON *state)
 {
     json_put_text(state, "bootID", agent->boot_id);
     autofree char *path = xformat("%s/%s.json", agent->run_dir, name), *text = json_print(state);

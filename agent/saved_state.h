@@ -3,5 +3,5 @@
 
 #include "agent/agent.h"
 
-cJSON *state_load(const Agent *agent, const char *name); /* NULL if there is none */
-void state_save(const Agent *agent, const char *name, cJSON *state);
+cJSON *saved_state_load(const Agent *agent, const char *name); /* NULL if there is none */
+void saved_state_save(const Agent *agent, const char *name, cJSON *state);

@@ -13,7 +13,7 @@
 /* How long a stopping agent waits for systemd to say whether this is a shutdown. */
 #define ASK_SYSTEMD_FOR 500
 
-struct Farewell {
+struct Shutdown {
     Agent *agent;
     Timer timer;
     Millis shutdown_since, stop_signal_at;
@@ -21,16 +21,16 @@ struct Farewell {
     unsigned failures_before_stop;
 };
 
-static void follow_shutdown(Farewell *farewell, Millis now)
+static void follow_shutdown(Shutdown *shutdown, Millis now)
 {
-    Agent *agent = farewell->agent;
-    bool shutting_down = systemd_view(agent->systemd)->shutting_down || farewell->forced ||
+    Agent *agent = shutdown->agent;
+    bool shutting_down = systemd_view(agent->systemd)->shutting_down || shutdown->forced ||
                          (agent->shutting_down && agent->stopping);
     if (shutting_down == agent->shutting_down)
         return;
     agent->shutting_down = shutting_down;
-    farewell->shutdown_since = shutting_down ? now : NEVER;
-    heartbeat_note_change(agent->heartbeat);
+    shutdown->shutdown_since = shutting_down ? now : NEVER;
+    reporter_note_change(agent->reporter);
     eventlog_add(agent->log, false, shutting_down ? "Shutdown" : "ShutdownCancelled", NULL, "%s",
                  shutting_down ? "the node is shutting down" : "the node is not shutting down after all");
     if (shutting_down)
@@ -40,98 +40,98 @@ static void follow_shutdown(Farewell *farewell, Millis now)
 /* With no report there is no controller to wait for. */
 static bool controller_has_acted(const Agent *agent)
 {
-    const cJSON *spec = heartbeat_spec(agent->heartbeat);
+    const cJSON *spec = reporter_spec(agent->reporter);
     return !spec || json_flag(spec, "shutdownHandled");
 }
 
-static Millis delay_ends_at(const Farewell *farewell)
+static Millis delay_ends_at(const Shutdown *shutdown)
 {
-    const Agent *agent = farewell->agent;
-    return farewell->shutdown_since +
+    const Agent *agent = shutdown->agent;
+    return shutdown->shutdown_since +
            MIN(agent->settings.shutdown_delay, systemd_view(agent->systemd)->lock_limit - LOCK_MARGIN);
 }
 
 /* Each of these returns when to look again. */
-static Millis release_when_due(Farewell *farewell, Millis now)
+static Millis release_when_due(Shutdown *shutdown, Millis now)
 {
-    Agent *agent = farewell->agent;
+    Agent *agent = shutdown->agent;
     if (!agent->shutting_down || !systemd_view(agent->systemd)->holds_lock)
         return NEVER;
     bool done = controller_has_acted(agent) && hooks_are_done_leaving(agent->hooks);
-    if (!done && now < delay_ends_at(farewell))
-        return delay_ends_at(farewell);
+    if (!done && now < delay_ends_at(shutdown))
+        return delay_ends_at(shutdown);
     systemd_release_lock(agent->systemd);
     eventlog_add(agent->log, !done, "ShutdownReleased", NULL, "letting the shutdown go on: %s",
                  done ? "the controller has acted and the hooks have run" : "the time for it is up");
     return NEVER;
 }
 
-static Millis exit_when_due(Farewell *farewell, Millis now)
+static Millis exit_when_due(Shutdown *shutdown, Millis now)
 {
-    Agent *agent = farewell->agent;
-    Millis deadline = farewell->stop_signal_at + agent->settings.stop_timeout;
-    if (farewell->stop_signal_at == NEVER)
+    Agent *agent = shutdown->agent;
+    Millis deadline = shutdown->stop_signal_at + agent->settings.stop_timeout;
+    if (shutdown->stop_signal_at == NEVER)
         return NEVER;
     if (!agent->stopping) {
-        if (systemd_view(agent->systemd)->asking && now < farewell->stop_signal_at + ASK_SYSTEMD_FOR)
-            return farewell->stop_signal_at + ASK_SYSTEMD_FOR;
+        if (systemd_view(agent->systemd)->asking && now < shutdown->stop_signal_at + ASK_SYSTEMD_FOR)
+            return shutdown->stop_signal_at + ASK_SYSTEMD_FOR;
         agent->stopping = true;
-        farewell->failures_before_stop = heartbeat_view(agent->heartbeat).failures;
-        heartbeat_note_change(agent->heartbeat);
+        shutdown->failures_before_stop = reporter_view(agent->reporter).failures;
+        reporter_note_change(agent->reporter);
         eventlog_add(agent->log, false, "AgentStopping", NULL, "%s",
                      agent->shutting_down ? "as part of the shutdown" : "on request; no pod moves for that");
         hooks_fire(agent->hooks, HOOK_AGENT_STOP, NULL);
     }
-    HeartbeatView beat = heartbeat_view(agent->heartbeat);
-    bool api_is_down = beat.failures >= farewell->failures_before_stop + 2 ||
-                       (beat.failures && !heartbeat_spec(agent->heartbeat));
+    ReporterView heartbeat_view = reporter_view(agent->reporter);
+    bool api_is_down = heartbeat_view.failures >= shutdown->failures_before_stop + 2 ||
+                       (heartbeat_view.failures && !reporter_spec(agent->reporter));
     bool awaits_controller =
-        agent->shutting_down && !controller_has_acted(agent) && now < delay_ends_at(farewell);
-    bool sent =
-        !beat.pending && !awaits_controller && (!agent->recorder || recorder_is_idle(agent->recorder));
+        agent->shutting_down && !controller_has_acted(agent) && now < delay_ends_at(shutdown);
+    bool sent = !heartbeat_view.pending && !awaits_controller &&
+                (!agent->recorder || recorder_is_idle(agent->recorder));
     if (now >= deadline || (hooks_are_done_leaving(agent->hooks) && (sent || api_is_down)))
         loop_quit();
     return now + 20;
 }
 
-static void review(void *user)
+static void advance(void *user)
 {
-    Farewell *farewell = user;
+    Shutdown *shutdown = user;
     Millis now = monotonic_clock();
-    follow_shutdown(farewell, now);
-    Millis release_at = release_when_due(farewell, now), exit_at = exit_when_due(farewell, now);
-    timer_at(&farewell->timer, MIN(release_at, exit_at));
+    follow_shutdown(shutdown, now);
+    Millis release_at = release_when_due(shutdown, now), exit_at = exit_when_due(shutdown, now);
+    timer_at(&shutdown->timer, MIN(release_at, exit_at));
 }
 
-void farewell_review(Farewell *farewell)
+void shutdown_review(Shutdown *shutdown)
 {
-    timer_within(&farewell->timer, 0);
+    timer_within(&shutdown->timer, 0);
 }
 
-void farewell_begin(Farewell *farewell)
+void shutdown_begin(Shutdown *shutdown)
 {
     ProcStat init;
-    if (farewell->stop_signal_at != NEVER)
+    if (shutdown->stop_signal_at != NEVER)
         return;
-    farewell->stop_signal_at = monotonic_clock();
+    shutdown->stop_signal_at = monotonic_clock();
     /* After `reboot -f`, pid 1 has become systemd-shutdown and there is no bus left to ask. */
-    farewell->forced = proc_stat(1, &init) == 0 && streq(init.comm, "systemd-shutdow");
+    shutdown->forced = proc_stat(1, &init) == 0 && streq(init.comm, "systemd-shutdow");
     sd_notify(0, "STOPPING=1");
-    systemd_refresh(farewell->agent->systemd);
-    farewell_review(farewell);
+    systemd_refresh(shutdown->agent->systemd);
+    shutdown_review(shutdown);
 }
 
-Farewell *farewell_new(Agent *agent)
+Shutdown *shutdown_new(Agent *agent)
 {
-    Farewell *farewell = NEW(Farewell);
-    *farewell = (Farewell){.agent = agent, .shutdown_since = NEVER, .stop_signal_at = NEVER};
-    timer_init(&farewell->timer, review, farewell);
-    return farewell;
+    Shutdown *shutdown = NEW(Shutdown);
+    *shutdown = (Shutdown){.agent = agent, .shutdown_since = NEVER, .stop_signal_at = NEVER};
+    timer_init(&shutdown->timer, advance, shutdown);
+    return shutdown;
 }
 
-void farewell_free(Farewell *farewell)
+void shutdown_free(Shutdown *shutdown)
 {
-    if (farewell)
-        timer_stop(&farewell->timer);
-    free(farewell);
+    if (shutdown)
+        timer_stop(&shutdown->timer);
+    free(shutdown);
 }

@@ -3,9 +3,9 @@
 
 #include "agent/agent.h"
 
-Farewell *farewell_new(Agent *agent);
-void farewell_free(Farewell *farewell);
-void farewell_begin(Farewell *farewell); /* on SIGTERM */
+Shutdown *shutdown_new(Agent *agent);
+void shutdown_free(Shutdown *shutdown);
+void shutdown_begin(Shutdown *shutdown); /* on SIGTERM */
 
 /* Something that it may be waiting for has changed. */
-void farewell_review(Farewell *farewell);
+void shutdown_review(Shutdown *shutdown);

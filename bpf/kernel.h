@@ -75,10 +75,10 @@ struct css_set {
     struct cgroup_subsys_state *subsys[1];
 };
 
-struct task_struct {
+struct pending_struct {
     int exit_code;
     int tgid;
-    struct task_struct *real_parent, *group_leader;
+    struct pending_struct *real_parent, *group_leader;
     struct pid *thread_pid;
     char comm[16];
     struct signal_struct *signal;

@@ -21,7 +21,8 @@ static void print_status(const cJSON *status)
     autofree char *kubelet = xformat("%s%s", json_text(status, "kubelet.state"),
                                      json_flag(status, "kubelet.lost") ? ", lost" : "");
     autofree char *lost = xformat("%lld", (long long)json_int(status, "lostEvents", 0));
-    autofree char *beat = xformat("every %s", duration_text(json_int(status, "api.heartbeatMillis", 0)).text);
+    autofree char *heartbeat =
+        xformat("every %s", duration_text(json_int(status, "api.heartbeatMillis", 0)).text);
     table_fact(&table, "Node", json_text(status, "node"), "");
     table_fact(&table, "Kubelet", kubelet, json_text(status, "kubelet.evidence"));
     table_tone(&table, streq(kubelet, "Healthy") ? TONE_GOOD : TONE_BAD);
@@ -33,7 +34,7 @@ static void print_status(const cJSON *status)
     table_fact(&table, "API", connected ? "connected" : "not connected",
                json_text(status, connected ? "api.server" : "api.problem"));
     table_tone(&table, connected ? TONE_PLAIN : TONE_BAD);
-    table_fact(&table, "Heartbeat", beat, time_ago(json_text(status, "api.lastHeartbeat")).text);
+    table_fact(&table, "Heartbeat", heartbeat, time_ago(json_text(status, "api.lastHeartbeat")).text);
     table_fact(&table, "Shutdown",
                json_flag(status, "shuttingDown")   ? "under way"
                : json_flag(status, "shutdownLock") ? "delay lock held"

@@ -54,7 +54,8 @@ static void act(void *user, const Action *action)
 static void explain(void *user, const Notice *notice)
 {
     Subject subject = {notice->api_version, notice->kind, notice->namespace, notice->name, notice->uid};
-    record(((Controller *)user)->recorder, &subject, notice->warning, notice->reason, "%s", notice->message);
+    recorder_event(((Controller *)user)->recorder, &subject, notice->warning, notice->reason, "%s",
+                   notice->message);
 }
 
 /* Finishes the writes that are under way, and then frees the Lease, so that the standby need not wait. */
@@ -112,7 +113,8 @@ int controller_run(const ControllerOptions *options, Error *error)
     timer_init(&controller.step, step, &controller);
     timer_init(&controller.stop, stop, &controller);
     controller.recorder = recorder_new(controller.kube, "lifeboat-controller", host);
-    controller.metrics = metrics_new((MetricsSource){telemetry_collect, telemetry_unready, &controller});
+    controller.metrics =
+        metrics_new((MetricsSource){controller_collect_metrics, controller_unready, &controller});
     controller.leader = leader_new(&controller, host);
     controller.executor = executor_new(&controller);
     controller.observer = observer_new(&controller);

@@ -50,7 +50,7 @@ static void collect_node(Metrics *metrics, const Node *node)
             metric_set(metrics, &HELD, node->name, HOLDS[pod->hold].name, 1);
 }
 
-void telemetry_collect(void *user)
+void controller_collect_metrics(void *user)
 {
     Controller *controller = user;
     Cluster *cluster = &controller->cluster;
@@ -61,7 +61,7 @@ void telemetry_collect(void *user)
     metric_set(metrics, &BLIND, NULL, NULL, !cluster_can_see(cluster, monotonic_clock()));
     metric_set(metrics, &PAUSED, NULL, NULL, cluster->paused);
     metric_set(metrics, &DRY_RUN, NULL, NULL, cluster->rules->dry_run);
-    metric_set(metrics, &ADMISSION, NULL, NULL, cluster->senses.trusting_since != NEVER);
+    metric_set(metrics, &ADMISSION, NULL, NULL, cluster->visibility.trusting_since != NEVER);
     collect_counters(metrics, &cluster->counters);
     policies_collect(controller->policies);
     loops_collect(controller->loops);
@@ -77,7 +77,7 @@ void telemetry_collect(void *user)
         collect_node(metrics, node);
     }
     MAP_EACH (const Pod, pod, &cluster->pods)
-        pods[pod->standing.protection]++;
+        pods[pod->eligibility.protection]++;
     metric_set(metrics, &NODES, "true", NULL, healthy);
     metric_set(metrics, &NODES, "false", NULL, unhealthy);
     metric_set(metrics, &WITHOUT_AGENT, NULL, NULL, without_agent);
@@ -85,7 +85,7 @@ void telemetry_collect(void *user)
         metric_set(metrics, &PROTECTED, PROTECTIONS[kind].name, NULL, pods[kind]);
 }
 
-const char *telemetry_unready(void *user)
+const char *controller_unready(void *user)
 {
     Controller *controller = user;
     const char *problem = observer_problem(controller->observer);

@@ -1,5 +1,5 @@
 /* The failover's metrics and the controller's readiness. `user` is the Controller. */
 #pragma once
 
-void telemetry_collect(void *user);
-const char *telemetry_unready(void *user);
+void controller_collect_metrics(void *user);
+const char *controller_unready(void *user);

@@ -77,8 +77,8 @@ static int parse_selectors(const char *path, const Setting *setting, const cJSON
 #define RULE(field) offsetof(ControllerSettings, rules.field)
 
 static const Setting TABLE[] = {
-    {"fastHeartbeat", setting_duration, RULE(fast_beat), 200, SECONDS(10)},
-    {"slowHeartbeat", setting_duration, RULE(slow_beat), SECONDS(11), MINUTES(10)},
+    {"fastHeartbeat", setting_duration, RULE(fast_heartbeat), 200, SECONDS(10)},
+    {"slowHeartbeat", setting_duration, RULE(slow_heartbeat), SECONDS(11), MINUTES(10)},
     {"agentTimeout", setting_duration, RULE(agent_timeout), SECONDS(1), MINUTES(10)},
     {"leaseLateAfter", setting_duration, RULE(lease_late), SECONDS(1), MINUTES(10)},
     {"leaseTimeout", setting_duration, RULE(lease_timeout), SECONDS(2), MINUTES(10)},
@@ -122,7 +122,7 @@ int controller_settings_from_tree(const char *path, const cJSON *tree, Controlle
     int r = tree ? config_apply(path, tree, TABLE, out, error) : 0;
     if (r < 0)
         return r;
-    if (rules->agent_timeout < 3 * rules->fast_beat)
+    if (rules->agent_timeout < 3 * rules->fast_heartbeat)
         return conflict(path, tree, "agentTimeout", "fastHeartbeat", "at least three times", error);
     if (rules->lease_timeout <= rules->lease_late)
         return conflict(path, tree, "leaseTimeout", "leaseLateAfter", "longer than", error);

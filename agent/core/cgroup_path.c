@@ -4,7 +4,7 @@
 
 #define HEX "0123456789abcdef"
 
-static bool take_uid(const char *text, const char *suffix, Place *out)
+static bool take_uid(const char *text, const char *suffix, CgroupPlace *out)
 {
     size_t length = strspn(text, HEX "-_");
     if ((length != 32 && length != 36) || !streq(text + length, suffix))
@@ -15,7 +15,7 @@ static bool take_uid(const char *text, const char *suffix, Place *out)
     return true;
 }
 
-static bool take_pod(const char *parent, const char *name, Place *out)
+static bool take_pod(const char *parent, const char *name, CgroupPlace *out)
 {
     /* An agent pod has a cgroup namespace of its own under v2, and sees the pods beside it as ../podUID. */
     static const char *const classes[] = {"kubepods", "burstable", "besteffort", ".."};
@@ -26,7 +26,7 @@ static bool take_pod(const char *parent, const char *name, Place *out)
            take_uid(name + strlen("pod"), "", out);
 }
 
-static void take_container(const char *name, Place *out)
+static void take_container(const char *name, CgroupPlace *out)
 {
     const char *dash = strrchr(name, '-'), *id = dash ? dash + 1 : name;
     size_t length = strspn(id, HEX);
@@ -35,11 +35,11 @@ static void take_container(const char *name, Place *out)
         FORMAT(out->container, "%.*s", (int)length, id);
 }
 
-bool place_of_cgroup(const char *path, Place *out)
+bool place_of_cgroup(const char *path, CgroupPlace *out)
 {
     autofree char *copy = xstrdup(path);
     const char *parent = "";
-    Place place = {.monitor = false};
+    CgroupPlace place = {.monitor = false};
     for (char *rest = copy, *name; (name = strsep(&rest, "/")); parent = name) {
         if (!take_pod(parent, name, &place))
             continue;

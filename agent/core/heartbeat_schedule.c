@@ -9,66 +9,68 @@ enum {
     QUICK_RETRIES = 4
 };
 
-void pulse_init(Pulse *pulse, Random random)
+void schedule_init(HeartbeatSchedule *schedule, Random random)
 {
-    *pulse = (Pulse){.random = random, .period = SECONDS(60), .changed = true, .not_before = LONG_AGO};
+    *schedule =
+        (HeartbeatSchedule){.random = random, .period = SECONDS(60), .changed = true, .not_before = LONG_AGO};
 }
 
-static Millis period_of(const Pulse *pulse)
+static Millis period_of(const HeartbeatSchedule *schedule)
 {
-    return pulse->troubled ? MIN(pulse->period, TROUBLED_PERIOD) : pulse->period;
+    return schedule->troubled ? MIN(schedule->period, TROUBLED_PERIOD) : schedule->period;
 }
 
-void pulse_set_period(Pulse *pulse, Millis period)
+void schedule_set_period(HeartbeatSchedule *schedule, Millis period)
 {
-    if (period < pulse->period) {
-        pulse->changed = true;
-        pulse->not_before = LONG_AGO;
+    if (period < schedule->period) {
+        schedule->changed = true;
+        schedule->not_before = LONG_AGO;
     }
-    pulse->period = period;
+    schedule->period = period;
 }
 
-void pulse_note_change(Pulse *pulse, bool troubled)
+void schedule_note_change(HeartbeatSchedule *schedule, bool troubled)
 {
-    if (troubled && !pulse->troubled)
-        pulse->not_before = LONG_AGO;
-    pulse->changed = true;
-    pulse->delivered = false;
-    pulse->troubled = troubled;
+    if (troubled && !schedule->troubled)
+        schedule->not_before = LONG_AGO;
+    schedule->changed = true;
+    schedule->delivered = false;
+    schedule->troubled = troubled;
 }
 
-Millis pulse_due_at(const Pulse *pulse)
+Millis schedule_due_at(const HeartbeatSchedule *schedule)
 {
-    if (pulse->in_flight)
+    if (schedule->in_flight)
         return NEVER;
-    return pulse->changed ? pulse->not_before : MAX(pulse->next_at, pulse->not_before);
+    return schedule->changed ? schedule->not_before : MAX(schedule->next_at, schedule->not_before);
 }
 
-Millis pulse_send(Pulse *pulse, Millis now)
+Millis schedule_send(HeartbeatSchedule *schedule, Millis now)
 {
-    Millis period = period_of(pulse);
-    pulse->in_flight = true;
-    pulse->changed = false;
-    pulse->sent_at = now;
-    pulse->next_at =
-        now +
-        (period > LONGEST_FAST_PERIOD ? jitter(&pulse->random, period, SLOW_BEAT_JITTER_PERCENT) : period);
+    Millis period = period_of(schedule);
+    schedule->in_flight = true;
+    schedule->changed = false;
+    schedule->sent_at = now;
+    schedule->next_at =
+        now + (period > LONGEST_FAST_PERIOD ? jitter(&schedule->random, period, SLOW_HEARTBEAT_JITTER_PERCENT)
+                                            : period);
     /* The monotonic clock outlives the agent, so the sequence also grows across its restarts. */
-    pulse->sequence = MAX(pulse->sequence + 1, now);
+    schedule->sequence = MAX(schedule->sequence + 1, now);
     /* A short timeout gets us off a dead connection. If that does not help, the server is slow, not gone. */
-    unsigned slow_failures = pulse->failures > QUICK_RETRIES ? pulse->failures - QUICK_RETRIES : 0;
+    unsigned slow_failures = schedule->failures > QUICK_RETRIES ? schedule->failures - QUICK_RETRIES : 0;
     return backoff(slow_failures + 1, MAX(MIN(period, TROUBLED_PERIOD), SECONDS(1)), LONGEST_TIMEOUT);
 }
 
-void pulse_answered(Pulse *pulse, bool stored, Millis retry_after, Millis now)
+void schedule_answered(HeartbeatSchedule *schedule, bool stored, Millis retry_after, Millis now)
 {
-    Millis period = period_of(pulse);
-    pulse->in_flight = false;
-    pulse->failures = stored ? 0 : pulse->failures + 1;
-    pulse->delivered = stored && !pulse->changed;
+    Millis period = period_of(schedule);
+    schedule->in_flight = false;
+    schedule->failures = stored ? 0 : schedule->failures + 1;
+    schedule->delivered = stored && !schedule->changed;
     if (stored)
         return;
-    pulse->changed = true;
-    Millis delay = jitter(&pulse->random, backoff(pulse->failures, 250, MIN(period / 2, SECONDS(15))), 25);
-    pulse->not_before = MAX(pulse->sent_at + delay, now + MIN(retry_after, period));
+    schedule->changed = true;
+    Millis delay =
+        jitter(&schedule->random, backoff(schedule->failures, 250, MIN(period / 2, SECONDS(15))), 25);
+    schedule->not_before = MAX(schedule->sent_at + delay, now + MIN(retry_after, period));
 }

@@ -12,14 +12,14 @@ typedef struct {
     unsigned failures;
     Millis sent_at, next_at, not_before;
     int64_t sequence;
-} Pulse;
+} HeartbeatSchedule;
 
-void pulse_init(Pulse *pulse, Random random);
-void pulse_set_period(Pulse *pulse, Millis period);
-void pulse_note_change(Pulse *pulse, bool troubled);
+void schedule_init(HeartbeatSchedule *schedule, Random random);
+void schedule_set_period(HeartbeatSchedule *schedule, Millis period);
+void schedule_note_change(HeartbeatSchedule *schedule, bool troubled);
 
-Millis pulse_due_at(const Pulse *pulse); /* NEVER while one is in flight */
+Millis schedule_due_at(const HeartbeatSchedule *schedule); /* NEVER while one is in flight */
 
 /* A beat leaves now, with `pulse->sequence`. Returns its timeout. */
-Millis pulse_send(Pulse *pulse, Millis now);
-void pulse_answered(Pulse *pulse, bool stored, Millis retry_after, Millis now);
+Millis schedule_send(HeartbeatSchedule *schedule, Millis now);
+void schedule_answered(HeartbeatSchedule *schedule, bool stored, Millis retry_after, Millis now);

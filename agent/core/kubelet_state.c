@@ -9,7 +9,7 @@ const KubeletRules DEFAULT_KUBELET_RULES = {
 
 void kubelet_init(Kubelet *kubelet, bool unit_is_right)
 {
-    *kubelet = (Kubelet){.memory.unit_is_right = unit_is_right,
+    *kubelet = (Kubelet){.saved.unit_is_right = unit_is_right,
                          .answering_since = NEVER,
                          .silent_since = NEVER,
                          .down_since = NEVER,
@@ -22,13 +22,13 @@ void kubelet_note_process(Kubelet *kubelet, int pid, bool in_unit, Millis now)
     kubelet->found_at = now;
     kubelet->probe = PROBE_NONE;
     kubelet->answering_since = kubelet->silent_since = NEVER;
-    kubelet->memory.seen = true;
-    kubelet->memory.unit_is_right = in_unit;
+    kubelet->saved.seen = true;
+    kubelet->saved.unit_is_right = in_unit;
 }
 
 void kubelet_note_exit(Kubelet *kubelet, Millis now)
 {
-    kubelet->pid = kubelet->memory.answered_pid = 0;
+    kubelet->pid = kubelet->saved.answered_pid = 0;
     kubelet->probe = PROBE_NONE;
     kubelet->answering_since = kubelet->silent_since = NEVER;
     kubelet->first_exit_at = MIN(kubelet->first_exit_at, now);
@@ -49,8 +49,8 @@ void kubelet_note_probe(Kubelet *kubelet, Probe probe, Millis now)
                           : MIN(kubelet->silent_since, now - (probe == PROBE_FAILED ? PROBE_TIMEOUT : 0));
     kubelet->answering_since = probe == PROBE_OK ? MIN(kubelet->answering_since, now) : NEVER;
     if (probe == PROBE_OK && kubelet->pid) {
-        kubelet->memory.healthz_works = true;
-        kubelet->memory.answered_pid = kubelet->pid;
+        kubelet->saved.healthz_works = true;
+        kubelet->saved.answered_pid = kubelet->pid;
     }
 }
 
@@ -75,13 +75,13 @@ static KubeletView lost_at(KubeletState state, Millis deadline, const char *evid
 /* Safety rule 3: wherever we may be looking in the wrong place, the answer is Unknown. */
 static KubeletView without_process(Kubelet *k, const KubeletRules *rules, Millis now)
 {
-    UnitState unit = k->memory.unit_is_right ? k->unit : UNIT_UNKNOWN;
+    UnitState unit = k->saved.unit_is_right ? k->unit : UNIT_UNKNOWN;
     if (k->probe == PROBE_OK) {
         forget_exits(k);
-        k->memory.seen = k->memory.unit_is_right = false;
+        k->saved.seen = k->saved.unit_is_right = false;
         return unknown("healthz answers, but there is no process of the kubelet's name");
     }
-    if (!k->memory.seen && unit != UNIT_DOWN && unit != UNIT_RETRYING && k->first_exit_at == NEVER)
+    if (!k->saved.seen && unit != UNIT_DOWN && unit != UNIT_RETRYING && k->first_exit_at == NEVER)
         return unknown(unit == UNIT_STARTING ? "the kubelet has not started yet"
                                              : "no kubelet process has been found");
 
@@ -100,11 +100,11 @@ static KubeletView without_process(Kubelet *k, const KubeletRules *rules, Millis
 static KubeletView before_first_answer(Kubelet *k, const KubeletRules *rules, Millis now)
 {
     bool settled = now >= k->found_at + rules->stable_after && k->unit != UNIT_STARTING;
-    if (settled && (k->probe == PROBE_REFUSED || !k->memory.healthz_works))
+    if (settled && (k->probe == PROBE_REFUSED || !k->saved.healthz_works))
         forget_exits(k); /* it runs, and has its healthz elsewhere */
     if (k->first_exit_at == NEVER)
         return unknown("the process runs, but has not answered on healthz");
-    bool credible = k->memory.healthz_works || k->crash_looping || k->unit == UNIT_STARTING;
+    bool credible = k->saved.healthz_works || k->crash_looping || k->unit == UNIT_STARTING;
     return lost_at(KUBELET_RESTARTING, credible ? k->first_exit_at + rules->crashed_after : NEVER,
                    "a new process has not answered on healthz yet", now);
 }
@@ -122,14 +122,14 @@ static KubeletView after_first_answer(Kubelet *k, const KubeletRules *rules, Mil
                          .recheck_at = MIN(k->silent_since + rules->hung_after / 2, NEVER)};
 }
 
-KubeletView kubelet_judge(Kubelet *k, const KubeletRules *rules, Millis now)
+KubeletView kubelet_verdict(Kubelet *k, const KubeletRules *rules, Millis now)
 {
     bool down = !k->pid && k->unit == UNIT_DOWN && k->probe != PROBE_OK;
     k->down_since = down ? MIN(k->down_since, now) : NEVER;
-    KubeletView view = !k->pid                            ? without_process(k, rules, now)
-                       : k->pid == k->memory.answered_pid ? after_first_answer(k, rules, now)
-                                                          : before_first_answer(k, rules, now);
+    KubeletView view = !k->pid                           ? without_process(k, rules, now)
+                       : k->pid == k->saved.answered_pid ? after_first_answer(k, rules, now)
+                                                         : before_first_answer(k, rules, now);
     k->crash_looping |= view.lost && view.state == KUBELET_RESTARTING && k->exits > 1;
-    view.gone = view.lost && (!k->pid || view.state == KUBELET_UNRESPONSIVE);
+    view.may_stop_pods = view.lost && (!k->pid || view.state == KUBELET_UNRESPONSIVE);
     return view;
 }

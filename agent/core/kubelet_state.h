@@ -37,10 +37,10 @@ typedef struct {
     bool unit_is_right; /* it ran in the unit that we watch */
     bool healthz_works; /* it has answered where we ask */
     int answered_pid;   /* the process that last answered */
-} KubeletMemory;
+} KubeletSaved;
 
 typedef struct {
-    KubeletMemory memory;
+    KubeletSaved saved;
     int pid; /* 0 if there is no process */
     Millis found_at;
     UnitState unit;
@@ -54,7 +54,7 @@ typedef struct {
 typedef struct {
     KubeletState state;
     bool lost;
-    bool gone;            /* lost, and not even trying: only then may pods be stopped in its place */
+    bool may_stop_pods;   /* lost, and not even trying: only then may pods be stopped in its place */
     const char *evidence; /* a constant */
     Millis recheck_at;    /* when time alone could change this */
 } KubeletView;
@@ -67,4 +67,4 @@ void kubelet_note_unit(Kubelet *kubelet, UnitState unit);
 void kubelet_note_probe(Kubelet *kubelet, Probe probe, Millis now);
 
 /* Call it after each note, and at `recheck_at`. */
-KubeletView kubelet_judge(Kubelet *kubelet, const KubeletRules *rules, Millis now);
+KubeletView kubelet_verdict(Kubelet *kubelet, const KubeletRules *rules, Millis now);

@@ -17,7 +17,7 @@ static void pod_free(void *value)
     free(pod);
 }
 
-void history_free(History *history)
+void history_free(PodHistory *history)
 {
     map_clear(&history->pods, pod_free);
 }
@@ -27,7 +27,7 @@ static Millis last_news(const PodRecord *pod)
     return pod->gone_at == NEVER ? pod->first_seen_at : pod->gone_at;
 }
 
-static void drop_oldest(History *history)
+static void drop_oldest(PodHistory *history)
 {
     PodRecord *oldest = NULL;
     size_t gone = 0;
@@ -40,7 +40,7 @@ static void drop_oldest(History *history)
         pod_free(map_remove(&history->pods, oldest->key));
 }
 
-PodRecord *history_pod(History *history, const char *key, Millis now)
+PodRecord *history_pod(PodHistory *history, const char *key, Millis now)
 {
     PodRecord wanted = {
         .first_seen_at = now, .terminating_since = NEVER, .gone_at = NEVER, .grace = SECONDS(30)};
@@ -131,7 +131,7 @@ static char *join(const cJSON *texts)
     return joined.data;
 }
 
-PodRecord *history_note_pod(History *history, const cJSON *object, Millis now)
+PodRecord *history_note_pod(PodHistory *history, const cJSON *object, Millis now)
 {
     static const char *const statuses[] = {"status.initContainerStatuses", "status.containerStatuses",
                                            "status.ephemeralContainerStatuses"};
@@ -164,7 +164,7 @@ PodRecord *history_note_pod(History *history, const cJSON *object, Millis now)
     return pod;
 }
 
-void history_note_pod_gone(History *history, const char *uid, Millis now)
+void history_note_pod_gone(PodHistory *history, const char *uid, Millis now)
 {
     MAP_EACH (PodRecord, pod, &history->pods)
         if (pod->in_api && streq(pod->uid, uid)) {
@@ -220,7 +220,7 @@ bool history_note_trace(const PodRecord *pod, Container *container, const struct
     return false;
 }
 
-PodRecord *history_find(const History *history, const char *namespace, const char *name)
+PodRecord *history_find(const PodHistory *history, const char *namespace, const char *name)
 {
     PodRecord *found = NULL;
     MAP_EACH (PodRecord, pod, &history->pods)

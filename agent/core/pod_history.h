@@ -47,14 +47,14 @@ typedef struct {
 
 typedef struct {
     Map pods; /* of PodRecord, by key, oldest first */
-} History;
+} PodHistory;
 
-void history_free(History *history);
-PodRecord *history_note_pod(History *history, const cJSON *pod, Millis now);
-void history_note_pod_gone(History *history, const char *uid, Millis now);
+void history_free(PodHistory *history);
+PodRecord *history_note_pod(PodHistory *history, const cJSON *pod, Millis now);
+void history_note_pod_gone(PodHistory *history, const char *uid, Millis now);
 
 /* These create what they do not find. A Container moves when its pod gains another. */
-PodRecord *history_pod(History *history, const char *key, Millis now);
+PodRecord *history_pod(PodHistory *history, const char *key, Millis now);
 Container *history_container(PodRecord *pod, const char *id);
 
 /* Returns true if the event was the container's stop signal. */
@@ -63,4 +63,4 @@ bool history_note_trace(const PodRecord *pod, Container *container, const struct
 SignalRecord signal_record_of(const struct trace_event *event);
 
 /* The latest pod of that name, or NULL. */
-PodRecord *history_find(const History *history, const char *namespace, const char *name);
+PodRecord *history_find(const PodHistory *history, const char *namespace, const char *name);

@@ -25,7 +25,7 @@ StopDecision stop_decide(StopProgress *progress, const StopFacts *facts, Millis 
     progress->stopped |= progress->began_at != NEVER && facts->cgroup_found && facts->processes == 0;
     if (progress->stopped)
         return (StopDecision){STOP_STOPPED, STOP_WAIT, "the pod's cgroup is empty"};
-    if (!facts->kubelet.gone)
+    if (!facts->kubelet.may_stop_pods)
         return leave_to_kubelet(progress, facts);
     if (facts->api == API_POD_LIVE)
         return (StopDecision){STOP_REFUSED, STOP_WAIT, "the pod is still running in the API"};

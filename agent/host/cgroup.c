@@ -35,7 +35,7 @@ static char *search(const char *folder, const char *key, int depth)
     AUTO(close_dir) DIR *dir = depth > 0 ? opendir(folder) : NULL;
     for (const char *name; (name = next_subfolder(dir));) {
         autofree char *path = xformat("%s/%s", folder, name);
-        Place place;
+        CgroupPlace place;
         if (place_of_cgroup(path, &place)) {
             if (streq(place.pod, key))
                 return TAKE(path);
@@ -68,7 +68,7 @@ static int count_members(const char *folder, int depth, Census *census)
 {
     AUTO(close_dir) DIR *dir = opendir(folder);
     autobuf Buf text = {0};
-    Place place = {.monitor = false};
+    CgroupPlace place = {.monitor = false};
     int r = !dir                 ? -errno
             : depth > WALK_DEPTH ? -ELOOP
                                  : file_read_at(dirfd(dir), "cgroup.procs", MAX_PROCS_FILE, &text);
@@ -138,7 +138,7 @@ int census_main_process(const Census *census, const char *container)
 int cgroup_signal(const char *key, int pid, int signal)
 {
     autobuf Buf text = {0};
-    Place place;
+    CgroupPlace place;
     autoclose int pidfd = pid > 1 ? pidfd_of(pid) : -ESRCH;
     if (pidfd < 0)
         return pidfd;
@@ -166,7 +166,7 @@ int cgroup_kill(const char *pod_dir, const char *key, const Census *census)
     AUTO(close_dir) DIR *dir = opendir(pod_dir);
     for (const char *name; (name = next_subfolder(dir));) {
         autofree char *path = xformat("%s/%s", pod_dir, name);
-        Place place;
+        CgroupPlace place;
         if (place_of_cgroup(path, &place) && !place.monitor && write_control(path, "cgroup.kill", "1") < 0)
             (void)write_control(path, "pids.max", "0"); /* so that nothing forks faster than we kill */
     }

@@ -6,15 +6,15 @@
 
 #include <signal.h>
 
-const RosterEntry *roster_find(const Roster *roster, const char *id)
+const RunningContainer *pod_containers_find(const PodContainers *running, const char *id)
 {
-    for (size_t i = 0; i < roster->count; i++)
-        if (streq(roster->entries[i].id, id))
-            return &roster->entries[i];
+    for (size_t i = 0; i < running->count; i++)
+        if (streq(running->entries[i].id, id))
+            return &running->entries[i];
     return NULL;
 }
 
-static void enrol(Roster *roster, const Member *member, const cJSON *containers)
+static void add_container(PodContainers *running, const Member *member, const cJSON *containers)
 {
     Bundle bundle = {.sandbox = false};
     ProcStat stat;
@@ -26,7 +26,7 @@ static void enrol(Roster *roster, const Member *member, const cJSON *containers)
     if (!listed) /* it was restarted, and the API was never told */
         listed = json_find(containers, "name", bundle.name);
 
-    RosterEntry *entry = APPEND(roster->entries, roster->count);
+    RunningContainer *entry = APPEND(running->entries, running->count);
     int wanted = signal_parse(json_text(listed, "stopSignal"));
     COPY(entry->id, member->container);
     entry->stop_signal = wanted ? wanted : bundle.stop_signal ? bundle.stop_signal : SIGTERM;
@@ -35,21 +35,22 @@ static void enrol(Roster *roster, const Member *member, const cJSON *containers)
         entry->rank++;
 }
 
-void roster_take(const char *cgroup_root, const char *key, const cJSON *containers, Roster *out)
+void pod_containers_read(const char *cgroup_root, const char *key, const cJSON *containers,
+                         PodContainers *out)
 {
-    *out = (Roster){.folder = cgroup_find_pod(cgroup_root, key)};
+    *out = (PodContainers){.folder = cgroup_find_pod(cgroup_root, key)};
     if (out->folder && cgroup_census(out->folder, &out->census) < 0)
         free(TAKE(out->folder));
     for (size_t i = 0; i < out->census.count; i++) {
         const Member *member = &out->census.members[i];
         if (*member->container && (i == 0 || !streq(member->container, member[-1].container)))
-            enrol(out, member, containers); /* a container's processes stand together */
+            add_container(out, member, containers); /* a container's processes stand together */
     }
 }
 
-void roster_free(Roster *roster)
+void pod_containers_free(PodContainers *running)
 {
-    free(roster->folder);
-    census_free(&roster->census);
-    free(roster->entries);
+    free(running->folder);
+    census_free(&running->census);
+    free(running->entries);
 }

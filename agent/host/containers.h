@@ -9,16 +9,17 @@ typedef struct {
     int stop_signal;
     bool sidecar;
     int rank; /* in the order of starting */
-} RosterEntry;
+} RunningContainer;
 
 typedef struct {
     char *folder; /* NULL if the pod's cgroup cannot be found or read */
     Census census;
-    RosterEntry *entries; /* without the sandbox */
+    RunningContainer *entries; /* without the sandbox */
     size_t count;
-} Roster;
+} PodContainers;
 
 /* `containers` is the list of a stop order, or NULL. */
-void roster_take(const char *cgroup_root, const char *key, const cJSON *containers, Roster *out);
-void roster_free(Roster *roster);
-const RosterEntry *roster_find(const Roster *roster, const char *id);
+void pod_containers_read(const char *cgroup_root, const char *key, const cJSON *containers,
+                         PodContainers *out);
+void pod_containers_free(PodContainers *running);
+const RunningContainer *pod_containers_find(const PodContainers *running, const char *id);

@@ -69,7 +69,7 @@ int proc_stat(int pid, ProcStat *out)
     return 0;
 }
 
-bool proc_parse_place(const char *text, Place *out)
+bool proc_parse_place(const char *text, CgroupPlace *out)
 {
     autofree char *copy = xstrdup(text);
     for (char *rest = copy, *line; (line = strsep(&rest, "\n"));)
@@ -113,7 +113,7 @@ static bool is_candidate(DIR *proc, const char *entry, int pid, const char *comm
     autobuf Buf name = {0};
     struct stat owner;
     ProcStat stat;
-    Place place;
+    CgroupPlace place;
     if (proc_read(pid, "comm", &name) < 0 || name.length != strlen(comm) + 1 ||
         !after_prefix(name.data, comm))
         return false;

@@ -18,7 +18,7 @@ bool proc_is_exiting(const ProcStat *stat); /* its main thread is, at least */
 int proc_read(int pid, const char *file, Buf *out);
 
 /* From the text of /proc/PID/cgroup. */
-bool proc_parse_place(const char *text, Place *out);
+bool proc_parse_place(const char *text, CgroupPlace *out);
 bool proc_parse_in_unit(const char *text, const char *unit);
 
 /* The first mount point in a mountinfo text that is under the pod's folder in the kubelet's. */

@@ -19,7 +19,7 @@ typedef struct {
     WorkloadRef workload;
     Change *changes;
     size_t count, capacity;
-} History;
+} PodHistory;
 
 typedef struct {
     Map histories, users;
@@ -27,7 +27,7 @@ typedef struct {
 
 static void history_free(void *value)
 {
-    History *history = value;
+    PodHistory *history = value;
     for (size_t i = 0; i < history->count; i++)
         free(history->changes[i].pod);
     free(history->changes);
@@ -49,9 +49,9 @@ static void note_change(void *user, const AuditChange *change)
     Part *part = user;
     const WorkloadRef *workload = &change->workload;
     autofree char *key = xformat("%d/%s/%s", workload->kind, workload->namespace, workload->name);
-    History *history = map_get(&part->histories, key);
+    PodHistory *history = map_get(&part->histories, key);
     if (!history) {
-        map_put(&part->histories, key, history = NEW(History));
+        map_put(&part->histories, key, history = NEW(PodHistory));
         history->workload = *workload;
     }
     if (history->count == history->capacity) {
@@ -116,7 +116,7 @@ static void add_loop(cJSON *loops, const WorkloadRef *workload, const Streak *st
 
 /* Two creations in a row have a deletion between them, even if it was of a whole collection or is in a log
  * that we were not given. Of several deletions in a row, the first did it. */
-static void find_in_history(History *history, const LoopRule *rule, cJSON *loops)
+static void find_in_history(PodHistory *history, const LoopRule *rule, cJSON *loops)
 {
     Change *end = history->changes + history->count, *start = history->changes, *deletion = NULL;
     Streak streak = {0};
@@ -150,7 +150,7 @@ int audit_find_loops(Spool *spool, const LoopRule *rule, cJSON *loops, Error *er
     for (size_t i = 0; i < SPOOL_PARTS && r == 0; i++) {
         Part part = {0};
         r = spool_replay(spool, i, note_change, &part, error);
-        MAP_EACH (History, history, &part.histories)
+        MAP_EACH (PodHistory, history, &part.histories)
             find_in_history(history, rule, loops);
         map_clear(&part.histories, history_free);
         map_clear(&part.users, free);

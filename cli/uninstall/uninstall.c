@@ -18,7 +18,7 @@ enum {
     ATTEMPTS = 5
 };
 
-static void record(cJSON *list, const char *object, const char *message)
+static void add_entry(cJSON *list, const char *object, const char *message)
 {
     cJSON *entry = json_append_object(list);
     json_put_text(entry, "object", object);
@@ -27,7 +27,7 @@ static void record(cJSON *list, const char *object, const char *message)
 
 void removal_done(Removal *removal, const char *object, const char *what)
 {
-    record(removal->done, object, what);
+    add_entry(removal->done, object, what);
     if (!removal->quiet)
         print_line("%s %s: %s", removal->dry_run ? "would do" : "done", object, what);
     fflush(stdout);
@@ -40,7 +40,7 @@ void removal_left(Removal *removal, const char *object, const char *format, ...)
     va_start(args, format);
     vsnprintf(message, sizeof message, format, args);
     va_end(args);
-    record(removal->left, object, message);
+    add_entry(removal->left, object, message);
     if (!removal->quiet)
         print_line("LEFT %s: %s", object, message);
 }
@@ -104,7 +104,7 @@ static bool unmark(Removal *removal, ActionKind kind, const char *name, const No
                    KubeReply *reply)
 {
     Action action = {{.kind = kind}, node};
-    COPY(action.ticket.node, name);
+    COPY(action.id.node, name);
     AUTO(write_free) Write write = write_for(&action, wall_clock());
     if (kind == ACTION_UNTAINT)
         cJSON_AddNullToObject(json_put_object(write.body, "metadata.annotations"), PAUSED_ANNOTATION);

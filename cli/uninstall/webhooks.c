@@ -22,7 +22,7 @@ static bool node_is_well(Removal *removal, const char *name)
     autojson cJSON *report = kube_get(removal->kube, report_path, &reply);
     AUTO(node_facts_free) NodeFacts facts;
     node_facts_read(node, &facts);
-    return facts.ready == READY_TRUE && !facts.marks.taint && !beat_read(report).lost;
+    return facts.ready == READY_TRUE && !facts.marks.taint && !heartbeat_read(report).lost;
 }
 
 static int check_workload(Removal *removal, const cJSON *policy, Error *error)

@@ -19,7 +19,7 @@
 #define AGENT_SOCKET "/run/lifeboat/agent.sock"
 
 /* Slow heartbeats vary by this much either way, so that nodes which booted together drift apart. */
-#define SLOW_BEAT_JITTER_PERCENT 10
+#define SLOW_HEARTBEAT_JITTER_PERCENT 10
 
 typedef enum {
     KUBELET_UNKNOWN,

@@ -29,10 +29,10 @@ static cJSON *ref_append(cJSON *array, const PodRef *ref)
     return item;
 }
 
-void spec_read(const cJSON *report, Spec *out)
+void report_spec_read(const cJSON *report, ReportSpec *out)
 {
     const cJSON *spec = json_at(report, "spec");
-    *out = (Spec){
+    *out = (ReportSpec){
         .period = MAX(json_int(spec, "heartbeatMillis", 0), 0),
         .state = LOOKUP(STATE_NAMES, json_text(spec, "verdict.state"), STATE_HEALTHY),
         .loss = TERM(LOSSES, json_text(spec, "verdict.reason")),
@@ -41,13 +41,13 @@ void spec_read(const cJSON *report, Spec *out)
         .shutdown_handled = json_flag(spec, "shutdownHandled"),
     };
     JSON_EACH (item, spec, "protectedPods") {
-        SpecPod *pod = APPEND(out->pods, out->pod_count);
+        ProtectedPod *pod = APPEND(out->pods, out->pod_count);
         ref_read(item, &pod->ref);
         pod->protection = TERM(PROTECTIONS, json_text(item, "as"));
         pod->hold = TERM(HOLDS, json_text(item, "held.reason"));
     }
     JSON_EACH (item, spec, "stopOrders") {
-        Order *order = APPEND(out->orders, out->order_count);
+        StopOrder *order = APPEND(out->orders, out->order_count);
         ref_read(item, &order->ref);
         owner_read(json_at(item, "owner"), &order->owner);
         order->grace = SECONDS(json_int(item, "gracePeriodSeconds", 30));
@@ -61,7 +61,7 @@ static void put_hold(cJSON *object, Hold hold)
     json_put_nonempty(object, "held.message", HOLDS[hold].meaning);
 }
 
-static void append_order(cJSON *orders, const Order *order)
+static void append_order(cJSON *orders, const StopOrder *order)
 {
     cJSON *item = ref_append(orders, &order->ref);
     json_put_int(item, "gracePeriodSeconds", order->grace / 1000);
@@ -73,7 +73,7 @@ static void append_order(cJSON *orders, const Order *order)
     json_put_nonempty(item, "owner.uid", order->owner.uid);
 }
 
-cJSON *spec_to_json(const Spec *spec)
+cJSON *report_spec_to_json(const ReportSpec *spec)
 {
     cJSON *json = cJSON_CreateObject(), *verdict = json_put_object(json, "verdict");
     json_put_int(json, "heartbeatMillis", spec->period);
@@ -95,36 +95,36 @@ cJSON *spec_to_json(const Spec *spec)
     return json;
 }
 
-void spec_add_order(Spec *spec, const Order *order)
+void report_spec_add_order(ReportSpec *spec, const StopOrder *order)
 {
-    Order *copy = APPEND(spec->orders, spec->order_count);
+    StopOrder *copy = APPEND(spec->orders, spec->order_count);
     *copy = *order;
     copy->containers = json_copy(order->containers);
 }
 
-Spec spec_copy(const Spec *spec)
+ReportSpec report_spec_copy(const ReportSpec *spec)
 {
-    Spec copy = *spec;
+    ReportSpec copy = *spec;
     copy.pods = NULL;
     copy.orders = NULL;
     copy.pod_count = copy.order_count = 0;
     for (size_t i = 0; i < spec->pod_count; i++)
         *APPEND(copy.pods, copy.pod_count) = spec->pods[i];
     for (size_t i = 0; i < spec->order_count; i++)
-        spec_add_order(&copy, &spec->orders[i]);
+        report_spec_add_order(&copy, &spec->orders[i]);
     return copy;
 }
 
-void spec_free(Spec *spec)
+void report_spec_free(ReportSpec *spec)
 {
     for (size_t i = 0; i < spec->order_count; i++)
         cJSON_Delete(spec->orders[i].containers);
     free(spec->orders);
     free(spec->pods);
-    *spec = (Spec){0};
+    *spec = (ReportSpec){0};
 }
 
-bool spec_has_order(const Spec *spec, const char *uid)
+bool report_spec_has_order(const ReportSpec *spec, const char *uid)
 {
     for (size_t i = 0; i < spec->order_count; i++)
         if (streq(spec->orders[i].ref.uid, uid))
@@ -132,7 +132,7 @@ bool spec_has_order(const Spec *spec, const char *uid)
     return false;
 }
 
-bool spec_equal(const Spec *a, const Spec *b)
+bool report_spec_equal(const ReportSpec *a, const ReportSpec *b)
 {
     if (a->period != b->period || a->state != b->state || a->loss != b->loss || a->hold != b->hold ||
         a->agent_absent != b->agent_absent || a->shutdown_handled != b->shutdown_handled ||

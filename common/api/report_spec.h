@@ -16,14 +16,14 @@ typedef struct {
     PodRef ref;
     Protection protection;
     Hold hold;
-} SpecPod;
+} ProtectedPod;
 
 typedef struct {
     PodRef ref;
     OwnerRef owner; /* the uid is "" if no replacement is expected */
     Millis grace;
     cJSON *containers;
-} Order;
+} StopOrder;
 
 typedef struct {
     Millis period; /* 0 if the report has no spec */
@@ -32,17 +32,17 @@ typedef struct {
     Hold hold;
     bool agent_absent;
     bool shutdown_handled;
-    SpecPod *pods;
+    ProtectedPod *pods;
     size_t pod_count;
-    Order *orders;
+    StopOrder *orders;
     size_t order_count;
-} Spec;
+} ReportSpec;
 
-void spec_read(const cJSON *report, Spec *out);
-cJSON *spec_to_json(const Spec *spec);
-Spec spec_copy(const Spec *spec);
-void spec_free(Spec *spec);
-bool spec_equal(const Spec *a, const Spec *b);
+void report_spec_read(const cJSON *report, ReportSpec *out);
+cJSON *report_spec_to_json(const ReportSpec *spec);
+ReportSpec report_spec_copy(const ReportSpec *spec);
+void report_spec_free(ReportSpec *spec);
+bool report_spec_equal(const ReportSpec *a, const ReportSpec *b);
 
-void spec_add_order(Spec *spec, const Order *order); /* copies it */
-bool spec_has_order(const Spec *spec, const char *uid);
+void report_spec_add_order(ReportSpec *spec, const StopOrder *order); /* copies it */
+bool report_spec_has_order(const ReportSpec *spec, const char *uid);

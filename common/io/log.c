@@ -88,23 +88,22 @@ void log_event(int priority, const char *event, const char *object, const char *
         send_to_stderr(priority, message);
 }
 
-void complain(Complaint *complaint, const char *subject, const char *problem)
+void warn_throttled(ThrottledWarning *warning, const char *subject, const char *problem)
 {
     Millis now = monotonic_clock();
     uint32_t cause = 0;
     for (const char *c = problem; *c; c++)
         if (*c < '0' || *c > '9') /* "after 3 ms" and "after 4 ms" are one cause */
             cause = cause * 31 + (unsigned char)*c;
-    if (complaint->failing &&
-        now - complaint->logged_at < (cause == complaint->cause ? MINUTES(1) : SECONDS(5)))
+    if (warning->failing && now - warning->logged_at < (cause == warning->cause ? MINUTES(1) : SECONDS(5)))
         return;
-    *complaint = (Complaint){true, now, cause};
+    *warning = (ThrottledWarning){true, now, cause};
     log_warning("%s: %s; retrying", subject, problem);
 }
 
-void complaint_over(Complaint *complaint, const char *subject)
+void warning_over(ThrottledWarning *warning, const char *subject)
 {
-    if (complaint->failing)
+    if (warning->failing)
         log_info("%s: working again", subject);
-    complaint->failing = false;
+    warning->failing = false;
 }

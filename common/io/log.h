@@ -22,7 +22,7 @@ typedef struct {
     bool failing;
     Millis logged_at;
     uint32_t cause;
-} Complaint;
+} ThrottledWarning;
 
-void complain(Complaint *complaint, const char *subject, const char *problem);
-void complaint_over(Complaint *complaint, const char *subject);
+void warn_throttled(ThrottledWarning *warning, const char *subject, const char *problem);
+void warning_over(ThrottledWarning *warning, const char *subject);

@@ -18,7 +18,7 @@ struct Metrics {
     char address[NAME_SIZE];
     Server *server;
     Timer retry;
-    Complaint complaint;
+    ThrottledWarning warning;
 };
 
 static const Metric BUILD_INFO = {"lifeboat_build_info", "Always 1; the label has the version.", {"version"}};
@@ -138,11 +138,11 @@ static void try_to_listen(void *user)
     Address address;
     int fd = address_parse(metrics->address, &address);
     if (fd < 0 || (fd = address_listen(&address)) < 0) {
-        complain(&metrics->complaint, subject, strerror(-fd));
+        warn_throttled(&metrics->warning, subject, strerror(-fd));
         timer_after(&metrics->retry, SECONDS(5));
         return;
     }
-    complaint_over(&metrics->complaint, subject);
+    warning_over(&metrics->warning, subject);
     metrics->server = server_new(fd, "\r\n\r\n", on_request, metrics);
 }
 

@@ -21,7 +21,7 @@ struct Recorder {
     Timer retry;
     unsigned failures;
     Random random;
-    Complaint complaint;
+    ThrottledWarning warning;
     Map quiet_until; /* of Millis */
 };
 
@@ -33,7 +33,7 @@ static void on_stored(void *user, KubeReply *reply)
     bool passing = reply->status == 0 || reply->status == 401 || reply->status == 429 || reply->status >= 500;
     recorder->call = NULL;
     if (passing) {
-        complain(&recorder->complaint, "storing Events", reply->error.text);
+        warn_throttled(&recorder->warning, "storing Events", reply->error.text);
         Millis delay = jitter(&recorder->random, backoff(++recorder->failures, 500, SECONDS(10)), 25);
         timer_after(&recorder->retry, reply->retry_after + delay);
         return;
@@ -41,7 +41,7 @@ static void on_stored(void *user, KubeReply *reply)
     /* An Event's name is fixed when it is queued, so a conflict means that an earlier attempt got through. */
     if (!kube_ok(reply) && reply->status != 409)
         log_warning("an Event was refused: %s", reply->error.text);
-    complaint_over(&recorder->complaint, "storing Events");
+    warning_over(&recorder->warning, "storing Events");
     recorder->failures = 0;
     recorder->queued--;
     cJSON_DeleteItemFromArray(recorder->queue, 0);
@@ -80,8 +80,8 @@ static void fill_event(Recorder *recorder, cJSON *event, const Subject *subject)
     json_put_int(event, "count", 1);
 }
 
-void record(Recorder *recorder, const Subject *subject, bool warning, const char *reason, const char *format,
-            ...)
+void recorder_event(Recorder *recorder, const Subject *subject, bool warning, const char *reason,
+                    const char *format, ...)
 {
     char text[800], message[1000], object[2 * NAME_SIZE];
     bool namespaced = subject->namespace && *subject->namespace;

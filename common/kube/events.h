@@ -13,8 +13,8 @@ Recorder *recorder_new(Kube *kube, const char *component, const char *host);
 void recorder_free(Recorder *recorder);
 
 /* Events queue up while the API is away. Past 1,000, new ones are only logged. */
-void record(Recorder *recorder, const Subject *subject, bool warning, const char *reason, const char *format,
-            ...) PRINTF(5);
+void recorder_event(Recorder *recorder, const Subject *subject, bool warning, const char *reason,
+                    const char *format, ...) PRINTF(5);
 
 /* For something that may repeat: true at most once in `interval` for each key. */
 bool recorder_allows(Recorder *recorder, const char *key, Millis interval);

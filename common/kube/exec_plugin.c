@@ -9,7 +9,7 @@
 #define RUN_AT_MOST_EVERY SECONDS(2)
 #define RENEW_EARLY SECONDS(10)
 
-struct Plugin {
+struct ExecPlugin {
     Kubeconfig *config;
     bool interactive;
     Process *process;
@@ -25,7 +25,7 @@ static void replace(Buf *buf, const char *text)
     buf_add(buf, text, strlen(text));
 }
 
-static int take_credential(Plugin *plugin, const Buf *output)
+static int take_credential(ExecPlugin *plugin, const Buf *output)
 {
     Kubeconfig *config = plugin->config;
     autojson cJSON *reply = json_parse(buf_text(output), output->length);
@@ -46,7 +46,7 @@ static int take_credential(Plugin *plugin, const Buf *output)
 
 static void on_exit_of_plugin(void *user, const ProcessResult *result)
 {
-    Plugin *plugin = user;
+    ExecPlugin *plugin = user;
     const char *command = json_text(plugin->config->exec, "command");
     plugin->process = NULL;
     plugin->next_run_at = monotonic_clock() + RUN_AT_MOST_EVERY;
@@ -58,7 +58,7 @@ static void on_exit_of_plugin(void *user, const ProcessResult *result)
     plugin->changed(plugin->user);
 }
 
-static char *exec_info(const Plugin *plugin)
+static char *exec_info(const ExecPlugin *plugin)
 {
     const Kubeconfig *config = plugin->config;
     autojson cJSON *info = cJSON_CreateObject();
@@ -87,7 +87,7 @@ static void free_list(char ***list)
     free(*list);
 }
 
-static int run(Plugin *plugin)
+static int run(ExecPlugin *plugin)
 {
     const cJSON *exec = plugin->config->exec;
     AUTO(free_list) char **argv = NULL;
@@ -116,7 +116,7 @@ static int run(Plugin *plugin)
     return process_start(&spec, on_exit_of_plugin, plugin, &plugin->process);
 }
 
-int plugin_ready(Plugin *plugin, Error *error)
+int exec_plugin_ready(ExecPlugin *plugin, Error *error)
 {
     Millis now = monotonic_clock();
     if (now < plugin->good_until)
@@ -135,21 +135,21 @@ int plugin_ready(Plugin *plugin, Error *error)
     return -EACCES;
 }
 
-void plugin_expire(Plugin *plugin)
+void exec_plugin_expire(ExecPlugin *plugin)
 {
     plugin->good_until = MIN(plugin->good_until, plugin->next_run_at);
 }
 
-Plugin *plugin_new(Kubeconfig *config, bool interactive, Callback *changed, void *user)
+ExecPlugin *exec_plugin_new(Kubeconfig *config, bool interactive, Callback *changed, void *user)
 {
-    Plugin *plugin = NEW(Plugin);
-    *plugin = (Plugin){
+    ExecPlugin *plugin = NEW(ExecPlugin);
+    *plugin = (ExecPlugin){
         config,      interactive, .good_until = LONG_AGO, .next_run_at = LONG_AGO, .changed = changed,
         .user = user};
     return plugin;
 }
 
-void plugin_free(Plugin *plugin)
+void exec_plugin_free(ExecPlugin *plugin)
 {
     if (plugin)
         process_cancel(plugin->process);

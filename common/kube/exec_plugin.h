@@ -4,14 +4,14 @@
 #include "common/io/loop.h"
 #include "common/kube/kubeconfig.h"
 
-typedef struct Plugin Plugin;
+typedef struct ExecPlugin ExecPlugin;
 
 /* Fills the token, or the certificate and key, of `config`. `changed` runs after each attempt. */
-Plugin *plugin_new(Kubeconfig *config, bool interactive, Callback *changed, void *user);
-void plugin_free(Plugin *plugin);
+ExecPlugin *exec_plugin_new(Kubeconfig *config, bool interactive, Callback *changed, void *user);
+void exec_plugin_free(ExecPlugin *plugin);
 
 /* 0 if the credentials are good, -EINPROGRESS while the plugin runs, or its failure. */
-int plugin_ready(Plugin *plugin, Error *error);
+int exec_plugin_ready(ExecPlugin *plugin, Error *error);
 
 /* The server has refused the credentials. */
-void plugin_expire(Plugin *plugin);
+void exec_plugin_expire(ExecPlugin *plugin);

@@ -12,11 +12,11 @@
 struct Session {
     KubeSource source;
     Kubeconfig *config;
-    Plugin *plugin;
+    ExecPlugin *plugin;
     Resolver *resolver; /* of the host that we connect to, unless that is an address */
     int ca_fd;          /* libcurl 7.76 takes a CA only as a file */
     Millis next_reload_at;
-    Complaint reloading;
+    ThrottledWarning reloading;
     Callback *changed;
     void *user;
 };
@@ -86,9 +86,10 @@ static void adopt(Session *session, Kubeconfig *config)
         close_pointer(&session->ca_fd);
         session->ca_fd = ca_fd;
     }
-    plugin_free(TAKE(session->plugin));
+    exec_plugin_free(TAKE(session->plugin));
     if (config->exec)
-        session->plugin = plugin_new(config, session->source.interactive, session->changed, session->user);
+        session->plugin =
+            exec_plugin_new(config, session->source.interactive, session->changed, session->user);
     if (config->insecure && !session->config)
         log_warning("the kubeconfig sets insecure-skip-tls-verify, so %s is not verified", config->server);
     kubeconfig_free(session->config);
@@ -104,7 +105,7 @@ static void reload(Session *session)
     if (load(&session->source, &config, &error) < 0) {
         /* It may be half written. What we have may well still work. */
         session->next_reload_at = monotonic_clock() + SECONDS(1);
-        complain(&session->reloading, "reloading credentials", error.text);
+        warn_throttled(&session->reloading, "reloading credentials", error.text);
         return;
     }
     adopt(session, config);
@@ -127,7 +128,7 @@ int session_ready(Session *session, Error *error)
                                    first_hop(session->config)->host, problem)
                        : -EINPROGRESS;
     }
-    return session->plugin ? plugin_ready(session->plugin, error) : 0;
+    return session->plugin ? exec_plugin_ready(session->plugin, error) : 0;
 }
 
 static void append(struct curl_slist **list, char *text)
@@ -215,7 +216,7 @@ void session_return(SessionLoan *loan)
 void session_refused(Session *session)
 {
     if (session->plugin)
-        plugin_expire(session->plugin);
+        exec_plugin_expire(session->plugin);
 }
 
 const Kubeconfig *session_config(const Session *session)
@@ -241,7 +242,7 @@ void session_free(Session *session)
 {
     if (!session)
         return;
-    plugin_free(session->plugin);
+    exec_plugin_free(session->plugin);
     resolver_free(session->resolver);
     kubeconfig_free(session->config);
     close_pointer(&session->ca_fd);

@@ -28,7 +28,7 @@ struct Watch {
     bool live;
     Millis opened_at;
     Error problem;
-    Complaint complaint;
+    ThrottledWarning warning;
 };
 
 static void resume(void *user);
@@ -54,7 +54,7 @@ static void retry_later(Watch *watch, const char *problem, Millis at_least)
 {
     kube_cancel(TAKE(watch->call));
     error_set(&watch->problem, 0, "%s", problem);
-    complain(&watch->complaint, watch->subject, problem);
+    warn_throttled(&watch->warning, watch->subject, problem);
     timer_after(&watch->retry, at_least + jitter(&watch->random,
                                                  backoff(++watch->failures, FIRST_RETRY, LONGEST_RETRY), 25));
     set_live(watch, false);
@@ -108,7 +108,7 @@ static void on_page(void *user, KubeReply *reply)
     watch->call = NULL;
     if (reply->status == 404 && watch->spec.optional) {
         forget_unlisted(watch);
-        complaint_over(&watch->complaint, watch->subject);
+        warning_over(&watch->warning, watch->subject);
         timer_after(&watch->retry, jitter(&watch->random, LOOK_FOR_KIND_EVERY, 25));
         set_live(watch, true);
         return;
@@ -151,8 +151,8 @@ static void on_line(void *user, const char *line, size_t length)
     Watch *watch = user;
     if (!line) {
         watch->opened_at = monotonic_clock();
-        if (watch->failures == 0 || watch->opened_at - watch->complaint.logged_at >= HEALTHY_STREAM)
-            complaint_over(&watch->complaint, watch->subject);
+        if (watch->failures == 0 || watch->opened_at - watch->warning.logged_at >= HEALTHY_STREAM)
+            warning_over(&watch->warning, watch->subject);
         set_live(watch, true);
         return;
     }

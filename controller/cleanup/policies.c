@@ -4,7 +4,7 @@
 #include "common/io/log.h"
 #include "common/kube/watch.h"
 #include "controller/cleanup/core/policy_status.h"
-#include "controller/cleanup/task.h"
+#include "controller/cleanup/pending.h"
 #include "controller/cleanup/workload_watch.h"
 
 /* Watches that are only starting up are not worth a status. */
@@ -29,94 +29,98 @@ struct Policies {
 typedef struct {
     Policies *all;
     Policy policy;
-    WorkloadWatch *workload; /* NULL if the policy is invalid */
-    Task task;               /* its chore is NULL while it is idle */
-    Aim task_aim;
+    WorkloadWatch *workload;     /* NULL if the policy is invalid */
+    PendingPolicyAction pending; /* its chore is NULL while it is idle */
+    Aim pending_aim;
     Millis saw_at;
 
     cJSON *status, *sent_status;
     KubeCall *status_call;
     Millis status_due_at;
     unsigned status_failures;
-    Complaint complaint;
+    ThrottledWarning warning;
 } Entry;
 
 #define EXPLAIN(entry, ...)                                                                                  \
-    record((entry)->all->controller->recorder,                                                               \
-           &(Subject){API_VERSION, "CleanupPolicy", NULL, (entry)->policy.name, (entry)->policy.uid},        \
-           __VA_ARGS__)
+    recorder_event(                                                                                          \
+        (entry)->all->controller->recorder,                                                                  \
+        &(Subject){API_VERSION, "CleanupPolicy", NULL, (entry)->policy.name, (entry)->policy.uid},           \
+        __VA_ARGS__)
 
-static void explain_attempt(Entry *entry, ChoreState state)
+static void explain_attempt(Entry *entry, PolicyActionState state)
 {
-    const Task *task = &entry->task;
-    const Chore *chore = task->chore;
-    autofree char *action = chore_describe(chore);
-    bool news = !streq(chore->message.text, task->message.text), webhook = chore->kind == CHORE_FAIL_OPEN;
-    const char *reason = !webhook                  ? "CleanedUp"
-                         : chore->aim == AIM_APPLY ? "WebhookOpened"
-                                                   : "WebhookRestored";
-    if (state == CHORE_FAILED || task->changes)
-        metric_add(entry->all->controller->metrics, &ATTEMPTS, CHORE_NAMES[chore->kind],
-                   CHORE_STATE_NAMES[state], 1);
-    if (state == CHORE_FAILED && (chore->failures == 0 || (news && chore->failures < 5)))
-        EXPLAIN(entry, true, "ActionFailed", "%s failed, and will be retried: %s", action,
-                task->message.text);
-    else if (state == CHORE_PENDING && news)
-        EXPLAIN(entry, false, "ActionHeld", "%s: %s", action, task->message.text);
-    else if ((state == CHORE_DONE || state == CHORE_PRETENDED) && (task->changes || !webhook))
-        EXPLAIN(entry, false, reason, "%s%s is %s, so %s%s: %s", task->dry_run ? "Dry run: " : "",
+    const PendingPolicyAction *pending = &entry->pending;
+    const PolicyAction *action = pending->action;
+    autofree char *description = policy_action_describe(action);
+    bool news = !streq(action->message.text, pending->message.text),
+         webhook = action->kind == POLICY_ACTION_FAIL_OPEN;
+    const char *reason = !webhook                   ? "CleanedUp"
+                         : action->aim == AIM_APPLY ? "WebhookOpened"
+                                                    : "WebhookRestored";
+    if (state == POLICY_ACTION_FAILED || pending->changes)
+        metric_add(entry->all->controller->metrics, &ATTEMPTS, POLICY_ACTION_NAMES[action->kind],
+                   POLICY_ACTION_STATE_NAMES[state], 1);
+    if (state == POLICY_ACTION_FAILED && (action->failures == 0 || (news && action->failures < 5)))
+        EXPLAIN(entry, true, "ActionFailed", "%s failed, and will be retried: %s", description,
+                pending->message.text);
+    else if (state == POLICY_ACTION_PENDING && news)
+        EXPLAIN(entry, false, "ActionHeld", "%s: %s", description, pending->message.text);
+    else if ((state == POLICY_ACTION_DONE || state == POLICY_ACTION_PRETENDED) &&
+             (pending->changes || !webhook))
+        EXPLAIN(entry, false, reason, "%s%s is %s, so %s%s: %s", pending->dry_run ? "Dry run: " : "",
                 entry->policy.workload_text,
-                chore->aim == AIM_UNDO                    ? "up"
+                action->aim == AIM_UNDO                   ? "up"
                 : entry->policy.presence == PRESENCE_GONE ? "gone"
                                                           : "down",
-                chore->aim == AIM_UNDO ? "undid " : "ran ", action, task->message.text);
+                action->aim == AIM_UNDO ? "undid " : "ran ", description, pending->message.text);
 }
 
-static void on_task_ended(void *user, ChoreState state)
+static void on_action_ended(void *user, PolicyActionState state)
 {
     Entry *entry = user;
     explain_attempt(entry, state);
-    if (entry->task.found_workload) { /* a watch that missed its return cannot time its next absence */
+    if (entry->pending.found_workload) { /* a watch that missed its return cannot time its next absence */
         workload_watch_free(entry->workload);
         entry->workload = workload_watch_new(entry->all->controller, &entry->policy.workload);
         policy_observe(&entry->policy, PRESENCE_UNKNOWN, entry->policy.paused, monotonic_clock());
     }
-    chore_ended(entry->task.chore, state, entry->task.message.text, entry->task.retry_after,
-                monotonic_clock());
-    task_clear(&entry->task);
+    policy_action_ended(entry->pending.action, state, entry->pending.message.text, entry->pending.retry_after,
+                        monotonic_clock());
+    pending_clear(&entry->pending);
     controller_wake(entry->all->controller);
 }
 
-static const Policy *other_holder(const Entry *entry, const Chore *chore)
+static const Policy *other_holder(const Entry *entry, const PolicyAction *action)
 {
     MAP_EACH (const Entry, other, &entry->all->entries)
-        if (other != entry && policy_holds_open(&other->policy, chore))
+        if (other != entry && policy_holds_open(&other->policy, action))
             return &other->policy;
     return NULL;
 }
 
-static void start_task(Entry *entry, Chore *chore)
+static void start_action(Entry *entry, PolicyAction *action)
 {
     Controller *controller = entry->all->controller;
-    const Policy *holder = chore->aim == AIM_UNDO ? other_holder(entry, chore) : NULL;
-    entry->task = (Task){controller->kube, &entry->policy, chore, controller->settings.rules.dry_run,
-                         on_task_ended,    entry};
-    entry->task_aim = chore->aim;
+    const Policy *holder = action->aim == AIM_UNDO ? other_holder(entry, action) : NULL;
+    entry->pending = (PendingPolicyAction){
+        controller->kube, &entry->policy, action, controller->settings.rules.dry_run, on_action_ended, entry};
+    entry->pending_aim = action->aim;
     if (holder)
-        task_end(&entry->task, CHORE_PENDING, "CleanupPolicy %s holds it open", holder->name);
-    else if (chore->kind == CHORE_FAIL_OPEN)
-        task_start_webhook(&entry->task);
+        pending_end(&entry->pending, POLICY_ACTION_PENDING, "CleanupPolicy %s holds it open", holder->name);
+    else if (action->kind == POLICY_ACTION_FAIL_OPEN)
+        pending_start_webhook(&entry->pending);
     else
-        task_start_cleanup(&entry->task);
+        pending_start_cleanup(&entry->pending);
 }
 
-static void run_chores(Entry *entry, bool acting, Millis now)
+static void run_actions(Entry *entry, bool acting, Millis now)
 {
-    Chore *chore = entry->task.chore;
-    if (chore && (!acting || chore->aim != entry->task_aim || !chore_is_allowed(&entry->policy, chore, now)))
-        task_clear(&entry->task);
-    if (acting && !entry->task.chore && (chore = policy_next_chore(&entry->policy, now)))
-        start_task(entry, chore);
+    PolicyAction *action = entry->pending.action;
+    if (action && (!acting || action->aim != entry->pending_aim ||
+                   !policy_action_is_allowed(&entry->policy, action, now)))
+        pending_clear(&entry->pending);
+    if (acting && !entry->pending.action && (action = policy_next_action(&entry->policy, now)))
+        start_action(entry, action);
 }
 
 static void on_status_written(void *user, KubeReply *reply)
@@ -128,10 +132,10 @@ static void on_status_written(void *user, KubeReply *reply)
     entry->status_due_at =
         monotonic_clock() + reply->retry_after + backoff(entry->status_failures + 1, STATUS_GAP, SECONDS(10));
     if (!kube_ok(reply)) {
-        complain(&entry->complaint, "writing the status of a CleanupPolicy", reply->error.text);
+        warn_throttled(&entry->warning, "writing the status of a CleanupPolicy", reply->error.text);
         return;
     }
-    complaint_over(&entry->complaint, "writing the status of a CleanupPolicy");
+    warning_over(&entry->warning, "writing the status of a CleanupPolicy");
     cJSON_Delete(entry->status);
     entry->status = TAKE(sent);
 }
@@ -178,10 +182,11 @@ static void publish_metrics(const Entry *entry)
     const Policy *policy = &entry->policy;
     bool failing = *policy->invalid.text;
     size_t open = 0;
-    for (size_t i = 0; i < policy->chore_count; i++) {
-        const Chore *chore = &policy->chores[i];
-        failing |= chore->state == CHORE_FAILED;
-        open += chore->kind == CHORE_FAIL_OPEN && chore->aim == AIM_APPLY && chore->state == CHORE_DONE;
+    for (size_t i = 0; i < policy->action_count; i++) {
+        const PolicyAction *action = &policy->actions[i];
+        failing |= action->state == POLICY_ACTION_FAILED;
+        open += action->kind == POLICY_ACTION_FAIL_OPEN && action->aim == AIM_APPLY &&
+                action->state == POLICY_ACTION_DONE;
     }
     metric_set(entry->all->controller->metrics, &FAILING, policy->name, NULL, failing);
     metric_set(entry->all->controller->metrics, &OPEN, policy->name, NULL, open);
@@ -205,7 +210,7 @@ void policies_step(Policies *policies, Millis now)
         if (entry->workload)
             observe(entry, can_see, now);
     MAP_EACH (Entry, entry, &policies->entries) {
-        run_chores(entry, can_see && cluster->leading, now);
+        run_actions(entry, can_see && cluster->leading, now);
         if (can_see && cluster->leading)
             write_status(entry, now);
     }
@@ -215,19 +220,21 @@ void policies_step(Policies *policies, Millis now)
  * cluster. */
 static void warn_of_abandoned(Entry *entry, const Policy *successor)
 {
-    for (size_t i = 0; entry->all->controller->cluster.leading && i < entry->policy.chore_count; i++) {
-        const Chore *chore = &entry->policy.chores[i];
-        bool open = chore->aim == AIM_APPLY || (chore->aim == AIM_UNDO && chore->state != CHORE_DONE);
-        if (chore->kind == CHORE_FAIL_OPEN && open && !(successor && policy_names_webhook(successor, chore)))
+    for (size_t i = 0; entry->all->controller->cluster.leading && i < entry->policy.action_count; i++) {
+        const PolicyAction *action = &entry->policy.actions[i];
+        bool open =
+            action->aim == AIM_APPLY || (action->aim == AIM_UNDO && action->state != POLICY_ACTION_DONE);
+        if (action->kind == POLICY_ACTION_FAIL_OPEN && open &&
+            !(successor && policy_names_webhook(successor, action)))
             EXPLAIN(entry, true, "WebhookLeftOpen", "the policy no longer covers %s %s, which stays as it is",
-                    json_text(chore->target, "kind"), json_text(chore->target, "name"));
+                    json_text(action->target, "kind"), json_text(action->target, "name"));
     }
 }
 
 static void entry_free(void *value)
 {
     Entry *entry = value;
-    task_clear(&entry->task);
+    pending_clear(&entry->pending);
     kube_cancel(entry->status_call);
     workload_watch_free(entry->workload);
     policy_free(&entry->policy);

@@ -42,8 +42,8 @@ static void on_patched(void *user, KubeReply *reply)
                NULL, 1);
     if (!kube_ok(reply)) {
         if (attempt->failures++ == 0)
-            record(controller->recorder, &subject, true, "DrainMarksFailed",
-                   "cannot mark this catalog pod for drains, and will retry: %s", reply->error.text);
+            recorder_event(controller->recorder, &subject, true, "DrainMarksFailed",
+                           "cannot mark this catalog pod for drains, and will retry: %s", reply->error.text);
         attempt->retry_at =
             monotonic_clock() + reply->retry_after + backoff(attempt->failures, 250, MINUTES(1));
         return;
@@ -52,10 +52,11 @@ static void on_patched(void *user, KubeReply *reply)
     attempt->failures++;
     attempt->retry_at =
         dry_run ? NEVER : monotonic_clock() + backoff(attempt->failures, SECONDS(1), MINUTES(10));
-    record(controller->recorder, &subject, false, "MarkedForDrain", "%s %s%s%s, so that it blocks no drain",
-           dry_run ? "Dry run: would set" : "Set", attempt->annotates ? "safe-to-evict" : "",
-           attempt->annotates && attempt->adopts ? " and " : "",
-           attempt->adopts ? "controller: true on the CatalogSource reference" : "");
+    recorder_event(controller->recorder, &subject, false, "MarkedForDrain",
+                   "%s %s%s%s, so that it blocks no drain", dry_run ? "Dry run: would set" : "Set",
+                   attempt->annotates ? "safe-to-evict" : "",
+                   attempt->annotates && attempt->adopts ? " and " : "",
+                   attempt->adopts ? "controller: true on the CatalogSource reference" : "");
 }
 
 static void mark(Marker *marker, const PodFacts *pod, Millis now)

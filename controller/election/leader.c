@@ -14,7 +14,7 @@ struct Leader {
     Millis sent_at;
     int64_t acquired_at;
     bool announced, resigning;
-    Complaint complaint;
+    ThrottledWarning warning;
 };
 
 static void on_written(void *user, KubeReply *reply);
@@ -72,11 +72,11 @@ static bool note_reply(Leader *leader, const KubeReply *reply, int also_fine)
     bool answered = kube_ok(reply) || reply->status == also_fine;
     leader->call = NULL;
     if (!answered) {
-        complain(&leader->complaint, "leader election", reply->error.text);
+        warn_throttled(&leader->warning, "leader election", reply->error.text);
     } else if (now - leader->sent_at <=
                ROUND_TRIP_TIMEOUT) { /* or else it waited for us while we were frozen */
         cluster_note_contact(&leader->controller->cluster, now);
-        complaint_over(&leader->complaint, "leader election");
+        warning_over(&leader->warning, "leader election");
     }
     return answered;
 }

@@ -18,18 +18,18 @@ typedef enum {
     PART_COUNT
 } PartKind;
 
-typedef struct Errand Errand;
+typedef struct ActionRequests ActionRequests;
 
 typedef struct {
-    Errand *errand;
+    ActionRequests *requests;
     KubeCall *call;
 } Part;
 
 /* One action: a write, or the reads that make up a fresh look at a node. */
-struct Errand {
+struct ActionRequests {
     Executor *executor;
-    LIST_ENTRY(Errand) link;
-    Ticket ticket;
+    LIST_ENTRY(ActionRequests) link;
+    ActionId id;
     Part parts[PART_COUNT];
     int outstanding;
     bool failed;
@@ -38,18 +38,18 @@ struct Errand {
 
 struct Executor {
     Controller *controller;
-    LIST_HEAD(, Errand) errands;
-    Complaint reading, reporting;
+    LIST_HEAD(, ActionRequests) under_way;
+    ThrottledWarning reading, reporting;
 };
 
-static void errand_free(Errand *errand)
+static void requests_free(ActionRequests *requests)
 {
-    LIST_REMOVE(errand, link);
+    LIST_REMOVE(requests, link);
     for (PartKind kind = 0; kind < PART_COUNT; kind++)
-        kube_cancel(errand->parts[kind].call);
-    node_facts_free(&errand->fresh.node);
-    pod_facts_free(&errand->fresh.pod);
-    free(errand);
+        kube_cancel(requests->parts[kind].call);
+    node_facts_free(&requests->fresh.node);
+    pod_facts_free(&requests->fresh.pod);
+    free(requests);
 }
 
 static void take_part(Fresh *fresh, PartKind kind, const cJSON *object)
@@ -59,7 +59,7 @@ static void take_part(Fresh *fresh, PartKind kind, const cJSON *object)
     else if (kind == PART_LEASE)
         COPY(fresh->lease_stamp, json_text(object, "spec.renewTime"));
     else if (kind == PART_REPORT)
-        fresh->beat = beat_read(object);
+        fresh->heartbeat = heartbeat_read(object);
     else if (kind == PART_NAMESPACE)
         fresh->paused = !object || is_paused(object);
     else
@@ -69,90 +69,89 @@ static void take_part(Fresh *fresh, PartKind kind, const cJSON *object)
 static void on_part(void *user, KubeReply *reply)
 {
     Part *part = user;
-    Errand *errand = part->errand;
-    Executor *executor = errand->executor;
+    ActionRequests *requests = part->requests;
+    Executor *executor = requests->executor;
     part->call = NULL;
     if (reply->status == 404 || (kube_ok(reply) && *json_text(reply->body, "metadata.uid"))) {
-        take_part(&errand->fresh, (PartKind)(part - errand->parts), kube_ok(reply) ? reply->body : NULL);
+        take_part(&requests->fresh, (PartKind)(part - requests->parts), kube_ok(reply) ? reply->body : NULL);
     } else {
-        errand->failed = true;
-        complain(&executor->reading, "confirming a verdict",
-                 kube_ok(reply) ? "the reply is not an object" : reply->error.text);
+        requests->failed = true;
+        warn_throttled(&executor->reading, "confirming a verdict",
+                       kube_ok(reply) ? "the reply is not an object" : reply->error.text);
     }
-    if (--errand->outstanding > 0)
+    if (--requests->outstanding > 0)
         return;
-    if (!errand->failed)
-        complaint_over(&executor->reading, "confirming a verdict");
-    failover_read(&executor->controller->cluster, &errand->ticket, errand->failed ? NULL : &errand->fresh,
+    if (!requests->failed)
+        warning_over(&executor->reading, "confirming a verdict");
+    failover_read(&executor->controller->cluster, &requests->id, requests->failed ? NULL : &requests->fresh,
                   monotonic_clock());
     controller_wake(executor->controller);
-    errand_free(errand);
+    requests_free(requests);
 }
 
 /* A GET that names no resourceVersion is answered from etcd, and never from a cache. */
-static void read_part(Errand *errand, PartKind kind, const char *collection, const char *name)
+static void read_part(ActionRequests *requests, PartKind kind, const char *collection, const char *name)
 {
     autofree char *path = xformat("%s/%s", collection, name);
     KubeRequest request = {.path = path, .timeout = REQUEST_TIMEOUT};
-    errand->parts[kind] = (Part){
-        errand, kube_send(errand->executor->controller->kube, &request, on_part, &errand->parts[kind])};
-    errand->outstanding++;
+    requests->parts[kind] = (Part){
+        requests, kube_send(requests->executor->controller->kube, &request, on_part, &requests->parts[kind])};
+    requests->outstanding++;
 }
 
-static void start_reads(Errand *errand)
+static void start_reads(ActionRequests *requests)
 {
-    const Ticket *ticket = &errand->ticket;
-    read_part(errand, PART_NODE, "/api/v1/nodes", ticket->node);
-    read_part(errand, PART_LEASE, NODE_LEASES_PATH, ticket->node);
-    read_part(errand, PART_REPORT, REPORTS_PATH, ticket->node);
-    read_part(errand, PART_NAMESPACE, "/api/v1/namespaces", LIFEBOAT_NAMESPACE);
-    if (*ticket->pod.uid) {
-        autofree char *pods = xformat("/api/v1/namespaces/%s/pods", ticket->pod.namespace);
-        read_part(errand, PART_POD, pods, ticket->pod.name);
+    const ActionId *id = &requests->id;
+    read_part(requests, PART_NODE, "/api/v1/nodes", id->node);
+    read_part(requests, PART_LEASE, NODE_LEASES_PATH, id->node);
+    read_part(requests, PART_REPORT, REPORTS_PATH, id->node);
+    read_part(requests, PART_NAMESPACE, "/api/v1/namespaces", LIFEBOAT_NAMESPACE);
+    if (*id->pod.uid) {
+        autofree char *pods = xformat("/api/v1/namespaces/%s/pods", id->pod.namespace);
+        read_part(requests, PART_POD, pods, id->pod.name);
     }
 }
 
-static void on_report_written(Errand *errand, const KubeReply *reply, Outcome outcome)
+static void on_report_written(ActionRequests *requests, const KubeReply *reply, Outcome outcome)
 {
-    Executor *executor = errand->executor;
-    Spec stored;
+    Executor *executor = requests->executor;
+    ReportSpec stored;
     /* A JSON patch whose test fails gets 422. So does a spec that the CRD rejects, but that lasts. */
     if (reply->status == 422 && !json_first(reply->body, "details.causes"))
         outcome = OUTCOME_OUTDATED;
     if (outcome == OUTCOME_FAILED)
-        complain(&executor->reporting, "writing NodeReports", reply->error.text);
+        warn_throttled(&executor->reporting, "writing NodeReports", reply->error.text);
     else
-        complaint_over(&executor->reporting, "writing NodeReports");
-    spec_read(reply->body, &stored);
-    reports_written(&executor->controller->cluster, &errand->ticket, outcome,
+        warning_over(&executor->reporting, "writing NodeReports");
+    report_spec_read(reply->body, &stored);
+    reports_written(&executor->controller->cluster, &requests->id, outcome,
                     json_int(reply->body, "metadata.generation", 0), &stored, monotonic_clock());
 }
 
 static void on_written(void *user, KubeReply *reply)
 {
-    Errand *errand = user;
-    Controller *controller = errand->executor->controller;
+    ActionRequests *requests = user;
+    Controller *controller = requests->executor->controller;
     Outcome outcome = kube_ok(reply)                                 ? OUTCOME_DONE
                       : reply->status == 404 || reply->status == 409 ? OUTCOME_OUTDATED
                                                                      : OUTCOME_FAILED;
-    errand->parts[0].call = NULL;
-    if (errand->ticket.kind == ACTION_CREATE_REPORT || errand->ticket.kind == ACTION_WRITE_SPEC)
-        on_report_written(errand, reply, outcome);
+    requests->parts[0].call = NULL;
+    if (requests->id.kind == ACTION_CREATE_REPORT || requests->id.kind == ACTION_WRITE_SPEC)
+        on_report_written(requests, reply, outcome);
     else
-        failover_written(&controller->cluster, &errand->ticket, outcome, reply->error.text,
-                         monotonic_clock());
+        failover_written(&controller->cluster, &requests->id, outcome, reply->error.text, monotonic_clock());
     controller_wake(controller);
-    errand_free(errand);
+    requests_free(requests);
 }
 
 void executor_act(Executor *executor, const Action *action)
 {
-    Errand *errand = NEW(Errand);
-    errand->executor = executor;
-    errand->ticket = action->ticket;
-    LIST_INSERT_HEAD(&executor->errands, errand, link);
-    if (action->ticket.kind == ACTION_READ) {
-        start_reads(errand);
+    ActionRequests *requests = NEW(ActionRequests);
+    requests->executor = executor;
+    requests->id = action->id;
+    LIST_INSERT_HEAD(&executor->under_way, requests, link);
+    if (action->id.kind == ACTION_READ) {
+        start_reads(requests);
         return;
     }
     AUTO(write_free) Write write = write_for(action, wall_clock());
@@ -162,12 +161,12 @@ void executor_act(Executor *executor, const Action *action)
                            write.content_type,
                            .timeout = REQUEST_TIMEOUT,
                            .dry_run = executor->controller->settings.rules.dry_run && !write.own_object};
-    errand->parts[0].call = kube_send(executor->controller->kube, &request, on_written, errand);
+    requests->parts[0].call = kube_send(executor->controller->kube, &request, on_written, requests);
 }
 
 bool executor_is_idle(const Executor *executor)
 {
-    return LIST_EMPTY(&executor->errands);
+    return LIST_EMPTY(&executor->under_way);
 }
 
 Executor *executor_new(Controller *controller)
@@ -179,8 +178,8 @@ Executor *executor_new(Controller *controller)
 
 void executor_free(Executor *executor)
 {
-    while (executor && !LIST_EMPTY(&executor->errands))
+    while (executor && !LIST_EMPTY(&executor->under_way))
         /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): that also unlinks it */
-        errand_free(LIST_FIRST(&executor->errands));
+        requests_free(LIST_FIRST(&executor->under_way));
     free(executor);
 }

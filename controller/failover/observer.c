@@ -65,11 +65,11 @@ static void on_lease_gone(void *user, const ObjectId *id)
 
 static void on_report(void *user, const cJSON *object)
 {
-    Beat beat = beat_read(object);
-    Spec spec;
-    spec_read(object, &spec);
-    cluster_note_report(beat.lost || beat.shutting_down ? changed_cluster(user) : cluster_of(user),
-                        name_of(object), &beat, json_int(object, "metadata.generation", 0), &spec,
+    Heartbeat heartbeat = heartbeat_read(object);
+    ReportSpec spec;
+    report_spec_read(object, &spec);
+    cluster_note_report(heartbeat.lost || heartbeat.shutting_down ? changed_cluster(user) : cluster_of(user),
+                        name_of(object), &heartbeat, json_int(object, "metadata.generation", 0), &spec,
                         monotonic_clock());
 }
 

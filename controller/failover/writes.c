@@ -6,14 +6,13 @@
 /* spec.taints is one atomic list, so the version that it was read at is a precondition. */
 static Write taints(const Action *action)
 {
-    Write write = {"PATCH", MERGE_PATCH, xformat("/api/v1/nodes/%s", action->ticket.node),
-                   cJSON_CreateObject()};
+    Write write = {"PATCH", MERGE_PATCH, xformat("/api/v1/nodes/%s", action->id.node), cJSON_CreateObject()};
     cJSON *list = json_put_array(write.body, "spec.taints");
     json_put_text(write.body, "metadata.resourceVersion", action->node->version);
     JSON_EACH (taint, action->node->taints, "")
         if (!streq(json_text(taint, "key"), LOST_TAINT))
             cJSON_AddItemToArray(list, json_copy(taint));
-    if (action->ticket.kind == ACTION_TAINT) {
+    if (action->id.kind == ACTION_TAINT) {
         cJSON *taint = json_append_object(list);
         json_put_text(taint, "key", LOST_TAINT);
         json_put_text(taint, "effect", "NoSchedule");
@@ -23,12 +22,12 @@ static Write taints(const Action *action)
 
 static Write condition(const Action *action, int64_t wall_time)
 {
-    Write write = {"PATCH", STRATEGIC_PATCH, xformat("/api/v1/nodes/%s/status", action->ticket.node),
+    Write write = {"PATCH", STRATEGIC_PATCH, xformat("/api/v1/nodes/%s/status", action->id.node),
                    cJSON_CreateObject()};
     cJSON *entry = json_append_object(json_put_array(write.body, "status.conditions"));
     json_put_text(write.body, "metadata.uid", action->node->uid);
     json_put_text(entry, "type", LOST_CONDITION);
-    if (action->ticket.kind == ACTION_CLEAR_CONDITION) {
+    if (action->id.kind == ACTION_CLEAR_CONDITION) {
         json_put_text(entry, "$patch", "delete");
         return write;
     }
@@ -43,7 +42,7 @@ static Write condition(const Action *action, int64_t wall_time)
 /* Safety rule 2: this pod and no other of its name, and only as we have just read it. */
 static Write deletion(const Action *action)
 {
-    const PodRef *pod = &action->ticket.pod;
+    const PodRef *pod = &action->id.pod;
     Write write = {"DELETE", NULL, xformat("/api/v1/namespaces/%s/pods/%s", pod->namespace, pod->name),
                    cJSON_CreateObject()};
     json_put_int(write.body, "gracePeriodSeconds", 0);
@@ -57,30 +56,30 @@ static Write new_report(const Action *action)
     Write write = {"POST", NULL, xstrdup(REPORTS_PATH), cJSON_CreateObject(), true};
     json_put_text(write.body, "apiVersion", API_VERSION);
     json_put_text(write.body, "kind", "NodeReport");
-    json_put_text(write.body, "metadata.name", action->ticket.node);
+    json_put_text(write.body, "metadata.name", action->id.node);
     cJSON *owner = json_append_object(json_put_array(write.body, "metadata.ownerReferences"));
     json_put_text(owner, "apiVersion", "v1");
     json_put_text(owner, "kind", "Node");
-    json_put_text(owner, "name", action->ticket.node);
+    json_put_text(owner, "name", action->id.node);
     json_put_text(owner, "uid", action->node->uid);
-    json_put(write.body, "spec", spec_to_json(action->spec));
+    json_put(write.body, "spec", report_spec_to_json(action->spec));
     return write;
 }
 
 /* The generation is the precondition, because every heartbeat changes the resourceVersion. */
 static Write spec(const Action *action)
 {
-    Write write = {"PATCH", JSON_PATCH, xformat(REPORTS_PATH "/%s", action->ticket.node), cJSON_CreateArray(),
+    Write write = {"PATCH", JSON_PATCH, xformat(REPORTS_PATH "/%s", action->id.node), cJSON_CreateArray(),
                    true};
     json_patch_add(write.body, "test", "/metadata/generation",
                    cJSON_CreateNumber((double)action->generation));
-    json_patch_add(write.body, "add", "/spec", spec_to_json(action->spec));
+    json_patch_add(write.body, "add", "/spec", report_spec_to_json(action->spec));
     return write;
 }
 
 Write write_for(const Action *action, int64_t wall_time)
 {
-    switch (action->ticket.kind) {
+    switch (action->id.kind) {
     case ACTION_TAINT:
     case ACTION_UNTAINT:
         return taints(action);

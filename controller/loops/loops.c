@@ -29,7 +29,7 @@ struct Loops {
     bool unstored;
     KubeCall *call;
     Timer store;
-    Complaint complaint;
+    ThrottledWarning warning;
 };
 
 static void put_latest(cJSON *list, const char *key, cJSON *loop)
@@ -45,9 +45,9 @@ static void on_stored(void *user, KubeReply *reply)
     Loops *loops = user;
     loops->call = NULL;
     if (kube_ok(reply))
-        complaint_over(&loops->complaint, "storing the list of loops");
+        warning_over(&loops->warning, "storing the list of loops");
     else
-        complain(&loops->complaint, "storing the list of loops", reply->error.text);
+        warn_throttled(&loops->warning, "storing the list of loops", reply->error.text);
     loops->unstored |= !kube_ok(reply);
     timer_after(&loops->store, reply->retry_after + (kube_ok(reply) ? STORE_GAP : 5 * STORE_GAP));
 }
@@ -107,11 +107,12 @@ static void announce(Loops *loops, const Subject *subject, Recreations *entry, M
         return;
     metric_add(loops->controller->metrics, &FOUND, NULL, NULL, entry->announced_at == LONG_AGO);
     entry->announced_at = now;
-    record(loops->controller->recorder, subject, true, "RecreateLoop",
-           "deleted and recreated %llu times, about every %s, last by %s; `lifeboat loops --audit-log FILE` "
-           "names who deletes it",
-           (unsigned long long)entry->streak.count, duration_text(streak_period(&entry->streak)).text,
-           entry->creator);
+    recorder_event(
+        loops->controller->recorder, subject, true, "RecreateLoop",
+        "deleted and recreated %llu times, about every %s, last by %s; `lifeboat loops --audit-log FILE` "
+        "names who deletes it",
+        (unsigned long long)entry->streak.count, duration_text(streak_period(&entry->streak)).text,
+        entry->creator);
 }
 
 static char *key_of(const Feed *feed, const char *namespace, const char *name)

@@ -50,7 +50,7 @@ static void fuzz_config(const char *data, size_t size)
 
 static void fuzz_cgroup(const char *data, size_t size)
 {
-    Place place;
+    CgroupPlace place;
     if (place_of_cgroup(data, &place))
         assert(strlen(place.pod) >= 32 &&
                (!*place.container || strlen(place.container) == CONTAINER_ID_SIZE - 1));
@@ -60,7 +60,7 @@ static void fuzz_proc(const char *data, size_t size)
 {
     autobuf Buf once = {0}, twice = {0};
     ProcStat stat;
-    Place place;
+    CgroupPlace place;
     char mount[LABEL_SIZE];
     (void)proc_parse_stat(data, &stat);
     (void)proc_parse_place(data, &place);

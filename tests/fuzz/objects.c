@@ -14,35 +14,35 @@ static void as_failover_input(const cJSON *object)
 {
     AUTO(node_facts_free) NodeFacts node;
     AUTO(pod_facts_free) PodFacts pod;
-    AUTO(spec_free) Spec spec;
+    AUTO(report_spec_free) ReportSpec spec;
     Catalog catalog = {"olm", "test"};
     Map catalogs = {0};
     Evidence evidence;
-    Beat beat = beat_read(object);
+    Heartbeat heartbeat = heartbeat_read(object);
 
     node_facts_read(object, &node);
     pod_facts_read(object, &pod);
     map_put(&catalogs, "c", &catalog);
-    if (standing_of(&pod, &catalogs, &DEFAULT_RULES).protection)
+    if (pod_eligibility(&pod, &catalogs, &DEFAULT_RULES).protection)
         assert(!*pod.persistent_volume && !pod.mirror && !streq(pod.controller.kind, "StatefulSet"));
     cJSON_Delete(drain_marks_patch(&pod, &catalogs));
     map_clear(&catalogs, NULL);
     (void)pod_fits_node(&pod, "n1", &node);
 
-    spec_read(object, &spec);
-    cJSON_Delete(spec_to_json(&spec));
+    report_spec_read(object, &spec);
+    cJSON_Delete(report_spec_to_json(&spec));
     evidence_init(&evidence, &DEFAULT_RULES, 0);
     evidence_note_node(&evidence, &node, 1);
     evidence_note_period(&evidence, spec.period, 1);
-    evidence_note_beat(&evidence, &beat, false, 1);
-    (void)judge(&evidence, &(Senses){0}, &DEFAULT_RULES, MINUTES(1));
+    evidence_note_heartbeat(&evidence, &heartbeat, false, 1);
+    (void)node_verdict(&evidence, &(Visibility){0}, &DEFAULT_RULES, MINUTES(1));
     (void)admission_policy_enforces(object);
     (void)admission_binding_enforces(object);
 }
 
 static void as_agent_input(const cJSON *object)
 {
-    AUTO(history_free) History history = {0};
+    AUTO(history_free) PodHistory history = {0};
     Bundle bundle;
     history_note_pod(&history, object, 1);
     const PodRecord *pod = history_note_pod(&history, object, 2);

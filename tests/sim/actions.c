@@ -13,9 +13,9 @@ static const char *const ACTION_NAMES[] = {
 typedef struct {
     Replica *replica;
     Machine *machine;
-    Ticket ticket;
+    ActionId id;
     Loss loss;
-    const Spec *spec;
+    const ReportSpec *spec;
     int64_t precondition; /* a version or generation, or 0 for none */
     const SimPod *only;   /* the UID precondition */
     bool dry_run, applied;
@@ -24,7 +24,7 @@ typedef struct {
 
 static SimPod *pod_by_name(const Call *call)
 {
-    const Workload *workload = *call->ticket.pod.uid ? pod_with_uid(call->ticket.pod.uid)->workload : NULL;
+    const Workload *workload = *call->id.pod.uid ? pod_with_uid(call->id.pod.uid)->workload : NULL;
     EACH_SIM_POD(pod)
     if (pod->workload == workload && !pod->gone)
         return pod;
@@ -46,13 +46,13 @@ static void on_read(void *data)
 {
     Call *call = data;
     const Look *look = &call->look;
-    Fresh fresh = {facts_of_node(call->machine, &look->node), .beat = look->report.beat,
+    Fresh fresh = {facts_of_node(call->machine, &look->node), .heartbeat = look->report.heartbeat,
                    .paused = look->paused};
     stamp_of(&look->lease, fresh.lease_stamp);
     if (look->pod.workload)
         fresh.pod = facts_of_pod(&look->pod);
     call->replica->looks[call->machine - world.machines] = look;
-    failover_read(&call->replica->cluster, &call->ticket, &fresh, clock_of(&call->replica->process));
+    failover_read(&call->replica->cluster, &call->id, &fresh, clock_of(&call->replica->process));
     node_facts_free(&fresh.node);
     pod_facts_free(&fresh.pod);
     alarm_by(&call->replica->step, now);
@@ -61,7 +61,7 @@ static void on_read(void *data)
 static bool write_node(const Call *call)
 {
     NodeObject *node = &call->machine->node;
-    ActionKind kind = call->ticket.kind;
+    ActionKind kind = call->id.kind;
     if (call->precondition && call->precondition != node->version)
         return false;
     if (call->dry_run)
@@ -83,7 +83,7 @@ static bool write_pod(const Call *call)
     if (!pod || (call->only && call->only != pod) ||
         (call->precondition && call->precondition != pod->version))
         return false;
-    oracle_check_deleted(pod, &call->ticket);
+    oracle_check_deleted(pod, &call->id);
     if (call->dry_run)
         return true;
     oracle_check_change();
@@ -111,9 +111,9 @@ static bool write_report(Call *call)
 static void serve_write(void *data)
 {
     Call *call = data;
-    bool done = call->spec ? write_report(call) : *call->ticket.pod.uid ? write_pod(call) : write_node(call);
+    bool done = call->spec ? write_report(call) : *call->id.pod.uid ? write_pod(call) : write_node(call);
     call->applied = done;
-    tell("api: %s %s %s for %s%s", ACTION_NAMES[call->ticket.kind], call->machine->name, call->ticket.pod.uid,
+    tell("api: %s %s %s for %s%s", ACTION_NAMES[call->id.kind], call->machine->name, call->id.pod.uid,
          call->replica->name, done ? "" : ": outdated");
     if (!call->spec || call->spec->order_count)
         fault_between_steps(call->replica, NULL);
@@ -124,18 +124,17 @@ static void finish(Call *call, Outcome outcome)
     Replica *replica = call->replica;
     Millis local = clock_of(&replica->process);
     unsigned notices = replica->notices;
-    if (call->ticket.kind == ACTION_READ) {
-        failover_read(&replica->cluster, &call->ticket, NULL, local);
+    if (call->id.kind == ACTION_READ) {
+        failover_read(&replica->cluster, &call->id, NULL, local);
     } else if (call->spec) {
-        Spec stored = spec_copy(call->spec);
-        reports_written(&replica->cluster, &call->ticket, outcome, call->look.report.generation, &stored,
-                        local);
+        ReportSpec stored = report_spec_copy(call->spec);
+        reports_written(&replica->cluster, &call->id, outcome, call->look.report.generation, &stored, local);
     } else {
-        failover_written(&replica->cluster, &call->ticket, outcome, "no answer", local);
+        failover_written(&replica->cluster, &call->id, outcome, "no answer", local);
         if (outcome == OUTCOME_DONE)
-            oracle_check_explained(&call->ticket, replica->notices > notices);
-        else if (call->applied && *call->ticket.pod.uid && !pod_with_uid(call->ticket.pod.uid)->explained)
-            violation("rule 10: no Event tells of the deletion of %s", call->ticket.pod.uid);
+            oracle_check_explained(&call->id, replica->notices > notices);
+        else if (call->applied && *call->id.pod.uid && !pod_with_uid(call->id.pod.uid)->explained)
+            violation("rule 10: no Event tells of the deletion of %s", call->id.pod.uid);
     }
     alarm_by(&replica->step, now);
 }
@@ -168,8 +167,8 @@ static void prepare_write(Call *call, const Action *action)
 static void prepare_spec(Call *call, const Action *action)
 {
     char key[24];
-    Spec *spec = NEW(Spec);
-    *spec = spec_copy(action->spec);
+    ReportSpec *spec = NEW(ReportSpec);
+    *spec = report_spec_copy(action->spec);
     FORMAT(key, "%zu", map_count(&world.specs));
     map_put(&world.specs, key, spec);
     call->spec = spec;
@@ -179,10 +178,10 @@ static void prepare_spec(Call *call, const Action *action)
 void action_start(void *data, const Action *action)
 {
     Replica *replica = data;
-    Call *call = SCRATCH(Call, replica, machine_named(action->ticket.node), action->ticket, action->loss);
+    Call *call = SCRATCH(Call, replica, machine_named(action->id.node), action->id, action->loss);
     Request request = {
         &replica->process, &replica->link, REQUEST_TIMEOUT, serve_read, on_read, on_failed, call};
-    if (action->ticket.kind != ACTION_READ) {
+    if (action->id.kind != ACTION_READ) {
         /* The client holds writes back, as kube_allow_writes_until has it do. */
         request.timeout = MIN(request.timeout, replica->election.leading_until - clock_of(&replica->process));
         if (request.timeout <= 0) {
@@ -192,7 +191,7 @@ void action_start(void *data, const Action *action)
         request.serve = serve_write;
         request.answer = on_written;
         (action->spec ? prepare_spec : prepare_write)(call, action);
-        oracle_check_write(replica, call->machine, &action->ticket);
+        oracle_check_write(replica, call->machine, &action->id);
     }
     request_send(request);
 }

@@ -4,23 +4,23 @@
 
 typedef struct {
     Machine *machine;
-    Beat beat;
+    Heartbeat heartbeat;
     bool stored;
-} Heartbeat;
+} HeartbeatWrite;
 
 static void note_change(Machine *machine)
 {
     SimAgent *agent = &machine->agent;
     KubeletState state = agent->view.state;
-    pulse_note_change(&agent->pulse, machine->shutting_down || agent->stopping ||
-                                         (state != KUBELET_HEALTHY && state != KUBELET_UNKNOWN));
+    schedule_note_change(&agent->heartbeats, machine->shutting_down || agent->stopping ||
+                                                 (state != KUBELET_HEALTHY && state != KUBELET_UNKNOWN));
 }
 
 static void judge_kubelet(Machine *machine)
 {
     SimAgent *agent = &machine->agent;
     KubeletView before = agent->view, *view = &agent->view;
-    *view = kubelet_judge(&agent->kubelet, &DEFAULT_KUBELET_RULES, clock_of(&agent->process));
+    *view = kubelet_verdict(&agent->kubelet, &DEFAULT_KUBELET_RULES, clock_of(&agent->process));
     if (view->state == before.state && view->lost == before.lost && view->evidence == before.evidence)
         return;
     tell("%s: the agent sees %s%s: %s", machine->name, KUBELET_STATE_NAMES[view->state],
@@ -58,50 +58,50 @@ static void look(Machine *machine)
         judge_kubelet(machine);
     }
     bool calm = agent->view.state == KUBELET_UNKNOWN ? pid : kubelet->probe == PROBE_OK;
-    bool eager = pid && pid != kubelet->memory.answered_pid && local - kubelet->found_at < SECONDS(10);
-    agent->look_at = now + (eager                                       ? 250
-                            : calm && agent->pulse.period > SECONDS(10) ? SECONDS(5)
-                                                                        : SECONDS(1));
+    bool eager = pid && pid != kubelet->saved.answered_pid && local - kubelet->found_at < SECONDS(10);
+    agent->look_at = now + (eager                                            ? 250
+                            : calm && agent->heartbeats.period > SECONDS(10) ? SECONDS(5)
+                                                                             : SECONDS(1));
 }
 
-static void serve_beat(void *data)
+static void serve_heartbeat(void *data)
 {
-    Heartbeat *heartbeat = data;
-    ReportObject *report = &heartbeat->machine->report;
-    heartbeat->stored = report->spec;
-    if (!heartbeat->stored)
+    HeartbeatWrite *write = data;
+    ReportObject *report = &write->machine->report;
+    write->stored = report->spec;
+    if (!write->stored)
         return;
-    if (heartbeat->beat.sequence > report->newest.sequence ||
-        !streq(heartbeat->beat.boot_id, report->newest.boot_id)) {
-        report->newest = heartbeat->beat;
+    if (write->heartbeat.sequence > report->newest.sequence ||
+        !streq(write->heartbeat.boot_id, report->newest.boot_id)) {
+        report->newest = write->heartbeat;
         report->stored_at = now;
     }
-    report->beat = heartbeat->beat;
-    report_changed(heartbeat->machine);
+    report->heartbeat = write->heartbeat;
+    report_changed(write->machine);
 }
 
 static void on_answer(void *data)
 {
-    const Heartbeat *heartbeat = data;
-    SimAgent *agent = &heartbeat->machine->agent;
-    pulse_answered(&agent->pulse, heartbeat->stored, 0, clock_of(&agent->process));
-    alarm_by(&agent->step, pulse_due_at(&agent->pulse) + agent->process.epoch);
+    const HeartbeatWrite *write = data;
+    SimAgent *agent = &write->machine->agent;
+    schedule_answered(&agent->heartbeats, write->stored, 0, clock_of(&agent->process));
+    alarm_by(&agent->step, schedule_due_at(&agent->heartbeats) + agent->process.epoch);
 }
 
 static void on_no_answer(void *data)
 {
-    on_answer(&(Heartbeat){((Heartbeat *)data)->machine});
+    on_answer(&(HeartbeatWrite){((HeartbeatWrite *)data)->machine});
 }
 
-static void beat(Machine *machine)
+static void send_heartbeat(Machine *machine)
 {
     SimAgent *agent = &machine->agent;
-    Millis timeout = pulse_send(&agent->pulse, clock_of(&agent->process));
-    Beat beat = {agent->pulse.sequence, {(char)('A' + machine->boot)}, agent->view.state,
-                 agent->view.lost,      machine->shutting_down,        agent->stopping};
-    oracle_check_beat(machine, &beat);
-    request_send((Request){&agent->process, &machine->link, timeout, serve_beat, on_answer, on_no_answer,
-                           SCRATCH(Heartbeat, machine, beat)});
+    Millis timeout = schedule_send(&agent->heartbeats, clock_of(&agent->process));
+    Heartbeat heartbeat = {agent->heartbeats.sequence, {(char)('A' + machine->boot)}, agent->view.state,
+                           agent->view.lost,           machine->shutting_down,        agent->stopping};
+    oracle_check_heartbeat(machine, &heartbeat);
+    request_send((Request){&agent->process, &machine->link, timeout, serve_heartbeat, on_answer, on_no_answer,
+                           SCRATCH(HeartbeatWrite, machine, heartbeat)});
 }
 
 static void step(void *data)
@@ -120,10 +120,10 @@ static void step(void *data)
     }
     if (now >= MIN(agent->look_at, agent->view.recheck_at + epoch))
         look(machine);
-    Millis stop_at = stopper_step(machine);
-    if (now >= pulse_due_at(&agent->pulse) + epoch)
-        beat(machine);
-    Millis cores_at = MIN(agent->view.recheck_at, pulse_due_at(&agent->pulse)) + epoch;
+    Millis stop_at = pod_stopper_step(machine);
+    if (now >= schedule_due_at(&agent->heartbeats) + epoch)
+        send_heartbeat(machine);
+    Millis cores_at = MIN(agent->view.recheck_at, schedule_due_at(&agent->heartbeats)) + epoch;
     Millis look_at = MIN(agent->look_at, agent->probe_fails_at);
     alarm_by(&agent->step, MIN(MIN(cores_at, look_at), MIN(stop_at, agent->exit_at)));
 }
@@ -148,7 +148,7 @@ static void on_spec(void *data)
         return;
     }
     agent->spec = machine->report.spec;
-    pulse_set_period(&agent->pulse, agent->spec->period);
+    schedule_set_period(&agent->heartbeats, agent->spec->period);
     agent_notice(machine);
 }
 
@@ -162,7 +162,7 @@ void agent_start(void *data)
 {
     Machine *machine = data;
     SimAgent *agent = &machine->agent;
-    KubeletMemory memory = agent->kubelet.memory;
+    KubeletSaved memory = agent->kubelet.saved;
     if (agent->process.running || machine->phase == PHASE_OFF || machine->shutting_down ||
         machine->agent_disabled)
         return;
@@ -171,8 +171,8 @@ void agent_start(void *data)
     agent->step = (Alarm){&agent->process, step, machine, NEVER};
     kubelet_init(&agent->kubelet, !agent->wrong_unit);
     if (memory.seen)
-        agent->kubelet.memory = memory;
-    pulse_init(&agent->pulse, (Random){(uint64_t)between(0, INT32_MAX)});
+        agent->kubelet.saved = memory;
+    schedule_init(&agent->heartbeats, (Random){(uint64_t)between(0, INT32_MAX)});
     agent->view = (KubeletView){.recheck_at = NEVER};
     agent->spec = NULL;
     agent->stopping = false;

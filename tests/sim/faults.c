@@ -125,14 +125,14 @@ static void cut_off_briefly(Machine *machine, Millis until)
 
 static void forge_report(Machine *machine, Millis until)
 {
-    Beat *beat = &machine->report.beat;
+    Heartbeat *heartbeat = &machine->report.heartbeat;
     if (world.admission || !machine->report.spec || now < world.api_down_until)
         return;
-    beat->sequence += between(1, SECONDS(30));
-    beat->state = (KubeletState)between(KUBELET_RESTARTING, KUBELET_UNRESPONSIVE);
-    beat->lost = true;
-    beat->shutting_down = chance(30);
-    machine->report.newest = *beat;
+    heartbeat->sequence += between(1, SECONDS(30));
+    heartbeat->state = (KubeletState)between(KUBELET_RESTARTING, KUBELET_UNRESPONSIVE);
+    heartbeat->lost = true;
+    heartbeat->shutting_down = chance(30);
+    machine->report.newest = *heartbeat;
     machine->report.stored_at = now;
     machine->report.forged_until = now + SECONDS(100); /* its lead, and a slow beat */
     report_changed(machine);

@@ -29,14 +29,14 @@ static bool is_well_informed(const Replica *replica)
 static bool is_reported_lost(const Replica *replica, const Look *look, const ReportObject *report,
                              bool lease_overdue)
 {
-    const Beat *beat = &report->newest;
+    const Heartbeat *heartbeat = &report->newest;
     /* Without the admission policy, a forged report beside an overdue Lease is a loss by design. */
     if (!world.admission && (!lease_overdue || now < report->forged_until))
         return lease_overdue;
-    if (beat->shutting_down)
-        return beat->boot_id[0] == (char)('A' + look->node.boot);
+    if (heartbeat->shutting_down)
+        return heartbeat->boot_id[0] == (char)('A' + look->node.boot);
     bool current = now <= MAX(report->stored_at, replica->lagging_until) + REPORT_HOLDS_FOR;
-    return beat->lost && current && (lease_overdue || beat->state != KUBELET_UNRESPONSIVE);
+    return heartbeat->lost && current && (lease_overdue || heartbeat->state != KUBELET_UNRESPONSIVE);
 }
 
 static void check_witnesses(const Machine *lost, const Look *look)
@@ -75,12 +75,13 @@ static void check_verdict(const Replica *replica, const Machine *machine, const 
 
 static bool is_plainly_unhealthy(const Machine *machine)
 {
-    const Beat *beat = &machine->report.newest;
-    Millis beat_age = now - machine->report.stored_at;
-    bool ailing = beat->state != KUBELET_HEALTHY && beat->state != KUBELET_UNKNOWN && !beat->stopping &&
-                  beat_age > NOTICED_WITHIN && beat_age < SECONDS(4) && now > machine->report.forged_until;
+    const Heartbeat *heartbeat = &machine->report.newest;
+    Millis heartbeat_age = now - machine->report.stored_at;
+    bool ailing = heartbeat->state != KUBELET_HEALTHY && heartbeat->state != KUBELET_UNKNOWN &&
+                  !heartbeat->stopping && heartbeat_age > NOTICED_WITHIN && heartbeat_age < SECONDS(4) &&
+                  now > machine->report.forged_until;
     bool silent =
-        now - machine->lease.stored_at > LEASE_OVERDUE + NOTICED_WITHIN && beat_age > REPORT_HOLDS_FOR;
+        now - machine->lease.stored_at > LEASE_OVERDUE + NOTICED_WITHIN && heartbeat_age > REPORT_HOLDS_FOR;
     return ailing || silent || now - machine->node.not_ready_since > NOTICED_WITHIN;
 }
 
@@ -131,19 +132,19 @@ static void check_deletion(const Replica *replica, const Machine *machine, const
         violation("rule 1: deleting %s before %s is tainted", pod->uid, machine->name);
     if (pod->workload->deletions && now - pod->placed_at < SECONDS(2))
         violation("rule 1: deleting %s without backoff", pod->uid);
-    if (!look->report.spec || !spec_has_order(look->report.spec, pod->uid))
+    if (!look->report.spec || !report_spec_has_order(look->report.spec, pod->uid))
         violation("rule 10: deleting %s before its stop order is stored", pod->uid);
 }
 
-void oracle_check_write(const Replica *replica, const Machine *machine, const Ticket *ticket)
+void oracle_check_write(const Replica *replica, const Machine *machine, const ActionId *id)
 {
     const Look *look = replica->looks[machine - world.machines];
-    bool deletion = ticket->kind == ACTION_DELETE_POD;
+    bool deletion = id->kind == ACTION_DELETE_POD;
     if (strncmp(world.leader.holder, replica->name, strlen(replica->name)) != 0)
         violation("the election: %s writes while %s holds the Lease", replica->name, world.leader.holder);
-    if (!deletion && ticket->kind != ACTION_TAINT)
+    if (!deletion && id->kind != ACTION_TAINT)
         return;
-    if (!look || now - look->at > READ_HOLDS_FOR || (deletion && !streq(look->pod.uid, ticket->pod.uid)))
+    if (!look || now - look->at > READ_HOLDS_FOR || (deletion && !streq(look->pod.uid, id->pod.uid)))
         violation("rule 2: writing to %s without a fresh read", machine->name);
     else if (look->paused || look->node.paused)
         violation("the pause: writing to %s", machine->name);
@@ -151,10 +152,10 @@ void oracle_check_write(const Replica *replica, const Machine *machine, const Ti
         (deletion ? check_deletion : check_loss)(replica, machine, look);
 }
 
-void oracle_check_deleted(const SimPod *pod, const Ticket *ticket)
+void oracle_check_deleted(const SimPod *pod, const ActionId *id)
 {
-    if (!streq(pod->uid, ticket->pod.uid))
-        violation("rule 2: %s was deleted in place of %s", pod->uid, ticket->pod.uid);
+    if (!streq(pod->uid, id->pod.uid))
+        violation("rule 2: %s was deleted in place of %s", pod->uid, id->pod.uid);
     if (!may_be_deleted(pod))
         violation("rule %d: %s of %s is not protected", pod->opted_out ? 2 : 6, pod->uid,
                   pod->workload->name);
@@ -166,12 +167,12 @@ void oracle_check_change(void)
         violation("rule 10: a dry run changed something");
 }
 
-void oracle_check_explained(const Ticket *ticket, bool explained)
+void oracle_check_explained(const ActionId *id, bool explained)
 {
-    if (ticket->kind == ACTION_DELETE_POD)
-        pod_with_uid(ticket->pod.uid)->workload->deletions++;
-    if (!explained && ticket->kind != ACTION_SET_CONDITION && ticket->kind != ACTION_CLEAR_CONDITION)
-        violation("rule 10: a write to %s %s was not explained", ticket->node, ticket->pod.uid);
+    if (id->kind == ACTION_DELETE_POD)
+        pod_with_uid(id->pod.uid)->workload->deletions++;
+    if (!explained && id->kind != ACTION_SET_CONDITION && id->kind != ACTION_CLEAR_CONDITION)
+        violation("rule 10: a write to %s %s was not explained", id->node, id->pod.uid);
 }
 
 /* A backoff is kept in the leader's memory, so each new leader may retry once without it. */

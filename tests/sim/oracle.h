@@ -5,17 +5,17 @@
 
 /* oracle.c: the controller. */
 void oracle_check_write(const Replica *replica, const Machine *machine,
-                        const Ticket *ticket);                      /* as it leaves */
-void oracle_check_deleted(const SimPod *pod, const Ticket *ticket); /* as it lands */
+                        const ActionId *id);                      /* as it leaves */
+void oracle_check_deleted(const SimPod *pod, const ActionId *id); /* as it lands */
 void oracle_check_change(void);
-void oracle_check_explained(const Ticket *ticket, bool explained);
+void oracle_check_explained(const ActionId *id, bool explained);
 void oracle_note_new_leader(void);
 
 bool may_be_deleted(const SimPod *pod);
 
 /* oracle_agent.c */
 void oracle_note_phase(Machine *machine); /* before it changes */
-void oracle_check_beat(const Machine *machine, const Beat *beat);
+void oracle_check_heartbeat(const Machine *machine, const Heartbeat *heartbeat);
 void oracle_check_stop(const SimPod *pod, bool kill);
 
 /* oracle_outcome.c: each returns what is still missing, or NULL. */

@@ -24,19 +24,19 @@ void oracle_note_phase(Machine *machine)
         machine->hang_ended_at = now;
 }
 
-void oracle_check_beat(const Machine *machine, const Beat *beat)
+void oracle_check_heartbeat(const Machine *machine, const Heartbeat *heartbeat)
 {
     /* An agent that was frozen cannot know that the kubelet ran between two stops. */
     bool stopped =
         machine->phase == PHASE_STOPPED && (now - machine->phase_since >= SECONDS(5) ||
                                             machine->agent.process.frozen_until > machine->phase_since);
     bool crashing = !is_stable(machine) && now - machine->unstable_since >= SECONDS(30);
-    if (beat->lost && !(beat->state == KUBELET_STOPPED        ? stopped
-                        : beat->state == KUBELET_RESTARTING   ? crashing
-                        : beat->state == KUBELET_UNRESPONSIVE ? seems_hung(machine)
-                                                              : false))
+    if (heartbeat->lost && !(heartbeat->state == KUBELET_STOPPED        ? stopped
+                             : heartbeat->state == KUBELET_RESTARTING   ? crashing
+                             : heartbeat->state == KUBELET_UNRESPONSIVE ? seems_hung(machine)
+                                                                        : false))
         violation("rule 3: the agent of %s wrongly reports its kubelet %s and lost", machine->name,
-                  KUBELET_STATE_NAMES[beat->state]);
+                  KUBELET_STATE_NAMES[heartbeat->state]);
 }
 
 void oracle_check_stop(const SimPod *pod, bool kill)

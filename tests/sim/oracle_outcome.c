@@ -11,10 +11,11 @@ static bool has_somewhere_to_go(const SimPod *pod)
 static bool agent_could_stop(const SimPod *pod)
 {
     const Machine *machine = pod->machine;
-    bool sees_loss = machine->agent.process.running &&
-                     (machine->phase == PHASE_STOPPED ||
-                      (machine->phase == PHASE_HUNG && machine->report.beat.state == KUBELET_UNRESPONSIVE));
-    return sees_loss && link_is_up(&machine->link) && spec_has_order(machine->report.spec, pod->uid);
+    bool sees_loss =
+        machine->agent.process.running &&
+        (machine->phase == PHASE_STOPPED ||
+         (machine->phase == PHASE_HUNG && machine->report.heartbeat.state == KUBELET_UNRESPONSIVE));
+    return sees_loss && link_is_up(&machine->link) && report_spec_has_order(machine->report.spec, pod->uid);
 }
 
 static const char *pod_lacks(const SimPod *pod, bool stopping_too)

@@ -150,7 +150,7 @@ static void play_chaos(void)
 
 static void free_spec(void *spec)
 {
-    spec_free(spec);
+    report_spec_free(spec);
     free(spec);
 }
 

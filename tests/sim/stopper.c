@@ -59,12 +59,12 @@ static void carry_out(SimPod *pod, StopCommand command)
     }
 }
 
-Millis stopper_step(Machine *machine)
+Millis pod_stopper_step(Machine *machine)
 {
     SimAgent *agent = &machine->agent;
     Millis next_at = NEVER;
     for (size_t i = 0; agent->spec && i < agent->spec->order_count; i++) {
-        const Order *order = &agent->spec->orders[i];
+        const StopOrder *order = &agent->spec->orders[i];
         SimPod *pod = pod_with_uid(order->ref.uid);
         PodStop *stop = stop_of(pod);
         if (!stop->known)

@@ -24,9 +24,10 @@ static void deliver(void *data)
         cluster_note_lease(cluster, news->machine->name, stamp, local);
     } else if (news->feed == FEED_REPORTS) {
         const ReportObject *report = news->object;
-        Spec spec = spec_copy(report->spec);
-        cluster_note_report(cluster, news->machine->name, &report->beat, report->generation, &spec, local);
-        urgent = report->beat.lost || report->beat.shutting_down;
+        ReportSpec spec = report_spec_copy(report->spec);
+        cluster_note_report(cluster, news->machine->name, &report->heartbeat, report->generation, &spec,
+                            local);
+        urgent = report->heartbeat.lost || report->heartbeat.shutting_down;
     } else if (news->feed == FEED_NAMESPACE) {
         cluster->paused = *(const bool *)news->object;
     } else if (((const SimPod *)news->object)->gone) {

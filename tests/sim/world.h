@@ -66,10 +66,10 @@ typedef struct {
 } LeaseObject;
 
 typedef struct {
-    const Spec *spec; /* NULL if there is no report */
+    const ReportSpec *spec; /* NULL if there is no report */
     int64_t generation;
-    Beat beat;
-    Beat newest;         /* differs from `beat` after a late one has overwritten it */
+    Heartbeat heartbeat;
+    Heartbeat newest;    /* differs from `heartbeat` after a late one has overwritten it */
     Millis stored_at;    /* of the newest */
     Millis forged_until; /* it can hide the real beats for that long */
 } ReportObject;
@@ -94,8 +94,8 @@ typedef struct {
     Alarm step;
     Kubelet kubelet;
     KubeletView view;
-    Pulse pulse;
-    const Spec *spec;
+    HeartbeatSchedule heartbeats;
+    const ReportSpec *spec;
     PodStop stops[MAX_PODS];
     Millis look_at, probe_fails_at, exit_at, watch_stalled_until;
     bool stopping, wrong_port, wrong_unit;
@@ -215,7 +215,7 @@ void agent_start(void *machine);
 void agent_terminate(Machine *machine);
 void agent_notice(Machine *machine); /* the kubelet, its unit or a shutdown */
 void agent_send_spec(Machine *machine);
-Millis stopper_step(Machine *machine);
+Millis pod_stopper_step(Machine *machine);
 
 /* workloads.c: kubelets' pods, the scheduler, OLM and the other controllers. */
 void workload_start(Workload *workload);

@@ -43,7 +43,7 @@ static void a_pause_holds_and_is_explained(void **state)
     rig_pass(&rig, SECONDS(30));
     assert_hold(HOLD_PAUSED);
     assert_string_equal(rig.events, "FailoverHeld ");
-    assert_int_equal(rig.asked.job, 0);
+    assert_int_equal(rig.asked.serial, 0);
 }
 
 static void a_node_whose_verdict_comes_after_a_wide_outage_may_settle_too(void **state)

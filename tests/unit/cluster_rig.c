@@ -5,7 +5,7 @@ static const char *const NAMES[] = {"n0", "n1", "n2", "n3", "n4"};
 static void act(void *user, const Action *action)
 {
     if (!action->spec)
-        ((Rig *)user)->asked = action->ticket;
+        ((Rig *)user)->asked = action->id;
 }
 
 static void explain(void *user, const Notice *notice)
@@ -15,11 +15,11 @@ static void explain(void *user, const Notice *notice)
     format_text(rig->events + length, sizeof rig->events - length, "%s ", notice->reason);
 }
 
-static void send_beat(Rig *rig, size_t index)
+static void send_heartbeat(Rig *rig, size_t index)
 {
-    rig->nodes[index].beat.sequence = rig->now + 1;
-    cluster_note_report(&rig->cluster, NAMES[index], &rig->nodes[index].beat, 1, &(Spec){SECONDS(2)},
-                        rig->now);
+    rig->nodes[index].heartbeat.sequence = rig->now + 1;
+    cluster_note_report(&rig->cluster, NAMES[index], &rig->nodes[index].heartbeat, 1,
+                        &(ReportSpec){SECONDS(2)}, rig->now);
 }
 
 void rig_pass(Rig *rig, Millis duration)
@@ -32,8 +32,8 @@ void rig_pass(Rig *rig, Millis duration)
         for (size_t i = 0; i < rig->node_count; i++) {
             if (rig->nodes[i].renews && rig->now % SECONDS(10) == 0)
                 cluster_note_lease(&rig->cluster, NAMES[i], stamp, rig->now);
-            if (rig->nodes[i].beats && rig->now % SECONDS(2) == 0)
-                send_beat(rig, i);
+            if (rig->nodes[i].heartbeats && rig->now % SECONDS(2) == 0)
+                send_heartbeat(rig, i);
         }
         failover_step(&rig->cluster, rig->now);
     }
@@ -69,16 +69,16 @@ void rig_set_node(Rig *rig, int index, NodeFacts facts)
 
 void rig_silence(Rig *rig, int index)
 {
-    rig->nodes[index].renews = rig->nodes[index].beats = false;
+    rig->nodes[index].renews = rig->nodes[index].heartbeats = false;
 }
 
 void rig_report(Rig *rig, int index, KubeletState state, bool lost)
 {
     rig->nodes[index].renews = state != KUBELET_STOPPED;
-    rig->nodes[index].beat.state = state;
-    rig->nodes[index].beat.lost = lost;
+    rig->nodes[index].heartbeat.state = state;
+    rig->nodes[index].heartbeat.lost = lost;
     rig->now += 100;
-    send_beat(rig, (size_t)index);
+    send_heartbeat(rig, (size_t)index);
     failover_step(&rig->cluster, rig->now);
 }
 

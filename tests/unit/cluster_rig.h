@@ -6,8 +6,8 @@
 #include "tests/unit/support.h"
 
 typedef struct {
-    bool renews, beats;
-    Beat beat;
+    bool renews, heartbeats;
+    Heartbeat heartbeat;
 } RigNode;
 
 typedef struct {
@@ -17,7 +17,7 @@ typedef struct {
     Millis now;
     RigNode nodes[5];
     size_t node_count;
-    Ticket asked;     /* the last action of a failover; nothing answers it */
+    ActionId asked;   /* the last action of a failover; nothing answers it */
     char events[500]; /* their reasons */
 } Rig;
 

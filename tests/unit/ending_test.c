@@ -5,7 +5,7 @@
 
 #include <signal.h>
 
-static History history;
+static PodHistory history;
 static PodRecord *pod;
 
 static void api_says(const char *id, const char *state, const char *metadata, Millis now)

@@ -10,10 +10,10 @@ static void lose_first_node(Rig *rig)
 
 static void answer_read(Rig *rig, const char *lease_stamp)
 {
-    Fresh fresh = {{.ready = READY_TRUE}, .beat = rig->nodes[0].beat};
-    Ticket ticket = rig->asked;
+    Fresh fresh = {{.ready = READY_TRUE}, .heartbeat = rig->nodes[0].heartbeat};
+    ActionId id = rig->asked;
     COPY(fresh.lease_stamp, lease_stamp);
-    failover_read(&rig->cluster, &ticket, &fresh, rig->now);
+    failover_read(&rig->cluster, &id, &fresh, rig->now);
 }
 
 static void a_fresh_read_can_overturn_the_verdict(void **state)
@@ -83,7 +83,7 @@ static void a_deletion_is_explained_even_if_its_answer_is_lost(void **state)
     rig.cluster.leading = true;
     const Pod *pod = rig_pod(&rig, "a", 0, "'deletionTimestamp': 'any',", "");
     rig_pass(&rig, SECONDS(10));
-    Ticket read = rig.asked;
+    ActionId read = rig.asked;
     failover_read(&rig.cluster, &read, &(Fresh){.pod = pod->facts}, rig.now);
     assert_int_equal(rig.asked.kind, ACTION_DELETE_POD);
     cluster_forget_pod(&rig.cluster, 1, "a");

@@ -1,71 +1,71 @@
 #include "agent/core/heartbeat_schedule.h"
 #include "tests/unit/support.h"
 
-static Pulse after_a_beat(Millis period)
+static HeartbeatSchedule after_a_heartbeat(Millis period)
 {
-    Pulse pulse;
-    pulse_init(&pulse, (Random){1});
-    pulse_set_period(&pulse, period);
-    pulse_send(&pulse, 0);
-    pulse_answered(&pulse, true, 0, 10);
-    return pulse;
+    HeartbeatSchedule schedule;
+    schedule_init(&schedule, (Random){1});
+    schedule_set_period(&schedule, period);
+    schedule_send(&schedule, 0);
+    schedule_answered(&schedule, true, 0, 10);
+    return schedule;
 }
 
 static void only_the_slow_beat_has_jitter(void **state)
 {
-    Pulse fast = after_a_beat(SECONDS(2)), slow = after_a_beat(SECONDS(60));
-    assert_int_equal(pulse_due_at(&fast), SECONDS(2));
-    assert_in_range(pulse_due_at(&slow), SECONDS(54), SECONDS(66));
-    assert_int_not_equal(pulse_due_at(&slow), SECONDS(60));
+    HeartbeatSchedule fast = after_a_heartbeat(SECONDS(2)), slow = after_a_heartbeat(SECONDS(60));
+    assert_int_equal(schedule_due_at(&fast), SECONDS(2));
+    assert_in_range(schedule_due_at(&slow), SECONDS(54), SECONDS(66));
+    assert_int_not_equal(schedule_due_at(&slow), SECONDS(60));
 }
 
 static void a_faster_period_begins_at_once(void **state)
 {
-    Pulse pulse = after_a_beat(SECONDS(60));
-    pulse_set_period(&pulse, SECONDS(2));
-    assert_true(pulse_due_at(&pulse) <= 10);
+    HeartbeatSchedule schedule = after_a_heartbeat(SECONDS(60));
+    schedule_set_period(&schedule, SECONDS(2));
+    assert_true(schedule_due_at(&schedule) <= 10);
 }
 
 static void bad_news_goes_at_once_and_is_kept_fresh(void **state)
 {
-    Pulse pulse = after_a_beat(SECONDS(60));
-    pulse_note_change(&pulse, true);
-    assert_true(pulse_due_at(&pulse) <= 10);
-    pulse_send(&pulse, 100);
-    pulse_answered(&pulse, true, 0, 110);
-    assert_int_equal(pulse_due_at(&pulse), 2100);
+    HeartbeatSchedule schedule = after_a_heartbeat(SECONDS(60));
+    schedule_note_change(&schedule, true);
+    assert_true(schedule_due_at(&schedule) <= 10);
+    schedule_send(&schedule, 100);
+    schedule_answered(&schedule, true, 0, 110);
+    assert_int_equal(schedule_due_at(&schedule), 2100);
 }
 
 static void a_change_during_a_beat_follows_its_answer(void **state)
 {
-    Pulse pulse = after_a_beat(SECONDS(2));
-    pulse_send(&pulse, 2000);
-    pulse_note_change(&pulse, false);
-    assert_int_equal(pulse_due_at(&pulse), NEVER);
-    pulse_answered(&pulse, true, 0, 2010);
-    assert_false(pulse.delivered);
-    assert_true(pulse_due_at(&pulse) <= 2010);
+    HeartbeatSchedule schedule = after_a_heartbeat(SECONDS(2));
+    schedule_send(&schedule, 2000);
+    schedule_note_change(&schedule, false);
+    assert_int_equal(schedule_due_at(&schedule), NEVER);
+    schedule_answered(&schedule, true, 0, 2010);
+    assert_false(schedule.delivered);
+    assert_true(schedule_due_at(&schedule) <= 2010);
 }
 
 static void retries_are_quick_at_first_and_then_patient(void **state)
 {
     static const int timeouts[] = {2, 2, 2, 2, 2, 4, 8, 10, 10};
-    Pulse pulse = after_a_beat(SECONDS(2));
+    HeartbeatSchedule schedule = after_a_heartbeat(SECONDS(2));
     Millis now = SECONDS(2);
     for (size_t i = 0; i < COUNT(timeouts); i++) {
-        assert_true(pulse_due_at(&pulse) <= now);
-        assert_int_equal(pulse_send(&pulse, now), SECONDS(timeouts[i]));
+        assert_true(schedule_due_at(&schedule) <= now);
+        assert_int_equal(schedule_send(&schedule, now), SECONDS(timeouts[i]));
         now += SECONDS(timeouts[i]);
-        pulse_answered(&pulse, false, 0, now);
+        schedule_answered(&schedule, false, 0, now);
     }
 }
 
 static void retry_after_delays_a_beat_by_one_period_at_most(void **state)
 {
-    Pulse pulse = after_a_beat(SECONDS(2));
-    pulse_send(&pulse, 2000);
-    pulse_answered(&pulse, false, SECONDS(30), 2010);
-    assert_int_equal(pulse_due_at(&pulse), 4010);
+    HeartbeatSchedule schedule = after_a_heartbeat(SECONDS(2));
+    schedule_send(&schedule, 2000);
+    schedule_answered(&schedule, false, SECONDS(30), 2010);
+    assert_int_equal(schedule_due_at(&schedule), 4010);
 }
 
 int main(void)

@@ -33,7 +33,7 @@
 
 typedef struct {
     struct trace_event event;
-    Place place;
+    CgroupPlace place;
 } Seen;
 
 static Tracer *tracer;
@@ -42,7 +42,7 @@ static size_t seen_count;
 
 static void collect(void *user, const struct trace_event *event, const char *cgroup)
 {
-    Place place;
+    CgroupPlace place;
     /* Other labs may run on this kernel meanwhile. */
     if (place_of_cgroup(cgroup, &place) && (streq(place.pod, UID) || streq(place.pod, HASH)))
         *APPEND(seen, seen_count) = (Seen){*event, place};
@@ -137,12 +137,12 @@ static void each_layout_is_attributed(void **state)
          UID, ID("e")},
     };
     for (size_t i = 0; i < COUNT(layouts); i++) {
-        AUTO(roster_free) Roster roster = {0};
+        AUTO(pod_containers_free) PodContainers running = {0};
         int pid = container_start(layouts[i][0], idle);
-        roster_take(CGROUP_ROOT, layouts[i][1], NULL, &roster);
-        assert_int_equal(census_main_process(&roster.census, layouts[i][2]), pid);
+        pod_containers_read(CGROUP_ROOT, layouts[i][1], NULL, &running);
+        assert_int_equal(census_main_process(&running.census, layouts[i][2]), pid);
         kill(pid, SIGKILL);
-        Place place = await_event(TRACE_EXIT, pid).place;
+        CgroupPlace place = await_event(TRACE_EXIT, pid).place;
         assert_string_equal(place.pod, layouts[i][1]);
         assert_string_equal(place.container, layouts[i][2]);
         containers_remove(NULL);
@@ -250,24 +250,24 @@ static StopState stop_pod(const char *key, Millis grace)
 {
     StopProgress progress = STOP_NOT_BEGUN;
     for (Millis until = monotonic_clock() + PATIENCE; monotonic_clock() < until; usleep(20000)) {
-        AUTO(roster_free) Roster roster = {0};
+        AUTO(pod_containers_free) PodContainers running = {0};
         bool first = progress.began_at == NEVER;
-        roster_take(CGROUP_ROOT, key, NULL, &roster);
+        pod_containers_read(CGROUP_ROOT, key, NULL, &running);
         StopFacts facts = {.kubelet = {KUBELET_STOPPED, true, true},
                            .api = API_POD_DELETED,
                            .grace = grace,
-                           .cgroup_found = roster.folder,
-                           .mains = roster.count,
-                           .processes = roster.census.count};
+                           .cgroup_found = running.folder,
+                           .mains = running.count,
+                           .processes = running.census.count};
         StopDecision decision = stop_decide(&progress, &facts, monotonic_clock());
         if (decision.state != STOP_STOPPING)
             return decision.state;
-        for (size_t i = 0; first && i < roster.count; i++)
-            assert_int_equal(cgroup_signal(key, census_main_process(&roster.census, roster.entries[i].id),
-                                           roster.entries[i].stop_signal),
+        for (size_t i = 0; first && i < running.count; i++)
+            assert_int_equal(cgroup_signal(key, census_main_process(&running.census, running.entries[i].id),
+                                           running.entries[i].stop_signal),
                              0);
         if (decision.command == STOP_KILL)
-            assert_int_equal(cgroup_kill(roster.folder, key, &roster.census), 0);
+            assert_int_equal(cgroup_kill(running.folder, key, &running.census), 0);
     }
     return STOP_STOPPING;
 }
@@ -296,12 +296,12 @@ static void a_pid_that_is_not_the_pods_gets_no_signal(void **state)
 
 static void conmon_is_spared_so_that_it_can_record_the_exit(void **state)
 {
-    AUTO(roster_free) Roster roster = {0};
+    AUTO(pod_containers_free) PodContainers running = {0};
     int conmon = container_start_sharing_pids(POD "/crio-conmon-" ID("a") ".scope", idle);
     int pid = container_start(POD "/crio-" ID("a") ".scope/container", idle);
-    roster_take(CGROUP_ROOT, UID, NULL, &roster);
-    assert_int_equal(roster.count, 1);
-    assert_int_equal(cgroup_kill(roster.folder, UID, &roster.census), 0);
+    pod_containers_read(CGROUP_ROOT, UID, NULL, &running);
+    assert_int_equal(running.count, 1);
+    assert_int_equal(cgroup_kill(running.folder, UID, &running.census), 0);
     assert_int_equal(await_event(TRACE_EXIT, pid).event.wait_status, SIGKILL);
     assert_int_equal(waitpid(conmon, NULL, WNOHANG), 0);
 }

@@ -3,7 +3,7 @@
 
 #define assert_view(at, expected_state, expected_lost)                                                       \
     do {                                                                                                     \
-        KubeletView view = kubelet_judge(&kubelet, &DEFAULT_KUBELET_RULES, (at));                            \
+        KubeletView view = kubelet_verdict(&kubelet, &DEFAULT_KUBELET_RULES, (at));                          \
         assert_int_equal(view.state, (expected_state));                                                      \
         assert_int_equal(view.lost, (expected_lost));                                                        \
     } while (0)
@@ -51,7 +51,7 @@ static void a_crash_loop_does_not_reset_the_clock(void **state)
     assert_view(30000, KUBELET_RESTARTING, true);
     comes_up(&kubelet, 102, SECONDS(32));
     assert_view(SECONDS(41), KUBELET_RESTARTING, true);
-    assert_false(kubelet_judge(&kubelet, &DEFAULT_KUBELET_RULES, SECONDS(41)).gone);
+    assert_false(kubelet_verdict(&kubelet, &DEFAULT_KUBELET_RULES, SECONDS(41)).may_stop_pods);
     assert_view(SECONDS(42), KUBELET_HEALTHY, false);
 }
 

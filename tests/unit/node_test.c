@@ -17,7 +17,7 @@ static void only_a_pods_cgroup_is_a_place(void **state)
         "/system.slice/kubelet.service", "/kubepods.slice/kubepods-burstable.slice",
         "/user.slice/pod" UID "/" ID,    "/kubepods/podcast",
         "/kubepods/pod" UID "0",         ""};
-    Place place;
+    CgroupPlace place;
     for (size_t i = 0; i < COUNT(elsewhere); i++)
         assert_false(place_of_cgroup(elsewhere[i], &place));
     assert_true(

@@ -24,10 +24,11 @@ static const char *runs(Policy *policy, Presence presence, Millis now)
     static char order[16];
     size_t length = 0;
     policy_observe(policy, presence, policy->paused, now);
-    for (Chore *chore; (chore = policy_next_chore(policy, now)); chore_ended(chore, CHORE_DONE, "", 0, now)) {
-        if (chore->aim == AIM_UNDO)
+    for (PolicyAction *action; (action = policy_next_action(policy, now));
+         policy_action_ended(action, POLICY_ACTION_DONE, "", 0, now)) {
+        if (action->aim == AIM_UNDO)
             order[length++] = '-';
-        order[length++] = '0' + (chore - policy->chores);
+        order[length++] = '0' + (action - policy->actions);
     }
     order[length] = '\0';
     return order;
@@ -74,9 +75,9 @@ static void a_failing_action_backs_off_and_lets_the_others_run(void **state)
     autopolicy policy = policy_of(FULL ", 'after': '0s'");
     runs(&policy, PRESENCE_UP, 0);
     policy_observe(&policy, PRESENCE_GONE, false, 0);
-    chore_ended(policy_next_chore(&policy, 0), CHORE_FAILED, "403", 0, 0);
+    policy_action_ended(policy_next_action(&policy, 0), POLICY_ACTION_FAILED, "403", 0, 0);
     assert_string_equal(runs(&policy, PRESENCE_GONE, 0), "12");
-    chore_ended(policy_next_chore(&policy, 250), CHORE_FAILED, "403", 0, 250);
+    policy_action_ended(policy_next_action(&policy, 250), POLICY_ACTION_FAILED, "403", 0, 250);
     assert_string_equal(runs(&policy, PRESENCE_GONE, 749), "");
     assert_string_equal(runs(&policy, PRESENCE_GONE, 750), "0");
 }
@@ -87,8 +88,8 @@ static void the_next_leader_resumes_from_the_status(void **state)
     autopolicy next = policy_of(FULL ", 'after': '0s'");
     runs(&first, PRESENCE_UP, 0);
     policy_observe(&first, PRESENCE_GONE, false, 0);
-    chore_ended(&first.chores[1], CHORE_DONE, "", 0, 0);
-    chore_ended(&first.chores[2], CHORE_PRETENDED, "", 0, 0);
+    policy_action_ended(&first.actions[1], POLICY_ACTION_DONE, "", 0, 0);
+    policy_action_ended(&first.actions[2], POLICY_ACTION_PRETENDED, "", 0, 0);
     autojson cJSON *status = policy_status(&first, "", NULL, "now");
     policy_resume(&next, status);
     runs(&next, PRESENCE_UNKNOWN, 0);
@@ -100,9 +101,9 @@ static void a_shared_webhook_stays_open_while_either_workload_is_down(void **sta
     autopolicy a = policy_of(FULL);
     autopolicy b = policy_of(FULL);
     runs(&a, PRESENCE_UP, 0);
-    assert_false(policy_holds_open(&a, &b.chores[0]));
+    assert_false(policy_holds_open(&a, &b.actions[0]));
     runs(&a, PRESENCE_DOWN, 0);
-    assert_true(policy_holds_open(&a, &b.chores[0]));
+    assert_true(policy_holds_open(&a, &b.actions[0]));
 }
 
 static void a_broken_spec_names_its_field_and_runs_nothing(void **state)
@@ -117,7 +118,7 @@ static void a_broken_spec_names_its_field_and_runs_nothing(void **state)
     for (size_t i = 0; i < COUNT(cases); i++) {
         autopolicy policy = policy_of(cases[i][0]);
         assert_contains(policy.invalid.text, cases[i][1]);
-        assert_int_equal(policy.chore_count, 0);
+        assert_int_equal(policy.action_count, 0);
     }
 }
 

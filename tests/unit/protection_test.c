@@ -9,7 +9,8 @@
 #define OPT(value) "'" FAILOVER_LABEL "': '" #value "'"
 #define CLAIM "{'name': 'data', 'persistentVolumeClaim': {}}"
 
-static Standing standing(const char *namespace, const char *labels, const char *owners, const char *volumes)
+static Eligibility eligibility(const char *namespace, const char *labels, const char *owners,
+                               const char *volumes)
 {
     Catalog catalog = {"olm", "main"};
     Map catalogs = {0};
@@ -19,38 +20,39 @@ static Standing standing(const char *namespace, const char *labels, const char *
                                   namespace, labels, owners, volumes);
     pod_facts_read(pod, &facts);
     map_put(&catalogs, "live", &catalog);
-    Standing result = standing_of(&facts, &catalogs, &DEFAULT_RULES);
+    Eligibility result = pod_eligibility(&facts, &catalogs, &DEFAULT_RULES);
     map_clear(&catalogs, NULL);
     return result;
 }
 
 static void a_catalog_pod_needs_the_label_and_the_uid_of_a_live_source(void **state)
 {
-    assert_int_equal(standing("olm", CATALOG, SOURCE("live"), "").protection, PROTECTION_CATALOG);
-    assert_int_equal(standing("olm", "'" CATALOG_UPDATE_LABEL "': 'main'", SOURCE("live"), "").protection,
+    assert_int_equal(eligibility("olm", CATALOG, SOURCE("live"), "").protection, PROTECTION_CATALOG);
+    assert_int_equal(eligibility("olm", "'" CATALOG_UPDATE_LABEL "': 'main'", SOURCE("live"), "").protection,
                      PROTECTION_CATALOG_UPDATE);
-    assert_false(standing("olm", "", SOURCE("live"), "").protection);
-    assert_false(standing("olm", CATALOG, SOURCE("deleted"), "").protection);
-    assert_false(standing("elsewhere", CATALOG, SOURCE("live"), "").protection);
-    assert_false(standing("olm", CATALOG, SOURCE("live") "," APPS("ReplicaSet"), "").protection);
+    assert_false(eligibility("olm", "", SOURCE("live"), "").protection);
+    assert_false(eligibility("olm", CATALOG, SOURCE("deleted"), "").protection);
+    assert_false(eligibility("elsewhere", CATALOG, SOURCE("live"), "").protection);
+    assert_false(eligibility("olm", CATALOG, SOURCE("live") "," APPS("ReplicaSet"), "").protection);
 }
 
 static void the_catalog_operator_counts_only_in_its_namespace(void **state)
 {
     const char *labels = "'app': 'catalog-operator'";
-    assert_int_equal(standing("olm", labels, APPS("ReplicaSet"), "").protection, PROTECTION_CATALOG_OPERATOR);
-    assert_false(standing("elsewhere", labels, APPS("ReplicaSet"), "").protection);
+    assert_int_equal(eligibility("olm", labels, APPS("ReplicaSet"), "").protection,
+                     PROTECTION_CATALOG_OPERATOR);
+    assert_false(eligibility("elsewhere", labels, APPS("ReplicaSet"), "").protection);
 }
 
 static void the_label_opts_in_and_out(void **state)
 {
     assert_int_equal(
-        standing("demo", OPT(true), APPS("ReplicaSet"), "{'name': 'tmp', 'emptyDir': {}}").protection,
+        eligibility("demo", OPT(true), APPS("ReplicaSet"), "{'name': 'tmp', 'emptyDir': {}}").protection,
         PROTECTION_OPTED_IN);
-    assert_false(standing("olm", CATALOG "," OPT(false), SOURCE("live"), "").protection);
+    assert_false(eligibility("olm", CATALOG "," OPT(false), SOURCE("live"), "").protection);
 }
 
-static void assert_refused(Standing result, const char *why)
+static void assert_refused(Eligibility result, const char *why)
 {
     assert_false(result.protection);
     assert_contains(result.refusal, why);
@@ -58,13 +60,13 @@ static void assert_refused(Standing result, const char *why)
 
 static void a_pod_that_cannot_safely_move_is_told_why(void **state)
 {
-    assert_refused(standing("demo", OPT(true), APPS("StatefulSet"), ""), "StatefulSet");
-    assert_refused(standing("demo", OPT(true), APPS("DaemonSet"), ""), "DaemonSet");
-    assert_refused(standing("demo", OPT(true), "", ""), "to recreate it");
-    assert_refused(standing("demo", OPT(true), APPS("ReplicaSet"), CLAIM), "persistent volume");
-    assert_refused(standing("demo", OPT(true), APPS("ReplicaSet"), "{'name': 'x', 'newKind': {}}"),
+    assert_refused(eligibility("demo", OPT(true), APPS("StatefulSet"), ""), "StatefulSet");
+    assert_refused(eligibility("demo", OPT(true), APPS("DaemonSet"), ""), "DaemonSet");
+    assert_refused(eligibility("demo", OPT(true), "", ""), "to recreate it");
+    assert_refused(eligibility("demo", OPT(true), APPS("ReplicaSet"), CLAIM), "persistent volume");
+    assert_refused(eligibility("demo", OPT(true), APPS("ReplicaSet"), "{'name': 'x', 'newKind': {}}"),
                    "persistent volume");
-    assert_refused(standing("olm", CATALOG, SOURCE("live"), CLAIM), "persistent volume");
+    assert_refused(eligibility("olm", CATALOG, SOURCE("live"), CLAIM), "persistent volume");
 }
 
 int main(void)

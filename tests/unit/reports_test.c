@@ -8,9 +8,9 @@ enum {
 };
 
 typedef struct {
-    Ticket ticket;
+    ActionId id;
     int64_t generation;
-    Spec spec;
+    ReportSpec spec;
 } Pending;
 
 typedef struct {
@@ -24,9 +24,9 @@ typedef struct {
 static void act(void *user, const Action *action)
 {
     Crowd *crowd = user;
-    assert_int_equal(action->ticket.kind, ACTION_WRITE_SPEC);
+    assert_int_equal(action->id.kind, ACTION_WRITE_SPEC);
     *APPEND(crowd->pending, crowd->pending_count) =
-        (Pending){action->ticket, action->generation + 1, spec_copy(action->spec)};
+        (Pending){action->id, action->generation + 1, report_spec_copy(action->spec)};
 }
 
 static void explain(void *user, const Notice *notice)
@@ -42,7 +42,7 @@ static void pass(Crowd *crowd, Millis duration)
         failover_step(&crowd->cluster, crowd->now);
         for (size_t i = 0; i < crowd->pending_count; i++) {
             Pending *write = &crowd->pending[i];
-            reports_written(&crowd->cluster, &write->ticket, OUTCOME_DONE, write->generation, &write->spec,
+            reports_written(&crowd->cluster, &write->id, OUTCOME_DONE, write->generation, &write->spec,
                             crowd->now);
         }
         free(TAKE(crowd->pending));
@@ -65,7 +65,8 @@ static void crowd_start(Crowd *crowd)
     for (int i = 0; i < NODES; i++) {
         autofree char *name = xformat("n%d", i);
         cluster_note_node(&crowd->cluster, name, &(NodeFacts){.ready = READY_TRUE}, 0);
-        cluster_note_report(&crowd->cluster, name, &(Beat){0}, 1, &(Spec){DEFAULT_RULES.slow_beat}, 0);
+        cluster_note_report(&crowd->cluster, name, &(Heartbeat){0}, 1,
+                            &(ReportSpec){DEFAULT_RULES.slow_heartbeat}, 0);
     }
     pass(crowd, SECONDS(20));
 }
@@ -74,7 +75,7 @@ static size_t fast_nodes(const Crowd *crowd)
 {
     size_t count = 0;
     MAP_EACH (const Node, node, &crowd->cluster.nodes)
-        count += node->spec.period == DEFAULT_RULES.fast_beat;
+        count += node->spec.period == DEFAULT_RULES.fast_heartbeat;
     return count;
 }
 
@@ -109,14 +110,14 @@ static void a_node_that_matters_does_not_wait_its_turn(void **state)
     crowd_start(&crowd);
     const Node *with_pod = map_get(&crowd.cluster.nodes, "n998"),
                *with_policy = map_get(&crowd.cluster.nodes, "n999");
-    assert_int_equal(with_pod->spec.period, DEFAULT_RULES.slow_beat);
-    assert_int_equal(with_policy->spec.period, DEFAULT_RULES.slow_beat);
+    assert_int_equal(with_pod->spec.period, DEFAULT_RULES.slow_heartbeat);
+    assert_int_equal(with_policy->spec.period, DEFAULT_RULES.slow_heartbeat);
     pod_facts_read(pod, &facts);
     cluster_note_pod(&crowd.cluster, 1, &facts, crowd.now);
     map_put(&crowd.cluster.fast_nodes, "n999", &crowd);
     pass(&crowd, 20);
-    assert_int_equal(with_pod->spec.period, DEFAULT_RULES.fast_beat);
-    assert_int_equal(with_policy->spec.period, DEFAULT_RULES.fast_beat);
+    assert_int_equal(with_pod->spec.period, DEFAULT_RULES.fast_heartbeat);
+    assert_int_equal(with_policy->spec.period, DEFAULT_RULES.fast_heartbeat);
 }
 
 int main(void)

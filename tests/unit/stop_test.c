@@ -8,11 +8,12 @@
         assert_int_equal(decision.command, (expected_command));                                              \
     } while (0)
 
-static const KubeletView GONE = {KUBELET_STOPPED, .lost = true, .gone = true};
+static const KubeletView MAY_STOP_PODS = {KUBELET_STOPPED, .lost = true, .may_stop_pods = true};
 
 static StopFacts due(void)
 {
-    return (StopFacts){GONE, API_POD_DELETED, SECONDS(30), true, .mains = 1, .sidecars = 1, .processes = 3};
+    return (StopFacts){MAY_STOP_PODS, API_POD_DELETED, SECONDS(30),   true,
+                       .mains = 1,    .sidecars = 1,   .processes = 3};
 }
 
 static void mains_go_first_then_sidecars_then_the_rest(void **state)
@@ -58,7 +59,7 @@ static void a_kubelet_that_returns_takes_over_and_resets_the_grace_period(void *
     assert_decision(0, STOP_STOPPING, STOP_SIGNAL_MAINS);
     facts.kubelet = (KubeletView){KUBELET_HEALTHY};
     assert_decision(SECONDS(10), STOP_STOOD_DOWN, STOP_WAIT);
-    facts.kubelet = GONE;
+    facts.kubelet = MAY_STOP_PODS;
     assert_decision(SECONDS(60), STOP_STOPPING, STOP_SIGNAL_MAINS);
 }
 
@@ -69,14 +70,14 @@ static void a_restarted_agent_resumes_without_the_api(void **state)
     facts.api = API_POD_UNKNOWN;
     facts.kubelet = (KubeletView){KUBELET_STOPPED};
     assert_decision(SECONDS(25), STOP_STOOD_DOWN, STOP_WAIT);
-    facts.kubelet = GONE;
+    facts.kubelet = MAY_STOP_PODS;
     assert_decision(SECONDS(30), STOP_STOPPING, STOP_KILL);
 }
 
 static void a_missing_cgroup_is_never_reported_as_stopped(void **state)
 {
     StopProgress progress = {.began_at = 0, .killed_at = NEVER};
-    StopFacts facts = {GONE, API_POD_DELETED};
+    StopFacts facts = {MAY_STOP_PODS, API_POD_DELETED};
     assert_decision(MINUTES(1), STOP_NOT_FOUND, STOP_WAIT);
 }
 

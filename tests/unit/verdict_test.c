@@ -17,7 +17,7 @@ static void one_silent_voice_is_no_loss(void **state)
 {
     AUTO(rig_free) Rig rig;
     rig_start(&rig, 3);
-    rig.nodes[0].beats = false;
+    rig.nodes[0].heartbeats = false;
     rig.nodes[1].renews = false;
     for (int second = 0; second < 120; second++) {
         rig_pass(&rig, SECONDS(1));
@@ -29,7 +29,7 @@ static void without_an_agent_only_not_ready_counts(void **state)
 {
     AUTO(rig_free) Rig rig;
     rig_start(&rig, 3);
-    rig.nodes[0].beats = false;
+    rig.nodes[0].heartbeats = false;
     rig_pass(&rig, SECONDS(10));
     rig_silence(&rig, 0);
     rig_pass(&rig, SECONDS(50));
@@ -80,7 +80,7 @@ static void a_shutdown_holds_until_the_next_boot(void **state)
 {
     AUTO(rig_free) Rig rig;
     rig_start(&rig, 3);
-    rig.nodes[0].beat = (Beat){.boot_id = "first", .shutting_down = true};
+    rig.nodes[0].heartbeat = (Heartbeat){.boot_id = "first", .shutting_down = true};
     rig_pass(&rig, SECONDS(2));
     assert_loss(LOSS_SHUTDOWN);
     rig_set_node(&rig, 0, (NodeFacts){.boot_id = "first", .ready = READY_TRUE, .unschedulable = true});
@@ -109,12 +109,12 @@ static void a_report_that_waited_out_our_blindness_counts_only_if_it_is_repeated
         AUTO(rig_free) Rig rig;
         rig_start(&rig, 3);
         cluster_note_watching(&rig.cluster, false, rig.now);
-        rig.nodes[0].beats = false;
+        rig.nodes[0].heartbeats = false;
         rig_pass(&rig, SECONDS(120));
         cluster_note_watching(&rig.cluster, true, rig.now);
         rig_report(&rig, 0, KUBELET_RESTARTING, true);
         assert_loss(LOSS_NONE);
-        rig.nodes[0].beats = repeated;
+        rig.nodes[0].heartbeats = repeated;
         rig_pass(&rig, SECONDS(4));
         assert_loss(repeated ? LOSS_KUBELET_CRASHING : LOSS_NONE);
     }

@@ -41,7 +41,7 @@ static void only_our_own_condition_is_cleared(void **state)
 
 static void a_spec_replaces_only_the_generation_that_was_seen(void **state)
 {
-    Action action = {{.kind = ACTION_WRITE_SPEC}, .spec = &(Spec){SECONDS(2)}, .generation = 4};
+    Action action = {{.kind = ACTION_WRITE_SPEC}, .spec = &(ReportSpec){SECONDS(2)}, .generation = 4};
     AUTO(write_free) Write write = write_for(&action, 0);
     assert_string_equal(json_text(write.body->child, "op"), "test");
     assert_string_equal(json_text(write.body->child, "path"), "/metadata/generation");

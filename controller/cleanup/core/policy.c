@@ -8,16 +8,16 @@
 #define RECHECK_OPEN_EVERY SECONDS(2)
 #define RECHECK_CLOSED_EVERY SECONDS(15)
 
-const char *const CHORE_STATE_NAMES[] = {"Idle", "Pending", "Done", "DryRun", "Failed"};
+const char *const POLICY_ACTION_STATE_NAMES[] = {"Idle", "Pending", "Done", "DryRun", "Failed"};
 
-static Aim aim_of(const Policy *policy, const Chore *chore)
+static Aim aim_of(const Policy *policy, const PolicyAction *action)
 {
     if (policy->presence == PRESENCE_UNKNOWN)
-        return chore->aim;
-    if (chore->kind != CHORE_FAIL_OPEN)
+        return action->aim;
+    if (action->kind != POLICY_ACTION_FAIL_OPEN)
         return policy->armed && policy->presence == PRESENCE_GONE ? AIM_APPLY : AIM_NONE;
     if (policy->presence == PRESENCE_DOUBTFUL)
-        return chore->aim;
+        return action->aim;
     return policy->presence == PRESENCE_UP ? AIM_UNDO : policy->armed ? AIM_APPLY : AIM_NONE;
 }
 
@@ -27,65 +27,67 @@ void policy_observe(Policy *policy, Presence presence, bool paused, Millis now)
     policy->paused = paused;
     policy->armed |= presence == PRESENCE_UP;
     policy->gone_since = presence == PRESENCE_GONE ? MIN(policy->gone_since, now) : NEVER;
-    for (size_t i = 0; i < policy->chore_count; i++) {
-        Chore *chore = &policy->chores[i];
-        Aim aim = aim_of(policy, chore);
-        if (aim != chore->aim)
-            *chore = (Chore){chore->kind, chore->target, aim, aim ? CHORE_PENDING : CHORE_IDLE, LONG_AGO};
+    for (size_t i = 0; i < policy->action_count; i++) {
+        PolicyAction *action = &policy->actions[i];
+        Aim aim = aim_of(policy, action);
+        if (aim != action->aim)
+            *action = (PolicyAction){action->kind, action->target, aim,
+                                     aim ? POLICY_ACTION_PENDING : POLICY_ACTION_IDLE, LONG_AGO};
     }
 }
 
-bool chore_is_allowed(const Policy *policy, const Chore *chore, Millis now)
+bool policy_action_is_allowed(const Policy *policy, const PolicyAction *action, Millis now)
 {
-    if (chore->aim != AIM_APPLY)
-        return chore->aim == AIM_UNDO && policy->presence == PRESENCE_UP;
+    if (action->aim != AIM_APPLY)
+        return action->aim == AIM_UNDO && policy->presence == PRESENCE_UP;
     if (policy->paused)
         return false;
-    if (chore->kind == CHORE_FAIL_OPEN)
+    if (action->kind == POLICY_ACTION_FAIL_OPEN)
         return policy->presence == PRESENCE_DOWN || policy->presence == PRESENCE_GONE;
     return now - policy->gone_since >= policy->after;
 }
 
-Chore *policy_next_chore(Policy *policy, Millis now)
+PolicyAction *policy_next_action(Policy *policy, Millis now)
 {
-    Chore *next = NULL;
-    for (size_t i = 0; i < policy->chore_count; i++) {
-        Chore *chore = &policy->chores[i];
-        if (chore->due_at <= now && chore_is_allowed(policy, chore, now) &&
-            (!next || chore->due_at < next->due_at))
-            next = chore;
+    PolicyAction *next = NULL;
+    for (size_t i = 0; i < policy->action_count; i++) {
+        PolicyAction *action = &policy->actions[i];
+        if (action->due_at <= now && policy_action_is_allowed(policy, action, now) &&
+            (!next || action->due_at < next->due_at))
+            next = action;
     }
     return next;
 }
 
-void chore_ended(Chore *chore, ChoreState state, const char *message, Millis at_least, Millis now)
+void policy_action_ended(PolicyAction *action, PolicyActionState state, const char *message, Millis at_least,
+                         Millis now)
 {
-    chore->state = state;
-    COPY(chore->message.text, message);
-    chore->failures = state == CHORE_FAILED ? chore->failures + 1 : 0;
-    if (state == CHORE_FAILED)
-        chore->due_at = now + MAX(at_least, backoff(chore->failures, FIRST_RETRY, LONGEST_RETRY));
-    else if (state == CHORE_PENDING)
-        chore->due_at = now + SECONDS(1);
-    else if (chore->kind != CHORE_FAIL_OPEN || state == CHORE_PRETENDED)
-        chore->due_at = NEVER;
+    action->state = state;
+    COPY(action->message.text, message);
+    action->failures = state == POLICY_ACTION_FAILED ? action->failures + 1 : 0;
+    if (state == POLICY_ACTION_FAILED)
+        action->due_at = now + MAX(at_least, backoff(action->failures, FIRST_RETRY, LONGEST_RETRY));
+    else if (state == POLICY_ACTION_PENDING)
+        action->due_at = now + SECONDS(1);
+    else if (action->kind != POLICY_ACTION_FAIL_OPEN || state == POLICY_ACTION_PRETENDED)
+        action->due_at = NEVER;
     else
-        chore->due_at = now + (chore->aim == AIM_APPLY ? RECHECK_OPEN_EVERY : RECHECK_CLOSED_EVERY);
+        action->due_at = now + (action->aim == AIM_APPLY ? RECHECK_OPEN_EVERY : RECHECK_CLOSED_EVERY);
 }
 
-const Chore *policy_names_webhook(const Policy *policy, const Chore *other)
+const PolicyAction *policy_names_webhook(const Policy *policy, const PolicyAction *other)
 {
-    for (size_t i = 0; i < policy->chore_count; i++)
-        if (policy->chores[i].kind == CHORE_FAIL_OPEN &&
-            cJSON_Compare(policy->chores[i].target, other->target, true))
-            return &policy->chores[i];
+    for (size_t i = 0; i < policy->action_count; i++)
+        if (policy->actions[i].kind == POLICY_ACTION_FAIL_OPEN &&
+            cJSON_Compare(policy->actions[i].target, other->target, true))
+            return &policy->actions[i];
     return NULL;
 }
 
-bool policy_holds_open(const Policy *policy, const Chore *other)
+bool policy_holds_open(const Policy *policy, const PolicyAction *other)
 {
-    const Chore *chore = policy_names_webhook(policy, other);
-    return chore && policy->armed && chore->aim != AIM_UNDO;
+    const PolicyAction *action = policy_names_webhook(policy, other);
+    return action && policy->armed && action->aim != AIM_UNDO;
 }
 
 cJSON *finalizer_patch(const cJSON *object, const char *finalizer)

@@ -7,24 +7,24 @@
 #define POLICY_NAMESPACE "lifeboat-policies"
 
 typedef enum {
-    CHORE_FAIL_OPEN,
-    CHORE_REMOVE_FINALIZER,
-    CHORE_DELETE,
-    CHORE_KIND_COUNT,
-} ChoreKind;
+    POLICY_ACTION_FAIL_OPEN,
+    POLICY_ACTION_REMOVE_FINALIZER,
+    POLICY_ACTION_DELETE,
+    POLICY_ACTION_KIND_COUNT,
+} PolicyActionKind;
 
-extern const char *const CHORE_NAMES[CHORE_KIND_COUNT];
+extern const char *const POLICY_ACTION_NAMES[POLICY_ACTION_KIND_COUNT];
 
 typedef enum {
-    CHORE_IDLE,
-    CHORE_PENDING,
-    CHORE_DONE,
-    CHORE_PRETENDED, /* done, in a dry run */
-    CHORE_FAILED,
-    CHORE_STATE_COUNT,
-} ChoreState;
+    POLICY_ACTION_IDLE,
+    POLICY_ACTION_PENDING,
+    POLICY_ACTION_DONE,
+    POLICY_ACTION_PRETENDED, /* done, in a dry run */
+    POLICY_ACTION_FAILED,
+    POLICY_ACTION_STATE_COUNT,
+} PolicyActionState;
 
-extern const char *const CHORE_STATE_NAMES[CHORE_STATE_COUNT];
+extern const char *const POLICY_ACTION_STATE_NAMES[POLICY_ACTION_STATE_COUNT];
 
 typedef enum {
     AIM_NONE,
@@ -34,14 +34,14 @@ typedef enum {
 
 /* One action of a policy. */
 typedef struct {
-    ChoreKind kind;
+    PolicyActionKind kind;
     const cJSON *target; /* within the policy's spec; each name in it is fit for a path */
     Aim aim;
-    ChoreState state;
+    PolicyActionState state;
     Millis due_at;
     unsigned failures;
     Error message;
-} Chore;
+} PolicyAction;
 
 typedef struct {
     char name[NAME_SIZE], uid[UID_SIZE];
@@ -52,8 +52,8 @@ typedef struct {
     char workload_text[2 * NAME_SIZE]; /* "Deployment NAMESPACE/NAME" */
     char user[2 * NAME_SIZE];          /* to impersonate */
     Millis after;
-    Chore *chores; /* whileDown, then onceDeleted */
-    size_t chore_count;
+    PolicyAction *actions; /* whileDown, then onceDeleted */
+    size_t action_count;
 
     bool armed, paused;
     Presence presence;
@@ -68,18 +68,19 @@ void policy_free(Policy *policy);
 void policy_observe(Policy *policy, Presence presence, bool paused, Millis now);
 
 /* Whether a chore may run, or go on running, as things stand. */
-bool chore_is_allowed(const Policy *policy, const Chore *chore, Millis now);
+bool policy_action_is_allowed(const Policy *policy, const PolicyAction *action, Millis now);
 
 /* The chore to run now, or NULL. They run one at a time, and one that fails goes to the back. */
-Chore *policy_next_chore(Policy *policy, Millis now);
-void chore_ended(Chore *chore, ChoreState state, const char *message, Millis at_least, Millis now);
+PolicyAction *policy_next_action(Policy *policy, Millis now);
+void policy_action_ended(PolicyAction *action, PolicyActionState state, const char *message, Millis at_least,
+                         Millis now);
 
 /* The policy's own chore for the webhook configuration of another, and whether it needs that to stay open. */
-const Chore *policy_names_webhook(const Policy *policy, const Chore *other);
-bool policy_holds_open(const Policy *policy, const Chore *other);
+const PolicyAction *policy_names_webhook(const Policy *policy, const PolicyAction *other);
+bool policy_holds_open(const Policy *policy, const PolicyAction *other);
 
 /* "failOpen ValidatingWebhookConfiguration NAME". The caller frees it. */
-char *chore_describe(const Chore *chore);
+char *policy_action_describe(const PolicyAction *action);
 
 /* A merge patch that takes the finalizer off this version of the object, or NULL if it has none such. */
 cJSON *finalizer_patch(const cJSON *object, const char *finalizer);

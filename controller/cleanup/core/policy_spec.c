@@ -6,7 +6,7 @@
 
 #define DEFAULT_AFTER "10s"
 
-const char *const CHORE_NAMES[] = {"failOpen", "removeFinalizer", "delete"};
+const char *const POLICY_ACTION_NAMES[] = {"failOpen", "removeFinalizer", "delete"};
 
 static bool is_api_version(const char *text)
 {
@@ -21,33 +21,33 @@ static bool is_path_segment(const char *name)
     return *name && !streq(name, ".") && !streq(name, "..") && !strpbrk(name, "/%");
 }
 
-static const char *target_problem(ChoreKind kind, const cJSON *target)
+static const char *target_problem(PolicyActionKind kind, const cJSON *target)
 {
     const char *namespace = json_text(target, "namespace");
-    if (kind == CHORE_FAIL_OPEN && !webhook_resource(json_text(target, "kind")))
+    if (kind == POLICY_ACTION_FAIL_OPEN && !webhook_resource(json_text(target, "kind")))
         return "kind must be ValidatingWebhookConfiguration or MutatingWebhookConfiguration";
-    if (kind != CHORE_FAIL_OPEN && !is_api_version(json_text(target, "apiVersion")))
+    if (kind != POLICY_ACTION_FAIL_OPEN && !is_api_version(json_text(target, "apiVersion")))
         return "apiVersion must look like v1 or example.com/v1";
     if (*namespace && !is_object_name(namespace))
         return "namespace is not the name of a namespace";
-    if (kind == CHORE_REMOVE_FINALIZER)
+    if (kind == POLICY_ACTION_REMOVE_FINALIZER)
         return *json_text(target, "finalizer") ? NULL : "finalizer is missing";
     return is_path_segment(json_text(target, "name")) ? NULL : "name is not the name of an object";
 }
 
-static int read_chores(Policy *policy, const char *list, bool reversible, Error *error)
+static int read_actions(Policy *policy, const char *list, bool reversible, Error *error)
 {
     size_t index = 0;
     JSON_EACH (entry, policy->spec, list) {
         const cJSON *target = cJSON_IsObject(entry) ? entry->child : NULL;
-        int kind = target && !target->next ? LOOKUP(CHORE_NAMES, target->string, -1) : -1;
-        if (kind < 0 || (kind == CHORE_FAIL_OPEN) != reversible)
+        int kind = target && !target->next ? LOOKUP(POLICY_ACTION_NAMES, target->string, -1) : -1;
+        if (kind < 0 || (kind == POLICY_ACTION_FAIL_OPEN) != reversible)
             return error_set(error, -EINVAL, "spec.%s[%zu] must have exactly one action: %s", list, index,
                              reversible ? "failOpen" : "removeFinalizer or delete");
         const char *problem = target_problem(kind, target);
         if (problem)
             return error_set(error, -EINVAL, "spec.%s[%zu].%s.%s", list, index, target->string, problem);
-        *APPEND(policy->chores, policy->chore_count) = (Chore){kind, target};
+        *APPEND(policy->actions, policy->action_count) = (PolicyAction){kind, target};
         index++;
     }
     return 0;
@@ -67,8 +67,8 @@ static int read_spec(Policy *policy, Error *error)
     FORMAT(policy->user, "system:serviceaccount:" POLICY_NAMESPACE ":%s", account);
     if (duration_parse(after, &policy->after) < 0)
         return error_set(error, -EINVAL, "spec.after: \"%.40s\" is not a duration such as 10s or 5m", after);
-    int r = read_chores(policy, "whileDown", true, error);
-    return r < 0 ? r : read_chores(policy, "onceDeleted", false, error);
+    int r = read_actions(policy, "whileDown", true, error);
+    return r < 0 ? r : read_actions(policy, "onceDeleted", false, error);
 }
 
 void policy_read(const cJSON *object, Policy *out)
@@ -79,21 +79,21 @@ void policy_read(const cJSON *object, Policy *out)
     COPY(out->name, json_text(object, "metadata.name"));
     COPY(out->uid, json_text(object, "metadata.uid"));
     if (read_spec(out, &out->invalid) < 0)
-        out->chore_count = 0;
+        out->action_count = 0;
 }
 
 void policy_free(Policy *policy)
 {
     cJSON_Delete(policy->spec);
-    free(policy->chores);
+    free(policy->actions);
     *policy = (Policy){0};
 }
 
-char *chore_describe(const Chore *chore)
+char *policy_action_describe(const PolicyAction *action)
 {
-    const char *kind = json_text(chore->target, "kind"), *namespace = json_text(chore->target, "namespace");
-    if (chore->kind == CHORE_REMOVE_FINALIZER)
-        return xformat("removeFinalizer %s from every %s", json_text(chore->target, "finalizer"), kind);
-    return xformat("%s %s %s%s%s", CHORE_NAMES[chore->kind], kind, namespace, *namespace ? "/" : "",
-                   json_text(chore->target, "name"));
+    const char *kind = json_text(action->target, "kind"), *namespace = json_text(action->target, "namespace");
+    if (action->kind == POLICY_ACTION_REMOVE_FINALIZER)
+        return xformat("removeFinalizer %s from every %s", json_text(action->target, "finalizer"), kind);
+    return xformat("%s %s %s%s%s", POLICY_ACTION_NAMES[action->kind], kind, namespace, *namespace ? "/" : "",
+                   json_text(action->target, "name"));
 }

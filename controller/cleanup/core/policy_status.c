@@ -4,18 +4,18 @@ typedef struct {
     const char *type, *status, *reason, *message;
 } Condition;
 
-static const Chore *first_in_state(const Policy *policy, ChoreState state)
+static const PolicyAction *first_in_state(const Policy *policy, PolicyActionState state)
 {
-    for (size_t i = 0; i < policy->chore_count; i++)
-        if (policy->chores[i].state == state)
-            return &policy->chores[i];
+    for (size_t i = 0; i < policy->action_count; i++)
+        if (policy->actions[i].state == state)
+            return &policy->actions[i];
     return NULL;
 }
 
 static bool is_cleaned_up(const Policy *policy)
 {
-    for (size_t i = 0; i < policy->chore_count; i++)
-        if (policy->chores[i].state != CHORE_DONE)
+    for (size_t i = 0; i < policy->action_count; i++)
+        if (policy->actions[i].state != POLICY_ACTION_DONE)
             return false;
     return true;
 }
@@ -54,8 +54,8 @@ static Condition up_condition(const Policy *policy, const char *blindness)
 
 static Condition reconciled_condition(const Policy *policy)
 {
-    const Chore *failed = first_in_state(policy, CHORE_FAILED);
-    const Chore *pending = first_in_state(policy, CHORE_PENDING);
+    const PolicyAction *failed = first_in_state(policy, POLICY_ACTION_FAILED);
+    const PolicyAction *pending = first_in_state(policy, POLICY_ACTION_PENDING);
     if (*policy->invalid.text)
         return (Condition){"Reconciled", "False", "InvalidSpec", policy->invalid.text};
     if (pending && pending->aim == AIM_APPLY && policy->paused)
@@ -64,18 +64,18 @@ static Condition reconciled_condition(const Policy *policy)
         return (Condition){"Reconciled", "False", "ActionFailed", failed->message.text};
     if (pending)
         return (Condition){"Reconciled", "False", "ActionPending", pending->message.text};
-    if (first_in_state(policy, CHORE_PRETENDED))
+    if (first_in_state(policy, POLICY_ACTION_PRETENDED))
         return (Condition){"Reconciled", "False", "DryRun", "The controller runs with --dry-run."};
     return (Condition){"Reconciled", "True", "NothingToDo", ""};
 }
 
-static void add_action(cJSON *actions, const Chore *chore)
+static void add_entry(cJSON *entries, const PolicyAction *action)
 {
-    autofree char *description = chore_describe(chore);
-    cJSON *action = json_append_object(actions);
-    json_put_text(action, "action", description);
-    json_put_text(action, "state", CHORE_STATE_NAMES[chore->state]);
-    json_put_nonempty(action, "message", chore->message.text);
+    autofree char *description = policy_action_describe(action);
+    cJSON *entry = json_append_object(entries);
+    json_put_text(entry, "action", description);
+    json_put_text(entry, "state", POLICY_ACTION_STATE_NAMES[action->state]);
+    json_put_nonempty(entry, "message", action->message.text);
 }
 
 cJSON *policy_status(const Policy *policy, const char *blindness, const cJSON *old, const char *timestamp)
@@ -83,7 +83,7 @@ cJSON *policy_status(const Policy *policy, const char *blindness, const cJSON *o
     const Condition wanted[] = {armed_condition(policy), up_condition(policy, blindness),
                                 reconciled_condition(policy)};
     cJSON *status = cJSON_CreateObject();
-    cJSON *conditions = json_put_array(status, "conditions"), *actions = json_put_array(status, "actions");
+    cJSON *conditions = json_put_array(status, "conditions"), *entries = json_put_array(status, "actions");
     json_put_int(status, "observedGeneration", policy->generation);
     json_put_text(status, "phase", phase_of(policy));
     json_put_text(status, "armedFor", policy->armed ? policy->workload_text : "");
@@ -99,8 +99,8 @@ cJSON *policy_status(const Policy *policy, const char *blindness, const cJSON *o
         json_put_text(condition, "lastTransitionTime",
                       same ? json_text(before, "lastTransitionTime") : timestamp);
     }
-    for (size_t i = 0; i < policy->chore_count; i++)
-        add_action(actions, &policy->chores[i]);
+    for (size_t i = 0; i < policy->action_count; i++)
+        add_entry(entries, &policy->actions[i]);
     return status;
 }
 
@@ -112,12 +112,12 @@ void policy_resume(Policy *policy, const cJSON *status)
     policy->armed = true;
     if (json_int(status, "observedGeneration", -1) != policy->generation)
         return;
-    const cJSON *action = json_first(status, "actions");
-    for (size_t i = 0; i < policy->chore_count && action; i++, action = action->next) {
-        Chore *chore = &policy->chores[i];
-        if (chore->kind != CHORE_FAIL_OPEN && streq(json_text(action, "state"), "Done")) {
-            chore->aim = AIM_APPLY;
-            chore_ended(chore, CHORE_DONE, json_text(action, "message"), 0, 0);
+    const cJSON *entry = json_first(status, "actions");
+    for (size_t i = 0; i < policy->action_count && entry; i++, entry = entry->next) {
+        PolicyAction *action = &policy->actions[i];
+        if (action->kind != POLICY_ACTION_FAIL_OPEN && streq(json_text(entry, "state"), "Done")) {
+            action->aim = AIM_APPLY;
+            policy_action_ended(action, POLICY_ACTION_DONE, json_text(entry, "message"), 0, 0);
         }
     }
 }

@@ -26,7 +26,7 @@ static Millis witnessed_until(const Cluster *cluster, Millis now)
     size_t count = 0;
     MAP_EACH (const Node, node, &cluster->nodes)
         if (counts(cluster, node, now) && node->verdict.healthy)
-            heard[count++] = MAX(node->evidence.renewed_at, node->evidence.beat_at);
+            heard[count++] = MAX(node->evidence.renewed_at, node->evidence.heartbeat_at);
     qsort(heard, count, sizeof *heard, latest_first);
     return heard[needed(cluster) - 1];
 }

@@ -5,7 +5,7 @@ void cluster_init(Cluster *cluster, const Rules *rules, const Effects *effects)
     *cluster = (Cluster){
         .rules = rules,
         .effects = effects,
-        .senses = {.listening_since = NEVER, .trusting_since = NEVER},
+        .visibility = {.listening_since = NEVER, .trusting_since = NEVER},
         .contact_at = LONG_AGO,
         .braked_at = LONG_AGO,
     };
@@ -15,7 +15,7 @@ static void node_free(void *value)
 {
     Node *node = value;
     node_facts_free(&node->facts);
-    spec_free(&node->spec);
+    report_spec_free(&node->spec);
     free(node->deletion);
     free(node);
 }
@@ -40,10 +40,10 @@ void cluster_free(Cluster *cluster)
 bool cluster_can_see(Cluster *cluster, Millis now)
 {
     if (!cluster->watching || now - cluster->contact_at > BLIND_AFTER)
-        cluster->senses.listening_since = NEVER;
-    else if (cluster->senses.listening_since == NEVER)
-        cluster->senses.listening_since = now;
-    return cluster->senses.listening_since != NEVER;
+        cluster->visibility.listening_since = NEVER;
+    else if (cluster->visibility.listening_since == NEVER)
+        cluster->visibility.listening_since = now;
+    return cluster->visibility.listening_since != NEVER;
 }
 
 void cluster_note_watching(Cluster *cluster, bool all_live, Millis now)
@@ -61,7 +61,7 @@ void cluster_note_contact(Cluster *cluster, Millis now)
 
 void cluster_note_admission(Cluster *cluster, bool enforced, Millis now)
 {
-    cluster->senses.trusting_since = enforced ? MIN(cluster->senses.trusting_since, now) : NEVER;
+    cluster->visibility.trusting_since = enforced ? MIN(cluster->visibility.trusting_since, now) : NEVER;
 }
 
 static Node *node_named(Cluster *cluster, const char *name, Millis now)
@@ -97,33 +97,33 @@ void cluster_note_lease(Cluster *cluster, const char *name, const char *stamp, M
     Node *node = node_named(cluster, name, now);
     node->has_lease = true;
     cluster_can_see(cluster, now);
-    evidence_note_lease(&node->evidence, stamp, &cluster->senses, now);
+    evidence_note_lease(&node->evidence, stamp, &cluster->visibility, now);
 }
 
-void cluster_note_spec(Node *node, int64_t generation, Spec *spec, Millis now)
+void cluster_note_spec(Node *node, int64_t generation, ReportSpec *spec, Millis now)
 {
     /* The reply to our own write can overtake the watch. */
     if (generation > node->generation) {
         if (spec->period)
             evidence_note_period(&node->evidence, spec->period, now);
-        spec_free(&node->spec);
+        report_spec_free(&node->spec);
         node->spec = *spec;
         node->generation = generation;
-        *spec = (Spec){0};
+        *spec = (ReportSpec){0};
     }
     node->has_report = true;
-    spec_free(spec);
+    report_spec_free(spec);
 }
 
-void cluster_note_report(Cluster *cluster, const char *name, const Beat *beat, int64_t generation, Spec *spec,
-                         Millis now)
+void cluster_note_report(Cluster *cluster, const char *name, const Heartbeat *heartbeat, int64_t generation,
+                         ReportSpec *spec, Millis now)
 {
     Node *node = node_named(cluster, name, now);
     bool first = !node->has_report;
     if (first)
         node->evidence.agent_absent = spec->agent_absent; /* what the last leader had learnt */
     cluster_note_spec(node, generation, spec, now);
-    evidence_note_beat(&node->evidence, beat, first, now);
+    evidence_note_heartbeat(&node->evidence, heartbeat, first, now);
 }
 
 static void drop_if_unknown(Cluster *cluster, Node *node)
@@ -158,8 +158,8 @@ void cluster_forget_report(Cluster *cluster, const char *name)
         return;
     node->has_report = false;
     node->generation = 0;
-    node->evidence.beat = (Beat){0};
-    spec_free(&node->spec);
+    node->evidence.heartbeat = (Heartbeat){0};
+    report_spec_free(&node->spec);
     drop_if_unknown(cluster, node);
 }
 

@@ -21,7 +21,7 @@ typedef struct Pod {
     unsigned holds_explained; /* a bit for each Hold */
 
     /* Worked out by each step. */
-    Standing standing;
+    Eligibility eligibility;
     Cause cause;
     Hold hold;
     struct Pod *next_on_node;
@@ -40,10 +40,10 @@ typedef struct {
 
 /* At most one read or write is under way for a node's failover, and one for its report. */
 typedef struct {
-    uint64_t id; /* 0 if idle */
+    uint64_t serial; /* 0 if idle */
     Millis started_at, retry_at;
     unsigned failures;
-} Job;
+} PendingAction;
 
 /* A deletion that is under way. The watch may drop the pod before the reply comes. */
 typedef struct {
@@ -64,9 +64,9 @@ struct Node {
 
     bool has_lease, has_report;
     int64_t generation; /* of the report */
-    Spec spec;          /* as stored */
+    ReportSpec spec;    /* as stored */
 
-    Job failover_job, report_job;
+    PendingAction pending_failover, pending_report;
     Deletion *deletion;
 
     /* Worked out by each step. */
@@ -87,7 +87,7 @@ typedef struct Effects Effects;
 typedef struct {
     const Rules *rules;
     const Effects *effects;
-    Senses senses;
+    Visibility visibility;
     Millis contact_at;
     bool watching, leading, paused;
 
@@ -99,7 +99,7 @@ typedef struct {
     Map owners;     /* see deletion.h */
 
     Pace deletion_pace, report_pace;
-    uint64_t last_job;
+    uint64_t last_serial;
     size_t counted, healthy; /* nodes, for the brake */
     Millis witnessed_until;  /* enough healthy nodes were heard from at or after this */
     Millis braked_at;        /* when too few were last healthy */
@@ -112,11 +112,11 @@ void cluster_free(Cluster *cluster);
 /* These take over what the facts and the spec own. */
 void cluster_note_node(Cluster *cluster, const char *name, NodeFacts *facts, Millis now);
 void cluster_note_lease(Cluster *cluster, const char *name, const char *stamp, Millis now);
-void cluster_note_report(Cluster *cluster, const char *name, const Beat *beat, int64_t generation, Spec *spec,
-                         Millis now);
+void cluster_note_report(Cluster *cluster, const char *name, const Heartbeat *heartbeat, int64_t generation,
+                         ReportSpec *spec, Millis now);
 void cluster_note_pod(Cluster *cluster, unsigned source, PodFacts *facts, Millis now);
 void cluster_note_catalog(Cluster *cluster, const char *uid, const char *namespace, const char *name);
-void cluster_note_spec(Node *node, int64_t generation, Spec *spec, Millis now);
+void cluster_note_spec(Node *node, int64_t generation, ReportSpec *spec, Millis now);
 
 void cluster_forget_node(Cluster *cluster, const char *name);
 void cluster_forget_lease(Cluster *cluster, const char *name);

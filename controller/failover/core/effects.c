@@ -5,26 +5,27 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-void job_start(Cluster *cluster, Job *job, const Node *node, Action *action, Millis now)
+void pending_action_start(Cluster *cluster, PendingAction *pending, const Node *node, Action *action,
+                          Millis now)
 {
-    job->id = action->ticket.job = ++cluster->last_job;
-    job->started_at = now;
-    COPY(action->ticket.node, node->name);
+    pending->serial = action->id.serial = ++cluster->last_serial;
+    pending->started_at = now;
+    COPY(action->id.node, node->name);
     cluster->effects->act(cluster->effects->user, action);
 }
 
-void job_end(Job *job, Outcome outcome, Millis now)
+void pending_action_end(PendingAction *pending, Outcome outcome, Millis now)
 {
-    job->id = 0;
-    job->failures = outcome == OUTCOME_DONE ? 0 : job->failures + 1;
+    pending->serial = 0;
+    pending->failures = outcome == OUTCOME_DONE ? 0 : pending->failures + 1;
     if (outcome != OUTCOME_DONE)
-        job->retry_at = now + (outcome == OUTCOME_OUTDATED ? backoff(job->failures, 20, SECONDS(1))
-                                                           : backoff(job->failures, 250, SECONDS(5)));
+        pending->retry_at = now + (outcome == OUTCOME_OUTDATED ? backoff(pending->failures, 20, SECONDS(1))
+                                                               : backoff(pending->failures, 250, SECONDS(5)));
 }
 
-bool job_may_start(const Job *job, Millis now)
+bool pending_action_may_start(const PendingAction *pending, Millis now)
 {
-    return !job->id && now >= job->retry_at;
+    return !pending->serial && now >= pending->retry_at;
 }
 
 __attribute__((format(printf, 3, 0))) static void explain(const Cluster *cluster, Notice *notice,

@@ -16,19 +16,19 @@ typedef enum {
 
 /* Says which action an answer belongs to. */
 typedef struct {
-    uint64_t job;
+    uint64_t serial;
     ActionKind kind;
     char node[NAME_SIZE];
     PodRef pod; /* the uid is "" if the action is not about a pod */
-} Ticket;
+} ActionId;
 
 /* The pointers hold only during the call. */
 typedef struct {
-    Ticket ticket;
+    ActionId id;
     const NodeFacts *node;   /* from the fresh read, for a taint: its version is the precondition */
     const char *pod_version; /* likewise, for a deletion */
     Loss loss;
-    const Spec *spec;
+    const ReportSpec *spec;
     int64_t generation; /* of the spec that this one replaces */
 } Action;
 
@@ -36,7 +36,7 @@ typedef struct {
 typedef struct {
     NodeFacts node;
     char lease_stamp[UID_SIZE]; /* "" if there is no Lease */
-    Beat beat;
+    Heartbeat heartbeat;
     bool paused;  /* all of Lifeboat */
     PodFacts pod; /* the uid is "" if it is gone, or none was asked for */
 } Fresh;
@@ -63,9 +63,10 @@ struct Effects {
 };
 
 /* For the core's own use. */
-void job_start(Cluster *cluster, Job *job, const Node *node, Action *action, Millis now);
-void job_end(Job *job, Outcome outcome, Millis now);
-bool job_may_start(const Job *job, Millis now);
+void pending_action_start(Cluster *cluster, PendingAction *pending, const Node *node, Action *action,
+                          Millis now);
+void pending_action_end(PendingAction *pending, Outcome outcome, Millis now);
+bool pending_action_may_start(const PendingAction *pending, Millis now);
 void explain_node(const Cluster *cluster, const Node *node, bool warning, const char *reason,
                   const char *format, ...) PRINTF(5);
 void explain_pod(const Cluster *cluster, const PodRef *pod, bool warning, const char *reason,

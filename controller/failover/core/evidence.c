@@ -5,7 +5,7 @@
 
 static Millis longest_wait(Millis period)
 {
-    return period + (period > SECONDS(10) ? period * SLOW_BEAT_JITTER_PERCENT / 100 : 0);
+    return period + (period > SECONDS(10) ? period * SLOW_HEARTBEAT_JITTER_PERCENT / 100 : 0);
 }
 
 void evidence_init(Evidence *evidence, const Rules *rules, Millis now)
@@ -14,9 +14,9 @@ void evidence_init(Evidence *evidence, const Rules *rules, Millis now)
         .first_seen_at = now,
         .not_ready_since = NEVER,
         .renewed_at = LONG_AGO,
-        .beat_at = LONG_AGO,
-        .beat_due_at = now + longest_wait(rules->slow_beat),
-        .period = rules->slow_beat,
+        .heartbeat_at = LONG_AGO,
+        .heartbeat_due_at = now + longest_wait(rules->slow_heartbeat),
+        .period = rules->slow_heartbeat,
         .state_since = now,
     };
 }
@@ -33,14 +33,14 @@ void evidence_note_node(Evidence *evidence, const NodeFacts *node, Millis now)
     COPY(evidence->boot_id, node->boot_id);
 }
 
-void evidence_note_lease(Evidence *evidence, const char *stamp, const Senses *senses, Millis now)
+void evidence_note_lease(Evidence *evidence, const char *stamp, const Visibility *visibility, Millis now)
 {
     if (!*stamp || strncmp(stamp, evidence->lease_stamp, sizeof evidence->lease_stamp - 1) == 0)
         return;
     /* A Lease that appears while we listen is new. One that we find when we start may be of any age. */
-    if (*evidence->lease_stamp || senses->listening_since <= now) {
+    if (*evidence->lease_stamp || visibility->listening_since <= now) {
         evidence->renewed_at = now;
-        evidence->agent_absent |= now > beat_expected_at(evidence, senses) + BEAT_SLACK;
+        evidence->agent_absent |= now > heartbeat_expected_at(evidence, visibility) + HEARTBEAT_SLACK;
     }
     COPY(evidence->lease_stamp, stamp);
 }
@@ -48,33 +48,33 @@ void evidence_note_lease(Evidence *evidence, const char *stamp, const Senses *se
 void evidence_note_period(Evidence *evidence, Millis period, Millis now)
 {
     if (period < evidence->period)
-        evidence->beat_due_at = MIN(evidence->beat_due_at, now + longest_wait(period));
-    else if (period > evidence->period && now <= evidence->beat_due_at + BEAT_SLACK)
-        evidence->beat_due_at = now + longest_wait(period);
+        evidence->heartbeat_due_at = MIN(evidence->heartbeat_due_at, now + longest_wait(period));
+    else if (period > evidence->period && now <= evidence->heartbeat_due_at + HEARTBEAT_SLACK)
+        evidence->heartbeat_due_at = now + longest_wait(period);
     evidence->period = period;
 }
 
-void evidence_note_beat(Evidence *evidence, const Beat *beat, bool first, Millis now)
+void evidence_note_heartbeat(Evidence *evidence, const Heartbeat *heartbeat, bool first, Millis now)
 {
-    int64_t behind = evidence->beat.sequence - beat->sequence;
-    if (streq(beat->boot_id, evidence->beat.boot_id) && behind >= 0 && behind < LONGEST_OVERTAKING)
+    int64_t behind = evidence->heartbeat.sequence - heartbeat->sequence;
+    if (streq(heartbeat->boot_id, evidence->heartbeat.boot_id) && behind >= 0 && behind < LONGEST_OVERTAKING)
         return;
-    if (beat->state != evidence->beat.state)
+    if (heartbeat->state != evidence->heartbeat.state)
         evidence->state_since = now;
-    evidence->beat = *beat;
-    evidence->beat_due_at = now + longest_wait(evidence->period);
-    if (!first && beat->sequence) {
-        evidence->beat_at = now;
+    evidence->heartbeat = *heartbeat;
+    evidence->heartbeat_due_at = now + longest_wait(evidence->period);
+    if (!first && heartbeat->sequence) {
+        evidence->heartbeat_at = now;
         evidence->agent_absent = false;
     }
 }
 
-Millis lease_silent_since(const Evidence *evidence, const Senses *senses)
+Millis lease_silent_since(const Evidence *evidence, const Visibility *visibility)
 {
-    return MAX(MAX(evidence->renewed_at, evidence->first_seen_at), senses->listening_since);
+    return MAX(MAX(evidence->renewed_at, evidence->first_seen_at), visibility->listening_since);
 }
 
-Millis beat_expected_at(const Evidence *evidence, const Senses *senses)
+Millis heartbeat_expected_at(const Evidence *evidence, const Visibility *visibility)
 {
-    return MAX(evidence->beat_due_at, senses->listening_since + longest_wait(evidence->period));
+    return MAX(evidence->heartbeat_due_at, visibility->listening_since + longest_wait(evidence->period));
 }

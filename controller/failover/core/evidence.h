@@ -8,7 +8,7 @@
 typedef struct {
     Millis listening_since; /* NEVER while blind */
     Millis trusting_since;  /* NEVER unless the admission policy ties each report to its node */
-} Senses;
+} Visibility;
 
 /* Plain data: a fresh read is judged on a copy. */
 typedef struct {
@@ -23,9 +23,9 @@ typedef struct {
     char lease_stamp[UID_SIZE]; /* only ever compared for equality */
     Millis renewed_at;          /* LONG_AGO until we have seen the stamp change */
 
-    Beat beat;
-    Millis beat_at; /* LONG_AGO until we have seen the report change */
-    Millis beat_due_at;
+    Heartbeat heartbeat;
+    Millis heartbeat_at; /* LONG_AGO until we have seen the report change */
+    Millis heartbeat_due_at;
     Millis period;      /* that the agent was told */
     Millis state_since; /* of beat.state */
     bool agent_absent;  /* it stayed silent while the kubelet went on renewing */
@@ -33,12 +33,12 @@ typedef struct {
 
 void evidence_init(Evidence *evidence, const Rules *rules, Millis now);
 void evidence_note_node(Evidence *evidence, const NodeFacts *node, Millis now);
-void evidence_note_lease(Evidence *evidence, const char *stamp, const Senses *senses, Millis now);
+void evidence_note_lease(Evidence *evidence, const char *stamp, const Visibility *visibility, Millis now);
 void evidence_note_period(Evidence *evidence, Millis period, Millis now);
 
 /* `first` is true for the first sight of a report, whose beat may be of any age. */
-void evidence_note_beat(Evidence *evidence, const Beat *beat, bool first, Millis now);
+void evidence_note_heartbeat(Evidence *evidence, const Heartbeat *heartbeat, bool first, Millis now);
 
 /* Silence counts only from when we could have heard something (safety rule 4). */
-Millis lease_silent_since(const Evidence *evidence, const Senses *senses);
-Millis beat_expected_at(const Evidence *evidence, const Senses *senses);
+Millis lease_silent_since(const Evidence *evidence, const Visibility *visibility);
+Millis heartbeat_expected_at(const Evidence *evidence, const Visibility *visibility);

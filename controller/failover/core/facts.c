@@ -38,18 +38,18 @@ void node_facts_free(NodeFacts *facts)
     cJSON_Delete(TAKE(facts->taints));
 }
 
-Beat beat_read(const cJSON *report)
+Heartbeat heartbeat_read(const cJSON *report)
 {
     const cJSON *status = json_at(report, "status");
-    Beat beat = {
+    Heartbeat heartbeat = {
         .sequence = json_int(status, "heartbeat.sequence", 0),
         .state = LOOKUP(KUBELET_STATE_NAMES, json_text(status, "kubelet.state"), KUBELET_UNKNOWN),
         .lost = json_flag(status, "kubelet.lost"),
         .shutting_down = json_flag(status, "shuttingDown"),
         .stopping = json_flag(status, "agent.stopping"),
     };
-    COPY(beat.boot_id, json_text(status, "bootID"));
-    return beat;
+    COPY(heartbeat.boot_id, json_text(status, "bootID"));
+    return heartbeat;
 }
 
 static const cJSON *catalog_reference(const cJSON *pod)

@@ -37,9 +37,9 @@ typedef struct {
     char boot_id[UID_SIZE];
     KubeletState state;
     bool lost, shutting_down, stopping;
-} Beat;
+} Heartbeat;
 
-Beat beat_read(const cJSON *report);
+Heartbeat heartbeat_read(const cJSON *report);
 
 typedef struct {
     char namespace[LABEL_SIZE], name[NAME_SIZE], uid[UID_SIZE];

@@ -29,7 +29,7 @@ static bool is_back(const Node *node, const Evidence *evidence, const Verdict *v
 static bool is_ordered(const Cluster *cluster, const Node *node, const Pod *pod)
 {
     return cluster->rules->dry_run || node->spec.order_count >= MAX_SPEC_PODS ||
-           spec_has_order(&node->spec, pod->facts.ref.uid);
+           report_spec_has_order(&node->spec, pod->facts.ref.uid);
 }
 
 /* Of the pods that are due, the catalog operator goes first: no catalog pod is recreated without it. */
@@ -42,7 +42,7 @@ static Pod *next_pod(const Cluster *cluster, const Node *node)
             continue;
         /* One that the API refuses to delete must not keep the others waiting. */
         if (!best || pod->failures < best->failures ||
-            (pod->failures == best->failures && pod->standing.protection == PROTECTION_CATALOG_OPERATOR))
+            (pod->failures == best->failures && pod->eligibility.protection == PROTECTION_CATALOG_OPERATOR))
             best = pod;
     }
     return best;
@@ -51,9 +51,9 @@ static Pod *next_pod(const Cluster *cluster, const Node *node)
 static void start(Cluster *cluster, Node *node, Action action, const Pod *pod, Millis now)
 {
     if (pod)
-        action.ticket.pod = pod->facts.ref;
+        action.id.pod = pod->facts.ref;
     action.loss = node->episode.loss;
-    job_start(cluster, &node->failover_job, node, &action, now);
+    pending_action_start(cluster, &node->pending_failover, node, &action, now);
 }
 
 static void advance(Cluster *cluster, Node *node, Millis now)
@@ -61,7 +61,7 @@ static void advance(Cluster *cluster, Node *node, Millis now)
     Marks marks = node_marks(cluster, node);
     const Pod *pod = is_lost(node) && !marks.taint ? NULL : next_pod(cluster, node); /* safety rule 1 */
     bool needs_condition = is_lost(node) && marks.taint && !marks.condition;
-    if (needs_condition && !(pod && node->failover_job.failures))
+    if (needs_condition && !(pod && node->pending_failover.failures))
         start(cluster, node, (Action){{.kind = ACTION_SET_CONDITION}, &node->facts}, NULL, now);
     else if (is_back(node, &node->evidence, &node->verdict) || (is_lost(node) && !marks.taint))
         start(cluster, node, (Action){{.kind = ACTION_READ}}, NULL, now);
@@ -74,13 +74,13 @@ void failover_step(Cluster *cluster, Millis now)
     size_t report_writes = 0;
     if (!cluster_can_see(cluster, now))
         return;
-    review(cluster, now);
+    cluster_review(cluster, now);
     if (!cluster->leading)
         return;
     MAP_EACH (const Node, node, &cluster->nodes)
-        report_writes += node->report_job.id != 0;
+        report_writes += node->pending_report.serial != 0;
     MAP_EACH (Node, node, &cluster->nodes) {
-        if (node->exists && job_may_start(&node->failover_job, now))
+        if (node->exists && pending_action_may_start(&node->pending_failover, now))
             advance(cluster, node, now);
         if (node->exists)
             report_writes += reports_step(cluster, node, report_writes < MAX_REPORT_WRITES, now);
@@ -89,20 +89,20 @@ void failover_step(Cluster *cluster, Millis now)
     deletion_forget_old(cluster, now);
 }
 
-static Node *node_of(const Cluster *cluster, const Ticket *ticket)
+static Node *node_of(const Cluster *cluster, const ActionId *id)
 {
-    Node *node = map_get(&cluster->nodes, ticket->node);
-    return node && node->failover_job.id == ticket->job ? node : NULL;
+    Node *node = map_get(&cluster->nodes, id->node);
+    return node && node->pending_failover.serial == id->serial ? node : NULL;
 }
 
 /* Safety rule 2: the same UID, and every reason to delete it once more, from what the API says now. */
-static bool confirm_deletion(Cluster *cluster, Node *node, const Ticket *ticket, const Fresh *fresh,
-                             bool lost, Millis now)
+static bool confirm_deletion(Cluster *cluster, Node *node, const ActionId *id, const Fresh *fresh, bool lost,
+                             Millis now)
 {
-    Pod *pod = map_get(&cluster->pods, ticket->pod.uid);
-    if (!pod || !streq(fresh->pod.ref.uid, ticket->pod.uid) || fresh->paused || fresh->node.paused)
+    Pod *pod = map_get(&cluster->pods, id->pod.uid);
+    if (!pod || !streq(fresh->pod.ref.uid, id->pod.uid) || fresh->paused || fresh->node.paused)
         return false;
-    Protection protection = standing_of(&fresh->pod, &cluster->catalogs, cluster->rules).protection;
+    Protection protection = pod_eligibility(&fresh->pod, &cluster->catalogs, cluster->rules).protection;
     Cause cause = deletion_cause(cluster, pod, &fresh->pod, protection, lost, now);
     pod->fit_checked_at = LONG_AGO;
     if (!cause || deletion_hold(cluster, node, pod, cause, now) || (lost && !node_marks(cluster, node).taint))
@@ -118,13 +118,13 @@ static bool confirm_deletion(Cluster *cluster, Node *node, const Ticket *ticket,
 }
 
 /* Returns false if the fresh read calls for no write. */
-static bool confirm(Cluster *cluster, Node *node, const Ticket *ticket, const Fresh *fresh, Millis now)
+static bool confirm(Cluster *cluster, Node *node, const ActionId *id, const Fresh *fresh, Millis now)
 {
     Evidence evidence = node->evidence;
     evidence_note_node(&evidence, &fresh->node, now);
-    evidence_note_lease(&evidence, fresh->lease_stamp, &cluster->senses, now);
-    evidence_note_beat(&evidence, &fresh->beat, false, now);
-    Verdict verdict = judge(&evidence, &cluster->senses, cluster->rules, now);
+    evidence_note_lease(&evidence, fresh->lease_stamp, &cluster->visibility, now);
+    evidence_note_heartbeat(&evidence, &fresh->heartbeat, false, now);
+    Verdict verdict = node_verdict(&evidence, &cluster->visibility, cluster->rules, now);
     bool lost = is_lost(node) && verdict.loss && !fresh->paused && !fresh->node.paused &&
                 !brakes_hold(cluster, node, &verdict, now);
 
@@ -136,8 +136,8 @@ static bool confirm(Cluster *cluster, Node *node, const Ticket *ticket, const Fr
                      "It seemed that %s, but a fresh read says otherwise",
                      LOSSES[node->verdict.loss].meaning);
     }
-    if (*ticket->pod.uid)
-        return confirm_deletion(cluster, node, ticket, fresh, lost, now);
+    if (*id->pod.uid)
+        return confirm_deletion(cluster, node, id, fresh, lost, now);
     if (lost && !marks.taint)
         start(cluster, node, (Action){{.kind = ACTION_TAINT}, &fresh->node}, NULL, now);
     else if (is_back(node, &evidence, &verdict) && (marks.condition || marks.taint))
@@ -149,15 +149,15 @@ static bool confirm(Cluster *cluster, Node *node, const Ticket *ticket, const Fr
     return true;
 }
 
-void failover_read(Cluster *cluster, const Ticket *ticket, const Fresh *fresh, Millis now)
+void failover_read(Cluster *cluster, const ActionId *id, const Fresh *fresh, Millis now)
 {
-    Node *node = node_of(cluster, ticket);
+    Node *node = node_of(cluster, id);
     if (!node)
         return;
-    bool usable = fresh && now - node->failover_job.started_at <= FRESH_FOR && cluster->leading &&
+    bool usable = fresh && now - node->pending_failover.started_at <= FRESH_FOR && cluster->leading &&
                   cluster_can_see(cluster, now) && node->exists && streq(fresh->node.uid, node->facts.uid);
-    if (!usable || !confirm(cluster, node, ticket, fresh, now))
-        job_end(&node->failover_job, fresh ? OUTCOME_OUTDATED : OUTCOME_FAILED, now);
+    if (!usable || !confirm(cluster, node, id, fresh, now))
+        pending_action_end(&node->pending_failover, fresh ? OUTCOME_OUTDATED : OUTCOME_FAILED, now);
 }
 
 static void note_deletion(Cluster *cluster, Node *node, const PodRef *ref, Millis now)
@@ -167,9 +167,9 @@ static void note_deletion(Cluster *cluster, Node *node, const PodRef *ref, Milli
     if (pod)
         pod->deleted_at = now;
     cluster->counters.deletions[deletion->cause]++;
-    deletion_succeeded(cluster, deletion, node->failover_job.started_at);
+    deletion_succeeded(cluster, deletion, node->pending_failover.started_at);
     if (deletion->replaced)
-        move_begin(cluster, ref, &deletion->owner, node->failover_job.started_at, now);
+        move_begin(cluster, ref, &deletion->owner, node->pending_failover.started_at, now);
     bool lost = deletion->cause == CAUSE_NODE_LOST;
     explain_pod(cluster, ref, !lost || node->episode.loss != LOSS_PLANNED_SHUTDOWN, "ForceDeleted",
                 "Force-deleted this %s from node %s, because %s%s%s",
@@ -177,37 +177,37 @@ static void note_deletion(Cluster *cluster, Node *node, const PodRef *ref, Milli
                 lost ? ": " : "", lost ? LOSSES[node->episode.loss].meaning : "");
 }
 
-static void note_success(Cluster *cluster, Node *node, const Ticket *ticket, Millis now)
+static void note_success(Cluster *cluster, Node *node, const ActionId *id, Millis now)
 {
     Marks *marks = cluster->rules->dry_run ? &node->pretended : &node->facts.marks;
     Loss loss = node->episode.loss;
     bool planned = loss == LOSS_PLANNED_SHUTDOWN;
-    if (ticket->kind == ACTION_DELETE_POD)
-        note_deletion(cluster, node, &ticket->pod, now);
-    else if (ticket->kind == ACTION_TAINT || ticket->kind == ACTION_UNTAINT)
-        marks->taint = ticket->kind == ACTION_TAINT;
+    if (id->kind == ACTION_DELETE_POD)
+        note_deletion(cluster, node, &id->pod, now);
+    else if (id->kind == ACTION_TAINT || id->kind == ACTION_UNTAINT)
+        marks->taint = id->kind == ACTION_TAINT;
     else
-        marks->condition = ticket->kind == ACTION_SET_CONDITION;
+        marks->condition = id->kind == ACTION_SET_CONDITION;
 
-    if (ticket->kind == ACTION_TAINT) {
+    if (id->kind == ACTION_TAINT) {
         cluster->counters.losses[loss]++;
         node->episode.taint_explained = true;
         explain_node(cluster, node, !planned, planned ? "PlannedShutdown" : "NodeLost",
                      "Tainted the node, because %s (%s)", LOSSES[loss].meaning, LOSSES[loss].name);
-    } else if (ticket->kind == ACTION_UNTAINT) {
+    } else if (id->kind == ACTION_UNTAINT) {
         explain_node(cluster, node, false, "NodeRecovered",
                      "Removed the taint, because the kubelet is healthy and renews its Lease again");
     }
 }
 
-static void note_failure(Cluster *cluster, Node *node, const Ticket *ticket, const char *problem)
+static void note_failure(Cluster *cluster, Node *node, const ActionId *id, const char *problem)
 {
-    Pod *pod = map_get(&cluster->pods, ticket->pod.uid);
+    Pod *pod = map_get(&cluster->pods, id->pod.uid);
     cluster->counters.failed_writes++;
     if (pod && pod->failures++ == 0)
-        explain_pod(cluster, &ticket->pod, true, "DeletionFailed",
+        explain_pod(cluster, &id->pod, true, "DeletionFailed",
                     "Could not delete this pod, and will try again: %s", problem);
-    if (!*ticket->pod.uid && !node->episode.failure_explained) {
+    if (!*id->pod.uid && !node->episode.failure_explained) {
         node->episode.failure_explained = true;
         explain_node(cluster, node, true, "MarkingFailed",
                      "Could not change the node's marks, and will try again: %s", problem);
@@ -215,24 +215,23 @@ static void note_failure(Cluster *cluster, Node *node, const Ticket *ticket, con
 }
 
 /* An answer can be lost after the write was stored. The watch then shows it. */
-static bool took_effect(const Cluster *cluster, const Node *node, const Ticket *ticket)
+static bool took_effect(const Cluster *cluster, const Node *node, const ActionId *id)
 {
-    if (ticket->kind == ACTION_DELETE_POD)
-        return !map_get(&cluster->pods, ticket->pod.uid);
-    return ticket->kind == (node_marks(cluster, node).taint ? ACTION_TAINT : ACTION_UNTAINT);
+    if (id->kind == ACTION_DELETE_POD)
+        return !map_get(&cluster->pods, id->pod.uid);
+    return id->kind == (node_marks(cluster, node).taint ? ACTION_TAINT : ACTION_UNTAINT);
 }
 
-void failover_written(Cluster *cluster, const Ticket *ticket, Outcome outcome, const char *problem,
-                      Millis now)
+void failover_written(Cluster *cluster, const ActionId *id, Outcome outcome, const char *problem, Millis now)
 {
-    Node *node = node_of(cluster, ticket);
+    Node *node = node_of(cluster, id);
     if (!node)
         return;
-    if (outcome == OUTCOME_FAILED && took_effect(cluster, node, ticket))
+    if (outcome == OUTCOME_FAILED && took_effect(cluster, node, id))
         outcome = OUTCOME_DONE;
     if (outcome == OUTCOME_DONE)
-        note_success(cluster, node, ticket, now);
+        note_success(cluster, node, id, now);
     else if (outcome == OUTCOME_FAILED)
-        note_failure(cluster, node, ticket, problem);
-    job_end(&node->failover_job, outcome, now);
+        note_failure(cluster, node, id, problem);
+    pending_action_end(&node->pending_failover, outcome, now);
 }

@@ -13,7 +13,6 @@
 void failover_step(Cluster *cluster, Millis now);
 
 /* `fresh` is NULL if the read failed. */
-void failover_read(Cluster *cluster, const Ticket *ticket, const Fresh *fresh, Millis now);
+void failover_read(Cluster *cluster, const ActionId *id, const Fresh *fresh, Millis now);
 
-void failover_written(Cluster *cluster, const Ticket *ticket, Outcome outcome, const char *problem,
-                      Millis now);
+void failover_written(Cluster *cluster, const ActionId *id, Outcome outcome, const char *problem, Millis now);

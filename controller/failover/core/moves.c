@@ -15,8 +15,8 @@ typedef struct {
 bool move_is_expected(const Pod *pod)
 {
     /* A ReplicaSet has long replaced a pod that was Terminating, or was scaling down. */
-    return pod->standing.protection == PROTECTION_CATALOG ||
-           (pod->standing.protection != PROTECTION_CATALOG_UPDATE && !pod->facts.terminating);
+    return pod->eligibility.protection == PROTECTION_CATALOG ||
+           (pod->eligibility.protection != PROTECTION_CATALOG_UPDATE && !pod->facts.terminating);
 }
 
 void move_begin(Cluster *cluster, const PodRef *pod, const OwnerRef *owner, Millis since, Millis now)
@@ -34,7 +34,7 @@ static const Pod *best_replacement(const Cluster *cluster, const Move *move)
     MAP_EACH (const Pod, pod, &cluster->pods) {
         const PodFacts *facts = &pod->facts;
         if (pod->first_seen_at >= move->since && streq(owner_of(facts)->uid, move->owner.uid) &&
-            !facts->terminating && pod->standing.protection != PROTECTION_CATALOG_UPDATE &&
+            !facts->terminating && pod->eligibility.protection != PROTECTION_CATALOG_UPDATE &&
             !streq(facts->ref.uid, move->pod.uid) && (!best || facts->ready))
             best = pod;
     }

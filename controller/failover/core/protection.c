@@ -59,13 +59,13 @@ static const char *refusal(const PodFacts *pod, bool is_catalog)
                : "it has no ReplicaSet, ReplicationController or CatalogSource to recreate it";
 }
 
-Standing standing_of(const PodFacts *pod, const Map *catalogs, const Rules *rules)
+Eligibility pod_eligibility(const PodFacts *pod, const Map *catalogs, const Rules *rules)
 {
     Protection role = catalog_role(pod, catalogs), wanted = role ? role : requested(pod, rules);
     if (!wanted || has_label(pod, FAILOVER_LABEL, "false"))
-        return (Standing){PROTECTION_NONE, NULL};
+        return (Eligibility){PROTECTION_NONE, NULL};
     const char *why_not = refusal(pod, role);
-    return (Standing){why_not ? PROTECTION_NONE : wanted, why_not};
+    return (Eligibility){why_not ? PROTECTION_NONE : wanted, why_not};
 }
 
 const OwnerRef *owner_of(const PodFacts *pod)

@@ -16,10 +16,10 @@ typedef struct {
 typedef struct {
     Protection protection;
     const char *refusal; /* why a pod that asked for protection does not get it, or NULL */
-} Standing;
+} Eligibility;
 
 /* `catalogs` has the live CatalogSources, by UID. */
-Standing standing_of(const PodFacts *pod, const Map *catalogs, const Rules *rules);
+Eligibility pod_eligibility(const PodFacts *pod, const Map *catalogs, const Rules *rules);
 
 /* CATALOG, CATALOG_UPDATE or NONE, whether or not the pod opts out. */
 Protection catalog_role(const PodFacts *pod, const Map *catalogs);

@@ -11,33 +11,35 @@ enum {
 
 static int by_uid(const void *a, const void *b)
 {
-    return strcmp(((const SpecPod *)a)->ref.uid, ((const SpecPod *)b)->ref.uid);
+    return strcmp(((const ProtectedPod *)a)->ref.uid, ((const ProtectedPod *)b)->ref.uid);
 }
 
-static void list_pods(const Node *node, Spec *spec)
+static void list_pods(const Node *node, ReportSpec *spec)
 {
     EACH_POD (pod, node)
-        *APPEND(spec->pods, spec->pod_count) = (SpecPod){pod->facts.ref, pod->standing.protection, pod->hold};
+        *APPEND(spec->pods, spec->pod_count) =
+            (ProtectedPod){pod->facts.ref, pod->eligibility.protection, pod->hold};
     if (spec->pod_count > 1)
         qsort(spec->pods, spec->pod_count, sizeof *spec->pods, by_uid); /* the same for every leader */
     spec->pod_count = MIN(spec->pod_count, MAX_SPEC_PODS);
 }
 
 /* An order is stored before its pod is deleted, and stays until the node is back. So no restart loses one. */
-static void list_orders(const Cluster *cluster, const Node *node, Spec *spec)
+static void list_orders(const Cluster *cluster, const Node *node, ReportSpec *spec)
 {
     if (node->episode.since == NEVER || cluster->rules->dry_run)
         return;
     for (size_t i = 0; i < node->spec.order_count; i++)
-        spec_add_order(spec, &node->spec.orders[i]);
+        report_spec_add_order(spec, &node->spec.orders[i]);
     EACH_POD (pod, node) {
         const PodFacts *facts = &pod->facts;
         bool going = pod->hold == HOLD_NONE || pod->hold == HOLD_RATE_LIMIT || pod->hold == HOLD_FINALIZER;
-        if (pod->cause && going && node_marks(cluster, node).taint && !spec_has_order(spec, facts->ref.uid) &&
-            spec->order_count < MAX_SPEC_PODS)
-            spec_add_order(spec, &(Order){facts->ref,
-                                          move_is_expected(pod) ? *owner_of(facts) : (OwnerRef){.uid = ""},
-                                          MAX(facts->grace, facts->deletion_grace), facts->containers});
+        if (pod->cause && going && node_marks(cluster, node).taint &&
+            !report_spec_has_order(spec, facts->ref.uid) && spec->order_count < MAX_SPEC_PODS)
+            report_spec_add_order(
+                spec,
+                &(StopOrder){facts->ref, move_is_expected(pod) ? *owner_of(facts) : (OwnerRef){.uid = ""},
+                             MAX(facts->grace, facts->deletion_grace), facts->containers});
     }
 }
 
@@ -45,7 +47,7 @@ static void list_orders(const Cluster *cluster, const Node *node, Spec *spec)
 static bool shutdown_handled(const Cluster *cluster, const Node *node)
 {
     if (!node->verdict.loss) /* we believe it only once the Lease is overdue, and it cannot wait for that */
-        return cluster->senses.trusting_since == NEVER;
+        return cluster->visibility.trusting_since == NEVER;
     if (node->hold)
         return true;
     EACH_POD (pod, node)
@@ -64,22 +66,22 @@ static NodeState state_of(const Node *node)
     return node->verdict.healthy ? STATE_HEALTHY : STATE_SUSPECT;
 }
 
-static bool needs_fast_beat(const Cluster *cluster, const Node *node)
+static bool needs_fast_heartbeat(const Cluster *cluster, const Node *node)
 {
     return node->pods || node->episode.since != NEVER || map_get(&cluster->fast_nodes, node->name);
 }
 
-static Spec wanted_spec(const Cluster *cluster, const Node *node)
+static ReportSpec wanted_spec(const Cluster *cluster, const Node *node)
 {
-    bool fast = needs_fast_beat(cluster, node) || node->verdict.lease_late;
-    Spec spec = {
-        .period = fast ? cluster->rules->fast_beat : cluster->rules->slow_beat,
+    bool fast = needs_fast_heartbeat(cluster, node) || node->verdict.lease_late;
+    ReportSpec spec = {
+        .period = fast ? cluster->rules->fast_heartbeat : cluster->rules->slow_heartbeat,
         .state = state_of(node),
         .loss = node->verdict.loss,
         .hold = node->hold == HOLD_NONE && node->verdict.loss && cluster->rules->dry_run ? HOLD_DRY_RUN
                                                                                          : node->hold,
-        .agent_absent = node->evidence.agent_absent && node->evidence.beat.sequence,
-        .shutdown_handled = node->evidence.beat.shutting_down && shutdown_handled(cluster, node),
+        .agent_absent = node->evidence.agent_absent && node->evidence.heartbeat.sequence,
+        .shutdown_handled = node->evidence.heartbeat.shutting_down && shutdown_handled(cluster, node),
     };
     list_pods(node, &spec);
     list_orders(cluster, node, &spec);
@@ -88,13 +90,13 @@ static Spec wanted_spec(const Cluster *cluster, const Node *node)
 
 bool reports_step(Cluster *cluster, Node *node, bool room, Millis now)
 {
-    bool routine = !needs_fast_beat(cluster, node) && !node->evidence.beat.shutting_down;
-    bool takes_turn = routine && node->spec.period > cluster->rules->fast_beat;
-    if (!job_may_start(&node->report_job, now) || (routine && !room) ||
+    bool routine = !needs_fast_heartbeat(cluster, node) && !node->evidence.heartbeat.shutting_down;
+    bool takes_turn = routine && node->spec.period > cluster->rules->fast_heartbeat;
+    if (!pending_action_may_start(&node->pending_report, now) || (routine && !room) ||
         (takes_turn && !pace_allows(&cluster->report_pace, TURN_INTERVAL, TURN_BURST, now)))
         return false;
-    AUTO(spec_free) Spec spec = wanted_spec(cluster, node);
-    if (node->has_report && spec_equal(&spec, &node->spec))
+    AUTO(report_spec_free) ReportSpec spec = wanted_spec(cluster, node);
+    if (node->has_report && report_spec_equal(&spec, &node->spec))
         return false;
     if (takes_turn)
         pace_count(&cluster->report_pace, TURN_INTERVAL, now);
@@ -102,20 +104,20 @@ bool reports_step(Cluster *cluster, Node *node, bool room, Millis now)
                      &node->facts,
                      .spec = &spec,
                      .generation = node->generation};
-    job_start(cluster, &node->report_job, node, &action, now);
+    pending_action_start(cluster, &node->pending_report, node, &action, now);
     return true;
 }
 
-void reports_written(Cluster *cluster, const Ticket *ticket, Outcome outcome, int64_t generation,
-                     Spec *stored, Millis now)
+void reports_written(Cluster *cluster, const ActionId *id, Outcome outcome, int64_t generation,
+                     ReportSpec *stored, Millis now)
 {
-    Node *node = map_get(&cluster->nodes, ticket->node);
-    if (node && node->report_job.id == ticket->job) {
-        job_end(&node->report_job, outcome, now);
+    Node *node = map_get(&cluster->nodes, id->node);
+    if (node && node->pending_report.serial == id->serial) {
+        pending_action_end(&node->pending_report, outcome, now);
         cluster->counters.failed_writes += outcome == OUTCOME_FAILED;
         /* The watch may have told us meanwhile that the report is gone. */
-        if (outcome == OUTCOME_DONE && (node->has_report || ticket->kind == ACTION_CREATE_REPORT))
+        if (outcome == OUTCOME_DONE && (node->has_report || id->kind == ACTION_CREATE_REPORT))
             cluster_note_spec(node, generation, stored, now);
     }
-    spec_free(stored);
+    report_spec_free(stored);
 }

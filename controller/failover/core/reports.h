@@ -7,5 +7,5 @@
 bool reports_step(Cluster *cluster, Node *node, bool room, Millis now);
 
 /* With OUTCOME_DONE, `stored` and `generation` are from the reply. This frees `stored`. */
-void reports_written(Cluster *cluster, const Ticket *ticket, Outcome outcome, int64_t generation,
-                     Spec *stored, Millis now);
+void reports_written(Cluster *cluster, const ActionId *id, Outcome outcome, int64_t generation,
+                     ReportSpec *stored, Millis now);

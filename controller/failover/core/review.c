@@ -22,18 +22,18 @@ static void attach_pods(Cluster *cluster)
         node->pods = NULL;
     MAP_EACH (Pod, pod, &cluster->pods) {
         Node *node = map_get(&cluster->nodes, pod->facts.node);
-        pod->standing = standing_of(&pod->facts, &cluster->catalogs, cluster->rules);
+        pod->eligibility = pod_eligibility(&pod->facts, &cluster->catalogs, cluster->rules);
         pod->cause = CAUSE_NONE;
         pod->hold = HOLD_NONE;
-        if (pod->standing.protection && node) {
+        if (pod->eligibility.protection && node) {
             pod->next_on_node = node->pods;
             node->pods = pod;
             node->evidence.has_worked = true;
         }
-        if (pod->standing.refusal && cluster->leading && !pod->refusal_explained) {
+        if (pod->eligibility.refusal && cluster->leading && !pod->refusal_explained) {
             pod->refusal_explained = true;
             explain_pod(cluster, &pod->facts.ref, true, "NotProtected",
-                        "Lifeboat will never move this pod, because %s", pod->standing.refusal);
+                        "Lifeboat will never move this pod, because %s", pod->eligibility.refusal);
         }
     }
 }
@@ -42,7 +42,7 @@ static void judge_node(const Cluster *cluster, Node *node, Millis now)
 {
     Marks marks = node_marks(cluster, node);
     node->evidence.has_worked |= marks.taint;
-    node->verdict = judge(&node->evidence, &cluster->senses, cluster->rules, now);
+    node->verdict = node_verdict(&node->evidence, &cluster->visibility, cluster->rules, now);
     node->unhealthy_since = node->verdict.healthy ? NEVER : MIN(node->unhealthy_since, now);
 
     /* Marks that we find open an episode too, so that an earlier leader's are removed in their turn. */
@@ -74,7 +74,7 @@ static void review_pods(const Cluster *cluster, const Node *node, Millis now)
 {
     bool lost = node->verdict.loss && !node->hold;
     EACH_POD (pod, node) {
-        pod->cause = deletion_cause(cluster, pod, &pod->facts, pod->standing.protection, lost, now);
+        pod->cause = deletion_cause(cluster, pod, &pod->facts, pod->eligibility.protection, lost, now);
         pod->hold = pod->cause ? deletion_hold(cluster, node, pod, pod->cause, now) : HOLD_NONE;
         if (pod->hold && pod->hold != HOLD_DRY_RUN && cluster->leading &&
             first_time(&pod->holds_explained, pod->hold))
@@ -102,7 +102,7 @@ static void adopt_orders(Cluster *cluster, Node *node, Millis now)
         return;
     node->episode.adopted = true;
     for (size_t i = 0; i < node->spec.order_count; i++) {
-        const Order *order = &node->spec.orders[i];
+        const StopOrder *order = &node->spec.orders[i];
         if (!map_get(&cluster->pods, order->ref.uid) && *order->owner.uid)
             move_begin(cluster, &order->ref, &order->owner, LONG_AGO, now);
     }
@@ -110,7 +110,7 @@ static void adopt_orders(Cluster *cluster, Node *node, Millis now)
 
 static void explain_found_taint(const Cluster *cluster, Node *node)
 {
-    if (node->episode.taint_explained || node->failover_job.id || !node_marks(cluster, node).taint)
+    if (node->episode.taint_explained || node->pending_failover.serial || !node_marks(cluster, node).taint)
         return;
     node->episode.taint_explained = true;
     explain_node(
@@ -120,7 +120,7 @@ static void explain_found_taint(const Cluster *cluster, Node *node)
         node->spec.order_count);
 }
 
-void review(Cluster *cluster, Millis now)
+void cluster_review(Cluster *cluster, Millis now)
 {
     attach_pods(cluster);
     MAP_EACH (Node, node, &cluster->nodes)

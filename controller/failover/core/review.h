@@ -4,4 +4,4 @@
 
 #include "controller/failover/core/cluster.h"
 
-void review(Cluster *cluster, Millis now);
+void cluster_review(Cluster *cluster, Millis now);

@@ -1,8 +1,8 @@
 #include "controller/failover/core/rules.h"
 
 const Rules DEFAULT_RULES = {
-    .fast_beat = SECONDS(2),
-    .slow_beat = SECONDS(60),
+    .fast_heartbeat = SECONDS(2),
+    .slow_heartbeat = SECONDS(60),
     .agent_timeout = SECONDS(10),
     .lease_late = SECONDS(12),
     .lease_timeout = SECONDS(14),

@@ -14,7 +14,7 @@ typedef struct {
 } PodSelectors;
 
 typedef struct {
-    Millis fast_beat, slow_beat;
+    Millis fast_heartbeat, slow_heartbeat;
     Millis agent_timeout;
     Millis lease_late, lease_timeout;
     Millis not_ready_timeout;
@@ -33,6 +33,6 @@ typedef struct {
 extern const Rules DEFAULT_RULES;
 
 /* The most that a heartbeat is expected to be delayed on its way. */
-#define BEAT_SLACK SECONDS(3)
+#define HEARTBEAT_SLACK SECONDS(3)
 /* The election reaches the API every 2 s. After a gap this long we were blind, or frozen. */
 #define BLIND_AFTER SECONDS(5)

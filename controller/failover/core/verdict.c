@@ -15,9 +15,10 @@ typedef struct {
 static Loss announced_shutdown(const Signs *signs)
 {
     const Evidence *e = signs->evidence;
-    bool rebooted = *e->boot_id && !streq(e->boot_id, e->beat.boot_id);
-    bool disproved = e->renewed_at > MAX(e->beat_at, e->first_seen_at) + SHUTDOWN_DISPROVED_AFTER;
-    if (!e->beat.shutting_down || rebooted || disproved || !(signs->report_trusted || signs->lease_overdue))
+    bool rebooted = *e->boot_id && !streq(e->boot_id, e->heartbeat.boot_id);
+    bool disproved = e->renewed_at > MAX(e->heartbeat_at, e->first_seen_at) + SHUTDOWN_DISPROVED_AFTER;
+    if (!e->heartbeat.shutting_down || rebooted || disproved ||
+        !(signs->report_trusted || signs->lease_overdue))
         return LOSS_NONE;
     return e->unschedulable ? LOSS_PLANNED_SHUTDOWN : LOSS_SHUTDOWN;
 }
@@ -25,13 +26,14 @@ static Loss announced_shutdown(const Signs *signs)
 static Loss reported_loss(const Signs *signs)
 {
     const Evidence *e = signs->evidence;
-    if (!signs->agent_current || !e->beat.lost || !(signs->report_trusted || signs->lease_overdue))
+    if (!signs->agent_current || !e->heartbeat.lost || !(signs->report_trusted || signs->lease_overdue))
         return LOSS_NONE;
-    switch (e->beat.state) {
+    switch (e->heartbeat.state) {
     case KUBELET_STOPPED:
         /* A stopped kubelet renews nothing, so a renewal means that the agent watches the wrong thing. */
-        return signs->lease_overdue || e->renewed_at <= e->state_since + BEAT_SLACK ? LOSS_KUBELET_STOPPED
-                                                                                    : LOSS_NONE;
+        return signs->lease_overdue || e->renewed_at <= e->state_since + HEARTBEAT_SLACK
+                   ? LOSS_KUBELET_STOPPED
+                   : LOSS_NONE;
     case KUBELET_RESTARTING:
         return LOSS_KUBELET_CRASHING;
     case KUBELET_UNRESPONSIVE:
@@ -56,22 +58,24 @@ static Loss not_ready(const Signs *signs)
     return signs->not_ready_too_long && credible ? LOSS_NOT_READY : LOSS_NONE;
 }
 
-Verdict judge(const Evidence *e, const Senses *senses, const Rules *rules, Millis now)
+Verdict node_verdict(const Evidence *e, const Visibility *visibility, const Rules *rules, Millis now)
 {
     static Loss (*const rows[])(const Signs *) = {announced_shutdown, reported_loss, silence, not_ready};
-    Millis lease_since = lease_silent_since(e, senses), beat_expected = beat_expected_at(e, senses);
-    bool has_agent = e->beat.sequence && !e->beat.stopping && !e->agent_absent;
-    bool fast = e->period <= rules->fast_beat;
+    Millis lease_since = lease_silent_since(e, visibility),
+           heartbeat_expected = heartbeat_expected_at(e, visibility);
+    bool has_agent = e->heartbeat.sequence && !e->heartbeat.stopping && !e->agent_absent;
+    bool fast = e->period <= rules->fast_heartbeat;
     /* What a watch catches up on after our blindness may be of any age. */
-    bool heard_live = e->beat_at >= senses->listening_since + rules->fast_beat;
+    bool heard_live = e->heartbeat_at >= visibility->listening_since + rules->fast_heartbeat;
     Signs signs = {
         .evidence = e,
         .lease_overdue = now >= lease_since + rules->lease_timeout,
-        .agent_overdue = has_agent && fast && now >= beat_expected - e->period + rules->agent_timeout,
-        .agent_current = has_agent && heard_live && now <= e->beat_at + rules->fast_beat + BEAT_SLACK,
-        .report_trusted = e->beat_at >= senses->trusting_since,
+        .agent_overdue = has_agent && fast && now >= heartbeat_expected - e->period + rules->agent_timeout,
+        .agent_current =
+            has_agent && heard_live && now <= e->heartbeat_at + rules->fast_heartbeat + HEARTBEAT_SLACK,
+        .report_trusted = e->heartbeat_at >= visibility->trusting_since,
         .not_ready_too_long =
-            now >= MAX(e->not_ready_since, senses->listening_since) + rules->not_ready_timeout,
+            now >= MAX(e->not_ready_since, visibility->listening_since) + rules->not_ready_timeout,
     };
     Verdict verdict = {.silent_since = LONG_AGO,
                        .lease_late = now >= lease_since + rules->lease_late,
@@ -80,17 +84,18 @@ Verdict judge(const Evidence *e, const Senses *senses, const Rules *rules, Milli
     for (size_t i = 0; i < COUNT(rows) && !verdict.loss; i++)
         verdict.loss = rows[i](&signs);
 
-    bool announced = e->beat.shutting_down && signs.report_trusted;
+    bool announced = e->heartbeat.shutting_down && signs.report_trusted;
     if (signs.lease_overdue && !signs.agent_current && !announced) {
-        bool beat_missed = fast && (has_agent || e->beat.shutting_down);
-        Millis first_missed = MIN(beat_missed ? beat_expected : NEVER, lease_since + rules->lease_late);
+        bool heartbeat_missed = fast && (has_agent || e->heartbeat.shutting_down);
+        Millis first_missed =
+            MIN(heartbeat_missed ? heartbeat_expected : NEVER, lease_since + rules->lease_late);
         /* A node is not silent while either of its voices is still heard. */
-        verdict.silent_since = MAX(first_missed, MAX(lease_since, e->beat_at + rules->fast_beat));
+        verdict.silent_since = MAX(first_missed, MAX(lease_since, e->heartbeat_at + rules->fast_heartbeat));
     }
 
     /* A report of trouble is taken at its word here, however old and whoever wrote it: that only brakes. */
-    bool ailing = has_agent && (e->beat.shutting_down ||
-                                (e->beat.state != KUBELET_HEALTHY && e->beat.state != KUBELET_UNKNOWN));
+    bool ailing = has_agent && (e->heartbeat.shutting_down || (e->heartbeat.state != KUBELET_HEALTHY &&
+                                                               e->heartbeat.state != KUBELET_UNKNOWN));
     verdict.healthy =
         !verdict.loss && e->ready == READY_TRUE && !ailing && (!signs.lease_overdue || signs.agent_current);
     return verdict;

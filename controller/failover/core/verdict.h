@@ -12,4 +12,4 @@ typedef struct {
     bool has_agent;
 } Verdict;
 
-Verdict judge(const Evidence *evidence, const Senses *senses, const Rules *rules, Millis now);
+Verdict node_verdict(const Evidence *evidence, const Visibility *visibility, const Rules *rules, Millis now);

@@ -4,14 +4,14 @@
 #include "common/kube/client.h"
 #include "controller/cleanup/core/policy.h"
 
-typedef struct Task Task;
+typedef struct PendingPolicyAction PendingPolicyAction;
 
-struct Task {
+struct PendingPolicyAction {
     Kube *kube;
     const Policy *policy;
-    Chore *chore;
+    PolicyAction *action;
     bool dry_run;
-    void (*ended)(void *user, ChoreState state); /* never from within task_start */
+    void (*ended)(void *user, PolicyActionState state); /* never from within pending_start */
     void *user;
 
     Error message;
@@ -31,15 +31,17 @@ struct Task {
 };
 
 /* The caller fills the first group of fields. */
-void task_start_webhook(Task *task);
-void task_start_cleanup(Task *task);
-void task_clear(Task *task); /* at any stage */
+void pending_start_webhook(PendingPolicyAction *pending);
+void pending_start_cleanup(PendingPolicyAction *pending);
+void pending_clear(PendingPolicyAction *pending); /* at any stage */
 
 /* The rest is for the two above. Every request about a target is made as the policy's ServiceAccount. */
-void task_send(Task *task, const char *verb, KubeRequest request, KubeDone *next);
-void task_look(Task *task, const char *path, KubeDone *next); /* a read as the controller itself */
-void task_end(Task *task, ChoreState state, const char *format, ...) PRINTF(3);
-void task_explain(Task *task, const KubeReply *reply); /* puts a failure into `message` */
+void pending_send(PendingPolicyAction *pending, const char *verb, KubeRequest request, KubeDone *next);
+void pending_look(PendingPolicyAction *pending, const char *path,
+                  KubeDone *next); /* a read as the controller itself */
+void pending_end(PendingPolicyAction *pending, PolicyActionState state, const char *format, ...) PRINTF(3);
+void pending_explain(PendingPolicyAction *pending,
+                     const KubeReply *reply); /* puts a failure into `message` */
 
 /* If the request failed, ends the task and returns true. A missing target counts as done. */
-bool task_ends_on(Task *task, const KubeReply *reply);
+bool pending_ends_on(PendingPolicyAction *pending, const KubeReply *reply);

@@ -1,0 +1,189 @@
+/* removeFinalizer and delete. Neither can be undone, so each write follows a fresh read that finds the
+ * workload gone, and applies only to the object that was read (safety rule 2). */
+#include "common/base/text.h"
+#include "common/kube/list.h"
+#include "controller/cleanup/pending.h"
+
+static const char *target_text(const PendingPolicyAction *pending, const char *key)
+{
+    return json_text(pending->action->target, key);
+}
+
+static void add_api_root(const PendingPolicyAction *pending, Buf *path)
+{
+    const char *version = target_text(pending, "apiVersion");
+    buf_printf(path, "/%s/%s", strchr(version, '/') ? "apis" : "api", version);
+}
+
+static char *path_of(const PendingPolicyAction *pending, const char *namespace, const char *name)
+{
+    Buf path = {0};
+    add_api_root(pending, &path);
+    buf_printf(&path, "%s", *namespace ? "/namespaces/" : "");
+    url_encode(&path, namespace);
+    buf_printf(&path, "/%s%s", pending->resource, *name ? "/" : "");
+    url_encode(&path, name);
+    return buf_take(&path);
+}
+
+static void on_workload(void *user, KubeReply *reply)
+{
+    PendingPolicyAction *pending = user;
+    pending->call = NULL;
+    pending->found_workload = kube_ok(reply);
+    if (reply->status == 404 && streq(json_text(reply->body, "details.name"), pending->policy->workload.name))
+        pending->once_confirmed(pending, reply);
+    else if (pending->found_workload)
+        pending_end(pending, POLICY_ACTION_PENDING, "a fresh read found that the workload exists");
+    else
+        pending_end(pending, POLICY_ACTION_FAILED, "cannot confirm that the workload is gone: %s",
+                    reply->error.text);
+}
+
+static void confirm_gone(PendingPolicyAction *pending, KubeDone *then)
+{
+    autofree char *collection = workload_collection(&pending->policy->workload);
+    autofree char *path = xformat("%s/%s", collection, pending->policy->workload.name);
+    pending->once_confirmed = then;
+    pending_look(pending, path, on_workload);
+}
+
+static void on_deleted(void *user, KubeReply *reply)
+{
+    PendingPolicyAction *pending = user;
+    if (pending_ends_on(pending, reply))
+        return;
+    pending->changes++;
+    pending_end(pending, POLICY_ACTION_DONE, "deleted");
+}
+
+static void delete_target(void *user, KubeReply *confirmation)
+{
+    PendingPolicyAction *pending = user;
+    pending_send(pending, "delete", (KubeRequest){"DELETE", pending->path, pending->patch}, on_deleted);
+}
+
+static void on_target(void *user, KubeReply *reply)
+{
+    PendingPolicyAction *pending = user;
+    if (pending_ends_on(pending, reply))
+        return;
+    pending->patch = cJSON_CreateObject();
+    json_put_text(pending->patch, "preconditions.uid", json_text(reply->body, "metadata.uid"));
+    json_put_text(pending->patch, "propagationPolicy", "Background");
+    confirm_gone(pending, delete_target);
+}
+
+static void next_object(PendingPolicyAction *pending);
+
+static void on_stripped(void *user, KubeReply *reply)
+{
+    PendingPolicyAction *pending = user;
+    autojson cJSON *object = cJSON_DetachItemFromArray(pending->queue, 0);
+    pending->call = NULL;
+    pending->changes += kube_ok(reply);
+    if (!kube_ok(reply) && reply->status != 404 && pending->failures++ == 0)
+        pending_explain(pending, reply);
+    if (reply->status == 403 && strstr(reply->error.text, " cannot patch "))
+        COPY(pending->refused_namespace, json_text(object, "metadata.namespace"));
+    /* One object's refusal does not spare the others, but a server in trouble gets a rest. */
+    if (reply->status == 0 || reply->status == 429)
+        pending_end(pending, POLICY_ACTION_FAILED, "%s", pending->message.text);
+    else
+        next_object(pending);
+}
+
+static void strip_object(void *user, KubeReply *confirmation)
+{
+    PendingPolicyAction *pending = user;
+    const cJSON *object = json_first(pending->queue, "");
+    autofree char *path =
+        path_of(pending, json_text(object, "metadata.namespace"), json_text(object, "metadata.name"));
+    pending_send(pending, "patch", (KubeRequest){"PATCH", path, pending->patch, MERGE_PATCH}, on_stripped);
+}
+
+static void on_page(void *user, KubeReply *reply)
+{
+    PendingPolicyAction *pending = user;
+    if (pending_ends_on(pending, reply))
+        return;
+    cJSON_Delete(pending->queue);
+    free(pending->next_page);
+    pending->queue = cJSON_DetachItemFromObjectCaseSensitive(reply->body, "items");
+    pending->next_page = xstrdup(json_text(reply->body, "metadata.continue"));
+    next_object(pending);
+}
+
+static void request_page(PendingPolicyAction *pending, const char *next)
+{
+    autobuf Buf path = {0};
+    pending_send(pending, "list", query_page(&(KubeQuery){pending->path, .metadata_only = true}, next, &path),
+                 on_page);
+}
+
+static void next_object(PendingPolicyAction *pending)
+{
+    for (const cJSON *object; (object = json_first(pending->queue, ""));
+         cJSON_DeleteItemFromArray(pending->queue, 0)) {
+        if (*pending->refused_namespace &&
+            streq(pending->refused_namespace, json_text(object, "metadata.namespace")))
+            continue;
+        cJSON_Delete(pending->patch);
+        pending->patch = finalizer_patch(object, target_text(pending, "finalizer"));
+        if (pending->patch) {
+            confirm_gone(pending, strip_object);
+            return;
+        }
+    }
+    if (*pending->next_page)
+        request_page(pending, pending->next_page);
+    else if (pending->failures)
+        pending_end(pending, POLICY_ACTION_FAILED, "%s", pending->message.text);
+    else
+        pending_end(pending, POLICY_ACTION_DONE, "no %s has the finalizer; the last pass removed %zu",
+                    target_text(pending, "kind"), pending->changes);
+}
+
+static const cJSON *resource_of_kind(const cJSON *discovery, const char *kind)
+{
+    JSON_EACH (resource, discovery, "resources")
+        if (streq(json_text(resource, "kind"), kind) && is_object_name(json_text(resource, "name")))
+            return resource; /* and not one of its subresources */
+    return NULL;
+}
+
+static void on_discovery(void *user, KubeReply *reply)
+{
+    PendingPolicyAction *pending = user;
+    const char *kind = target_text(pending, "kind"), *namespace = target_text(pending, "namespace");
+    const cJSON *resource = resource_of_kind(reply->body, kind);
+    bool deleting = pending->action->kind == POLICY_ACTION_DELETE;
+    if (reply->status != 404 && pending_ends_on(pending, reply))
+        return;
+    if (!resource) {
+        pending_end(pending, POLICY_ACTION_DONE, "the cluster has no kind %s in %s", kind,
+                    target_text(pending, "apiVersion"));
+        return;
+    }
+    if (deleting && json_flag(resource, "namespaced") != (*namespace != '\0')) {
+        pending_end(pending, POLICY_ACTION_FAILED,
+                    *namespace ? "a %s has no namespace; remove it from the action"
+                               : "a %s lives in a namespace; add it to the action",
+                    kind);
+        return;
+    }
+    COPY(pending->resource, json_text(resource, "name"));
+    pending->path =
+        deleting ? path_of(pending, namespace, target_text(pending, "name")) : path_of(pending, "", "");
+    if (deleting)
+        pending_send(pending, "get", (KubeRequest){.path = pending->path}, on_target);
+    else
+        request_page(pending, "");
+}
+
+void pending_start_cleanup(PendingPolicyAction *pending)
+{
+    autobuf Buf path = {0};
+    add_api_root(pending, &path);
+    pending_look(pending, path.data, on_discovery);
+}

@@ -1,0 +1,80 @@
+/* failOpen: read the configuration, and patch it if it is not as it should be. */
+#include "common/base/text.h"
+#include "common/kube/list.h"
+#include "controller/cleanup/core/webhook.h"
+#include "controller/cleanup/pending.h"
+
+static void end_as_wanted(PendingPolicyAction *pending)
+{
+    pending_end(pending, POLICY_ACTION_DONE,
+                pending->action->aim == AIM_APPLY ? "every webhook fails open"
+                                                  : "the failure policies are the original ones");
+}
+
+static void on_patched(void *user, KubeReply *reply)
+{
+    PendingPolicyAction *pending = user;
+    if (pending_ends_on(pending, reply))
+        return;
+    pending->changes++;
+    end_as_wanted(pending);
+}
+
+static void on_endpoints(void *user, KubeReply *reply);
+
+/* An operator can be back before its webhook's pods are, and closing then would block the cluster again. */
+static void check_next_service(PendingPolicyAction *pending)
+{
+    const cJSON *service = json_first(pending->queue, "");
+    if (!service) {
+        pending_send(pending, "patch", (KubeRequest){"PATCH", pending->path, pending->patch, JSON_PATCH},
+                     on_patched);
+        return;
+    }
+    autofree char *path = service_slices_path(service);
+    pending_look(pending, path, on_endpoints);
+}
+
+static void on_endpoints(void *user, KubeReply *reply)
+{
+    PendingPolicyAction *pending = user;
+    autojson cJSON *service = cJSON_DetachItemFromArray(pending->queue, 0);
+    if (!kube_ok(reply))
+        pending_end(pending, POLICY_ACTION_FAILED, "cannot tell whether the webhook is alive: %s",
+                    reply->error.text);
+    else if (service_is_dead(reply->body))
+        pending_end(pending, POLICY_ACTION_PENDING, "it stays open until Service %s/%s has a ready endpoint",
+                    json_text(service, "namespace"), json_text(service, "name"));
+    else
+        check_next_service(pending);
+}
+
+static void on_configuration(void *user, KubeReply *reply)
+{
+    PendingPolicyAction *pending = user;
+    Error error;
+    if (pending_ends_on(pending, reply))
+        return;
+    if (pending->action->aim == AIM_APPLY) {
+        pending->patch = webhook_open_patch(reply->body);
+    } else if (webhook_restore_patch(reply->body, &pending->patch, &error) == 0) {
+        pending->queue = webhook_services_to_close(reply->body);
+    } else {
+        pending_end(pending, POLICY_ACTION_FAILED, "%s", error.text);
+        return;
+    }
+    if (pending->patch)
+        check_next_service(pending);
+    else
+        end_as_wanted(pending);
+}
+
+void pending_start_webhook(PendingPolicyAction *pending)
+{
+    Buf path = {0};
+    COPY(pending->resource, webhook_resource(json_text(pending->action->target, "kind")));
+    buf_printf(&path, WEBHOOKS_API "/%s/", pending->resource);
+    url_encode(&path, json_text(pending->action->target, "name"));
+    pending->path = buf_take(&path);
+    pending_send(pending, "get", (KubeRequest){.path = pending->path}, on_configuration);
+}
