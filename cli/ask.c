@@ -10,6 +10,15 @@ enum {
     PATIENCE_S = 5
 };
 
+cJSON *agent_request(const char *command, const Options *options)
+{
+    cJSON *request = cJSON_CreateObject();
+    json_put_text(request, "command", command);
+    json_put_nonempty(request, "namespace",
+                      options->flag[FLAG_NAMESPACE] ? options->flag[FLAG_NAMESPACE] : "");
+    return request;
+}
+
 static int send_request(const char *path, const cJSON *request)
 {
     autofree char *json = json_print(request), *line = xformat("%s\n", json);

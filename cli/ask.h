@@ -9,3 +9,6 @@ ExitCode ask_agent(const Options *options, const cJSON *request, void (*each)(vo
 
 /* For a reply of one line, which the caller frees. */
 ExitCode ask_agent_once(const Options *options, const cJSON *request, cJSON **out);
+
+/* A request for that command, in the namespace of -n. The caller frees it. */
+cJSON *agent_request(const char *command, const Options *options);

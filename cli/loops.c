@@ -45,7 +45,9 @@ static void print_live(const cJSON *loops)
     table_header(&table, "NAMESPACE\tWORKLOAD\tRECREATED\tPERIOD\tCREATOR\tLAST\tSTATE");
     JSON_EACH (loop, loops, "") {
         add_common_cells(&table, loop);
-        table_cell(&table, "%s", time_ago(json_text(loop, "lastSeen")).text);
+        int64_t seen_at;
+        table_cell(&table, "%s",
+                   time_ago(timestamp_parse(json_text(loop, "lastSeen"), &seen_at) == 0 ? seen_at : 0).text);
         table_cell(&table, "%s", json_flag(loop, "ongoing") ? "Ongoing" : "Ended");
         table_tone(&table, json_flag(loop, "ongoing") ? TONE_BAD : TONE_PLAIN);
     }

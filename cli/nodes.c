@@ -1,88 +1,107 @@
 /* lifeboat nodes */
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "common/api/names.h"
+#include "cli/report_sections.h"
+#include "common/api/report.h"
 #include "common/io/log.h"
 #include "common/kube/list.h"
 
 /* A leader renews every 2 s. The margin is for the difference between its clock and ours. */
 #define LEADER_STALE_AFTER SECONDS(60)
 
-static void add_node(void *user, const cJSON *report)
+/* Each report is turned into a row or into JSON as it arrives, so that none has to be kept. */
+typedef struct {
+    const Options *options;
+    cJSON *json; /* an array */
+    Table table;
+    size_t count;
+    bool any_bad;
+} Listing;
+
+static void listing_free(Listing *listing)
 {
-    cJSON *node = json_append_object(user);
-    json_put_text(node, "name", json_text(report, "metadata.name"));
-    for (int part = 0; part < 2; part++)
-        JSON_EACH (field, report, part ? "status" : "spec")
-            if (field->string && !json_member(node, field->string))
-                cJSON_AddItemToObject(node, field->string, json_copy(field));
+    table_free(&listing->table);
 }
 
-static bool is_bad(const cJSON *node)
+static bool is_bad(const ReportVerdict *verdict)
 {
-    return streq(json_text(node, "verdict.state"), "Lost") ||
-           streq(json_text(node, "verdict.state"), "Recovering");
+    return streq(verdict->state, NODE_STATE_NAMES[NODE_LOST]) ||
+           streq(verdict->state, NODE_STATE_NAMES[NODE_RECOVERING]);
 }
 
-static const char *agent_of(const cJSON *node)
+static const char *agent_of(const NodeReport *report)
 {
-    if (!json_at(node, "heartbeat"))
+    const ReportVerdict *verdict = &report->spec.verdict;
+    if (!report->status.sequence)
         return "none";
-    if (json_flag(node, "agent.stopping"))
+    if (report->status.stopping)
         return "stopped";
-    return json_flag(node, "verdict.agentAbsent") || streq(json_text(node, "verdict.reason"), "NodeSilent")
+    return verdict->agent_absent || streq(verdict->loss.name, LOSSES[LOSS_NODE_SILENT].name)
                ? "silent"
-               : json_text(node, "agent.sensor");
+               : report->status.sensor;
 }
 
-static const char *first_hold(const cJSON *node)
+static const char *kubelet_of(const NodeReport *report)
 {
-    JSON_EACH (pod, node, "protectedPods")
-        if (json_at(pod, "held"))
-            return json_text(pod, "held.reason");
-    return json_text(node, "verdict.held.reason");
+    return report->status.sequence ? KUBELET_STATE_NAMES[report->status.kubelet.state] : "";
 }
 
-static void print_nodes(const cJSON *nodes)
+static const char *first_hold(const ReportSpec *spec)
 {
-    Table table = {0};
-    table_header(&table, "NODE\tVERDICT\tREASON\tKUBELET\tAGENT\tLAST BEAT\tPROTECTED\tHELD");
-    JSON_EACH (node, nodes, "") {
-        table_cell(&table, "%s", json_text(node, "name"));
-        table_cell(&table, "%s", json_text(node, "verdict.state"));
-        table_tone(&table, is_bad(node) ? TONE_BAD : TONE_PLAIN);
-        table_cell(&table, "%s", json_text(node, "verdict.reason"));
-        table_cell(&table, "%s", json_text(node, "kubelet.state"));
-        table_cell(&table, "%s", agent_of(node));
-        table_cell(&table, "%s", time_ago(json_text(node, "heartbeat.time")).text);
-        table_cell(&table, "%d", cJSON_GetArraySize(json_at(node, "protectedPods")));
-        table_cell(&table, "%s", first_hold(node));
-    }
-    table_print(&table);
+    for (size_t i = 0; i < spec->pod_count; i++)
+        if (*spec->pods[i].hold.name)
+            return spec->pods[i].hold.name;
+    return spec->verdict.hold.name;
 }
 
-static void print_node(const cJSON *node)
+static void add_row(Table *table, const NodeReport *report)
 {
+    const ReportVerdict *verdict = &report->spec.verdict;
+    table_cell(table, "%s", report->name);
+    table_cell(table, "%s", verdict->state);
+    table_tone(table, is_bad(verdict) ? TONE_BAD : TONE_PLAIN);
+    table_cell(table, "%s", verdict->loss.name);
+    table_cell(table, "%s", kubelet_of(report));
+    table_cell(table, "%s", agent_of(report));
+    table_cell(table, "%s", time_ago(report->status.time).text);
+    table_cell(table, "%zu", report->spec.pod_count);
+    table_cell(table, "%s", first_hold(&report->spec));
+}
+
+static void print_node(const NodeReport *report)
+{
+    const ReportVerdict *verdict = &report->spec.verdict;
+    const ReportStatus *status = &report->status;
     Table table = {.columns = 2};
-    table_fact(&table, "Node", json_text(node, "name"), "");
-    table_fact(&table, "Verdict", json_text(node, "verdict.state"), json_text(node, "verdict.message"));
-    table_fact(&table, "Held", json_text(node, "verdict.held.reason"),
-               json_text(node, "verdict.held.message"));
-    table_fact(&table, "Kubelet", json_text(node, "kubelet.state"), json_text(node, "kubelet.evidence"));
-    table_fact(&table, "Last exit", time_ago(json_text(node, "kubelet.lastExit.time")).text,
-               json_text(node, "kubelet.lastExit.summary"));
-    table_fact(&table, "Agent", agent_of(node), json_text(node, "agent.sensorProblem"));
-    table_fact(&table, "Last beat", time_ago(json_text(node, "heartbeat.time")).text, "");
-    table_fact(&table, "Shutdown", json_flag(node, "shuttingDown") ? "announced" : "", "");
+    table_fact(&table, "Node", report->name, "");
+    table_fact(&table, "Verdict", verdict->state, verdict->loss.message);
+    table_fact(&table, "Held", verdict->hold.name, verdict->hold.message);
+    table_fact(&table, "Kubelet", kubelet_of(report), status->kubelet.evidence);
+    table_fact(&table, "Last exit", time_ago(status->kubelet.last_exit.time).text,
+               status->kubelet.last_exit.summary);
+    table_fact(&table, "Agent", agent_of(report), status->sensor_problem);
+    table_fact(&table, "Last beat", time_ago(status->time).text, "");
+    table_fact(&table, "Shutdown", status->shutting_down ? "announced" : "", "");
     table_print(&table);
-    print_section(json_at(node, "protectedPods"), "Protected pods", "POD\tAS\tHELD",
-                  (const char *[]){"", "as", "held.message"});
-    print_section(json_at(node, "stops"), "Pods that the agent was ordered to stop", "POD\tSTATE\tDETAIL",
-                  (const char *[]){"", "state", "message"});
-    print_section(json_at(node, "endings"), "Recent endings", "WHEN\tPOD\tCONTAINER\tVERDICT\tDETAIL",
-                  (const char *[]){"time", "", "container", "verdict", "summary"});
-    print_section(json_at(node, "hooks"), "Hook results", "WHEN\tEVENT\tHOOK\tRESULT",
-                  (const char *[]){"time", "event", "hook", "result"});
+    print_protected_pods(report->spec.pods, report->spec.pod_count);
+    print_stops("Pods that the agent was ordered to stop", status->stops, status->stop_count);
+    print_endings(status->endings, status->ending_count);
+    print_hook_results(status->hooks, status->hook_count);
+}
+
+static void add_node(void *user, const cJSON *object)
+{
+    Listing *listing = user;
+    AUTO(report_free) NodeReport report;
+    report_read(object, &report);
+    listing->count++;
+    listing->any_bad |= is_bad(&report.spec.verdict);
+    if (listing->options->json)
+        cJSON_AddItemToArray(listing->json, report_flatten(object));
+    else if (listing->options->operand_count)
+        print_node(&report);
+    else
+        add_row(&listing->table, &report);
 }
 
 /* Verdicts are the leader's last word, so say when there has been no leader for a while. */
@@ -109,26 +128,22 @@ static ExitCode run_nodes(const Options *options)
 
     autojson cJSON *result = cJSON_CreateObject();
     autofree char *selector = name ? xformat("metadata.name=%s", name) : NULL;
-    cJSON *nodes = json_put_array(result, "nodes");
+    AUTO(listing_free) Listing listing = {options, json_put_array(result, "nodes")};
     KubeReply reply;
-    if (!kube_list(kube, &(KubeQuery){REPORTS_PATH, .field_selector = selector}, add_node, nodes, &reply))
+    table_header(&listing.table, "NODE\tVERDICT\tREASON\tKUBELET\tAGENT\tLAST BEAT\tPROTECTED\tHELD");
+    if (!kube_list(kube, &(KubeQuery){REPORTS_PATH, .field_selector = selector}, add_node, &listing, &reply))
         return fail_with(EXIT_COULD_NOT_ASK, "%s",
                          reply.status == 404 ? "the cluster has no NodeReports; is Lifeboat installed?"
                                              : reply.error.text);
     warn_without_leader(kube);
-    if (name && !nodes->child)
+    if (name && !listing.count)
         return fail_with(EXIT_BAD_NEWS, "there is no NodeReport for a node named %s", name);
 
     if (options->json)
-        print_json(name ? nodes->child : result);
-    else if (name)
-        print_node(nodes->child);
-    else
-        print_nodes(nodes);
-    JSON_EACH (node, nodes, "")
-        if (is_bad(node))
-            return EXIT_BAD_NEWS;
-    return EXIT_FINE;
+        print_json(name ? listing.json->child : result);
+    else if (!name)
+        table_print(&listing.table);
+    return listing.any_bad ? EXIT_BAD_NEWS : EXIT_FINE;
 }
 
 const Command COMMAND_NODES = {

@@ -65,8 +65,14 @@ void table_print(Table *table)
         printf("%s%s%s%s%*s", column == 0 && table->indent ? table->indent : "",
                painted ? colours[cell->tone] : "", cell->text, painted ? "\033[0m" : "",
                last ? 0 : (int)(widths[column] - width_of(cell->text)) + 2, last ? "\n" : "");
-        free(cell->text);
     }
+    table_free(table);
+}
+
+void table_free(Table *table)
+{
+    for (size_t i = 0; i < table->count; i++)
+        free(table->cells[i].text);
     free(TAKE(table->cells));
     table->count = 0;
 }
@@ -100,32 +106,12 @@ void print_json(const cJSON *json)
     puts(text);
 }
 
-ShortText time_ago(const char *timestamp)
+ShortText time_ago(int64_t wall_time)
 {
     ShortText out = {""};
-    int64_t then;
-    if (timestamp_parse(timestamp, &then) == 0)
-        FORMAT(out.text, "%s ago", duration_text(MAX(wall_clock() - then, 0)).text);
+    if (wall_time)
+        FORMAT(out.text, "%s ago", duration_text(MAX(wall_clock() - wall_time, 0)).text);
     return out;
-}
-
-void print_section(const cJSON *items, const char *title, const char *header, const char *const *fields)
-{
-    Table table = {.indent = "  "};
-    if (!json_first(items, ""))
-        return;
-    print_line("%s", "");
-    print_line("%s", title);
-    table_header(&table, header);
-    JSON_EACH (item, items, "")
-        for (size_t i = 0; i < table.columns; i++) {
-            const char *text = json_text(item, fields[i]);
-            if (!*fields[i])
-                table_cell(&table, "%s/%s", json_text(item, "namespace"), json_text(item, "name"));
-            else
-                table_cell(&table, "%s", streq(fields[i], "time") ? time_ago(text).text : text);
-        }
-    table_print(&table);
 }
 
 void table_fact(Table *table, const char *label, const char *value, const char *detail)

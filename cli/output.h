@@ -27,16 +27,13 @@ void table_cell(Table *table, const char *format, ...) PRINTF(2);
 void table_tone(Table *table, Tone tone); /* of the last cell; only on a terminal without NO_COLOR */
 void table_header(Table *table, const char *names); /* separated by tabs; sets the number of columns */
 void table_print(Table *table);                     /* and empties it */
+void table_free(Table *table);
 
 /* A row "LABEL  VALUE: DETAIL" of a table with two columns, unless the value is empty. */
 void table_fact(Table *table, const char *label, const char *value, const char *detail);
 
-/* A titled table, unless `items` is empty. `fields` are the paths of its columns: "" stands for
- * NAMESPACE/NAME. */
-void print_section(const cJSON *items, const char *title, const char *header, const char *const *fields);
-
 void print_line(const char *format, ...) PRINTF(1);
 void print_json(const cJSON *json);
 
-/* "3m20s ago" by this machine's clock, or "" for what is no timestamp. */
-ShortText time_ago(const char *timestamp);
+/* "3m20s ago" by this machine's clock, or "" for the time 0. */
+ShortText time_ago(int64_t wall_time);

@@ -1,9 +1,7 @@
 /* The pod and container that a cgroup path belongs to, under either cgroup driver and any runtime. */
 #pragma once
 
-#include "common/base/base.h"
-
-#define CONTAINER_ID_SIZE 65
+#include "common/api/pod.h"
 
 typedef struct {
     char pod[UID_SIZE];                /* the UID, or a static pod's config hash */

@@ -95,19 +95,19 @@ static void retire_earlier_runs(PodRecord *pod, const char *name, const char *cu
     }
 }
 
-static void note_status(PodRecord *pod, const cJSON *status, const cJSON *containers, Millis now)
+static void note_status(PodRecord *pod, const cJSON *status, const PodContainer *listed, Millis now)
 {
     const char *name = json_text(status, "name");
-    const cJSON *listed = json_find(containers, "name", name), *end = json_at(status, "state.terminated");
-    if (!*json_text(listed, "id"))
+    const cJSON *end = json_at(status, "state.terminated");
+    if (!*listed->id)
         return;
     if (!end && !json_at(status, "state.running"))
         end = json_at(status, "lastState.terminated"); /* waiting to be restarted */
-    Container *container = history_container(pod, json_text(listed, "id"));
+    Container *container = history_container(pod, listed->id);
     COPY(container->name, name);
     container->running = json_at(status, "state.running");
-    if (*json_text(listed, "stopSignal"))
-        container->stop_signal = signal_parse(json_text(listed, "stopSignal"));
+    if (*listed->stop_signal)
+        container->stop_signal = signal_parse(listed->stop_signal);
     /* The kernel's word beats the runtime's. Under cgroup v1 containerd gives this reason to every container
      * that was running when a cgroup above it ran out of memory, whatever ended it later. */
     if (end && !container->exit_traced && streq(json_text(end, "reason"), "OOMKilled") &&
@@ -119,7 +119,7 @@ static void note_status(PodRecord *pod, const cJSON *status, const cJSON *contai
         container->wait_status = code == 128 + SIGKILL ? SIGKILL : code << 8;
         container->end_announced = pod->first_seen_at == now; /* it ended before our time */
     }
-    retire_earlier_runs(pod, name, json_text(listed, "id"));
+    retire_earlier_runs(pod, name, listed->id);
 }
 
 static char *join(const cJSON *texts)
@@ -139,7 +139,8 @@ PodRecord *history_note_pod(PodHistory *history, const cJSON *object, Millis now
     const char *hash =
         json_text(json_member(json_at(object, "metadata.annotations"), "kubernetes.io/config.hash"), "");
     PodRecord *pod = history_pod(history, pod_is_mirror(object) && *hash ? hash : uid, now);
-    autojson cJSON *containers = pod_containers(object);
+    size_t count;
+    autofree PodContainer *containers = pod_containers(object, &count);
     int64_t grace = json_int(object, "spec.terminationGracePeriodSeconds", 30);
     int64_t deletion_grace = json_int(object, "metadata.deletionGracePeriodSeconds", -1);
 
@@ -160,7 +161,9 @@ PodRecord *history_note_pod(PodHistory *history, const cJSON *object, Millis now
     pod->terminating_since = pod_is_terminating(object) ? MIN(pod->terminating_since, now) : NEVER;
     for (size_t i = 0; i < COUNT(statuses); i++)
         JSON_EACH (status, object, statuses[i])
-            note_status(pod, status, containers, now);
+            for (size_t j = 0; j < count; j++)
+                if (streq(containers[j].name, json_text(status, "name")))
+                    note_status(pod, status, &containers[j], now);
     return pod;
 }
 

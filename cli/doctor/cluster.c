@@ -1,7 +1,7 @@
 /* What Lifeboat needs of the cluster. */
 #include "cli/doctor/doctor.h"
 #include "common/api/admission.h"
-#include "common/api/names.h"
+#include "common/api/report.h"
 #include "common/kube/list.h"
 
 /* Every user who has signed in may read /api, and nobody else. */
@@ -79,15 +79,16 @@ typedef struct {
     char example[NAME_SIZE];
 } Attendance;
 
-static void count_report(void *user, const cJSON *report)
+static void count_report(void *user, const cJSON *object)
 {
     Attendance *attendance = user;
+    AUTO(report_free) NodeReport report;
+    report_read(object, &report);
     attendance->nodes++;
-    if (json_at(report, "status.heartbeat") && !json_flag(report, "spec.verdict.agentAbsent") &&
-        !json_flag(report, "status.agent.stopping"))
+    if (report.status.sequence && !report.spec.verdict.agent_absent && !report.status.stopping)
         return;
     attendance->absent++;
-    COPY(attendance->example, json_text(report, "metadata.name"));
+    COPY(attendance->example, report.name);
 }
 
 static void check_agents(cJSON *checks, Kube *kube)

@@ -1,6 +1,6 @@
 /* Closes the webhooks that Lifeboat opened, but never onto a workload that is down. */
 #include "cli/uninstall/uninstall.h"
-#include "common/api/names.h"
+#include "common/api/report.h"
 #include "common/base/text.h"
 #include "common/kube/list.h"
 #include "controller/cleanup/core/policy.h"
@@ -19,17 +19,19 @@ static bool node_is_well(Removal *removal, const char *name)
                   *report_path = xformat(REPORTS_PATH "/%s", name);
     KubeReply reply;
     autojson cJSON *node = kube_get(removal->kube, node_path, &reply);
-    autojson cJSON *report = kube_get(removal->kube, report_path, &reply);
+    autojson cJSON *stored = kube_get(removal->kube, report_path, &reply);
     AUTO(node_facts_free) NodeFacts facts;
     node_facts_read(node, &facts);
-    return facts.ready == READY_TRUE && !facts.marks.taint && !heartbeat_read(report).lost;
+    AUTO(report_free) NodeReport report;
+    report_read(stored, &report);
+    return facts.ready == READY_TRUE && !facts.marks.taint && !report.status.kubelet.lost;
 }
 
-static int check_workload(Removal *removal, const cJSON *policy, Error *error)
+static int check_workload(Removal *removal, const PolicySpec *spec, Error *error)
 {
     WorkloadRef ref;
     KubeReply reply;
-    if (workload_ref_read(json_at(policy, "spec.workload"), &ref, error) < 0)
+    if (workload_ref_of(&spec->workload, &ref, error) < 0)
         return -EINVAL;
     autofree char *collection = workload_collection(&ref), *path = xformat("%s/%s", collection, ref.name);
     autojson cJSON *workload = kube_get(removal->kube, path, &reply);
@@ -51,12 +53,16 @@ static int check_policies(Removal *removal, const cJSON *policies, const char *k
                           Error *error)
 {
     int r = error_set(error, -ENOENT, "no CleanupPolicy names it, so its workload is unknown");
-    JSON_EACH (policy, policies, "")
-        JSON_EACH (action, policy, "spec.whileDown")
-            if (streq(json_text(action, "failOpen.kind"), kind) &&
-                streq(json_text(action, "failOpen.name"), name) &&
-                (r = check_workload(removal, policy, error)) < 0)
+    JSON_EACH (policy, policies, "") {
+        AUTO(policy_spec_free) PolicySpec spec;
+        policy_spec_read(policy, &spec);
+        for (size_t i = 0; i < spec.while_down_count; i++) {
+            const PolicyTarget *webhook = &spec.while_down[i].targets[POLICY_ACTION_FAIL_OPEN];
+            if (streq(webhook->kind, kind) && streq(webhook->name, name) &&
+                (r = check_workload(removal, &spec, error)) < 0)
                 return r;
+        }
+    }
     return r;
 }
 

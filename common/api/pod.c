@@ -1,5 +1,13 @@
 #include "common/api/pod.h"
 
+void owner_read(const cJSON *reference, OwnerRef *out)
+{
+    COPY(out->api_version, json_text(reference, "apiVersion"));
+    COPY(out->kind, json_text(reference, "kind"));
+    COPY(out->name, json_text(reference, "name"));
+    COPY(out->uid, json_text(reference, "uid"));
+}
+
 const cJSON *controller_of(const cJSON *object)
 {
     JSON_EACH (owner, object, "metadata.ownerReferences")
@@ -34,25 +42,25 @@ bool pod_is_ready(const cJSON *pod)
     return streq(json_text(condition_of(pod, "Ready"), "status"), "True");
 }
 
-static void add_containers(cJSON *out, const cJSON *pod, const char *specs, const char *statuses, bool init)
+PodContainer *pod_containers(const cJSON *pod, size_t *count)
 {
-    JSON_EACH (spec, pod, specs) {
-        const cJSON *status = json_find(json_at(pod, statuses), "name", json_text(spec, "name"));
-        const char *id = strstr(json_text(status, "containerID"), "://");
-        cJSON *container = json_append_object(out);
-        json_put_text(container, "name", json_text(spec, "name"));
-        json_put_nonempty(container, "id", id ? id + 3 : "");
-        json_put_nonempty(container, "stopSignal", json_text(spec, "lifecycle.stopSignal"));
-        if (init && streq(json_text(spec, "restartPolicy"), "Always"))
-            json_put_flag(container, "sidecar", true);
-    }
-}
-
-cJSON *pod_containers(const cJSON *pod)
-{
-    cJSON *containers = cJSON_CreateArray();
-    add_containers(containers, pod, "spec.initContainers", "status.initContainerStatuses", true);
-    add_containers(containers, pod, "spec.containers", "status.containerStatuses", false);
-    add_containers(containers, pod, "spec.ephemeralContainers", "status.ephemeralContainerStatuses", false);
+    static const struct {
+        const char *specs, *statuses;
+        bool init;
+    } lists[] = {{"spec.initContainers", "status.initContainerStatuses", true},
+                 {"spec.containers", "status.containerStatuses"},
+                 {"spec.ephemeralContainers", "status.ephemeralContainerStatuses"}};
+    PodContainer *containers = NULL;
+    *count = 0;
+    for (size_t i = 0; i < COUNT(lists); i++)
+        JSON_EACH (spec, pod, lists[i].specs) {
+            const cJSON *status = json_find(json_at(pod, lists[i].statuses), "name", json_text(spec, "name"));
+            const char *id = strstr(json_text(status, "containerID"), "://");
+            PodContainer *container = APPEND(containers, *count);
+            COPY(container->name, json_text(spec, "name"));
+            COPY(container->id, id ? id + strlen("://") : "");
+            COPY(container->stop_signal, json_text(spec, "lifecycle.stopSignal"));
+            container->sidecar = lists[i].init && streq(json_text(spec, "restartPolicy"), "Always");
+        }
     return containers;
 }

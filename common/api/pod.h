@@ -3,6 +3,24 @@
 
 #include "common/base/json.h"
 
+#define CONTAINER_ID_SIZE 65
+
+typedef struct {
+    char namespace[LABEL_SIZE], name[NAME_SIZE], uid[UID_SIZE];
+} PodRef;
+
+typedef struct {
+    char api_version[LABEL_SIZE], kind[LABEL_SIZE], name[NAME_SIZE], uid[UID_SIZE];
+} OwnerRef;
+
+typedef struct {
+    char name[LABEL_SIZE];
+    char id[CONTAINER_ID_SIZE]; /* "" until the container has been created */
+    char stop_signal[16];       /* "" unless the pod's spec names one */
+    bool sidecar;
+} PodContainer;
+
+void owner_read(const cJSON *reference, OwnerRef *out);
 const cJSON *controller_of(const cJSON *object); /* its owner reference with `controller: true`, or NULL */
 bool pod_is_mirror(const cJSON *pod);
 bool pod_is_finished(const cJSON *pod); /* Succeeded or Failed */
@@ -12,6 +30,5 @@ bool pod_is_ready(const cJSON *pod);
 /* The entry of status.conditions with this type, or NULL. For nodes too. */
 const cJSON *condition_of(const cJSON *object, const char *type);
 
-/* A new array of {name, id, stopSignal, sidecar}, as a stop order lists them, in the order that they start.
- * `id` is missing until the container has been created, and `stopSignal` unless the API tells it. */
-cJSON *pod_containers(const cJSON *pod);
+/* In the order in which they start. The caller frees the array. */
+PodContainer *pod_containers(const cJSON *pod, size_t *count);

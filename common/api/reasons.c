@@ -1,5 +1,10 @@
 #include "common/api/reasons.h"
 
+const char *const NODE_STATE_NAMES[NODE_STATE_COUNT] = {[NODE_HEALTHY] = "Healthy",
+                                                        [NODE_SUSPECT] = "Suspect",
+                                                        [NODE_LOST] = "Lost",
+                                                        [NODE_RECOVERING] = "Recovering"};
+
 const Term LOSSES[LOSS_COUNT] = {
     [LOSS_NONE] = {"", ""},
     [LOSS_KUBELET_STOPPED] = {"KubeletStopped", "the kubelet was stopped, and no start is pending"},
@@ -40,6 +45,14 @@ const Term CAUSES[CAUSE_COUNT] = {
     [CAUSE_STUCK_TERMINATING] = {"StuckTerminating", "it is still Terminating well past its grace period"},
     [CAUSE_FINISHED] = {"Finished", "it has ended, and OLM replaces no pod that still exists"},
 };
+
+Reason reason_of(const Term *term)
+{
+    Reason reason;
+    COPY(reason.name, term->name);
+    COPY(reason.message, term->meaning);
+    return reason;
+}
 
 int term_index(const Term *table, size_t count, const char *name)
 {

@@ -7,6 +7,25 @@ typedef struct {
     const char *name, *meaning;
 } Term;
 
+#define REASON_NAME_SIZE 32
+
+/* A term as a NodeReport stores it. The name is "" if there is none. */
+typedef struct {
+    char name[REASON_NAME_SIZE], message[160];
+} Reason;
+
+Reason reason_of(const Term *term);
+
+typedef enum {
+    NODE_HEALTHY,
+    NODE_SUSPECT, /* neither healthy nor lost */
+    NODE_LOST,
+    NODE_RECOVERING, /* no longer lost, but still marked */
+    NODE_STATE_COUNT,
+} NodeState;
+
+extern const char *const NODE_STATE_NAMES[NODE_STATE_COUNT];
+
 typedef enum {
     LOSS_NONE,
     LOSS_KUBELET_STOPPED,

@@ -1,149 +1,104 @@
 #include "common/api/report_spec.h"
 
-static const char *const STATE_NAMES[] = {[STATE_HEALTHY] = "Healthy",
-                                          [STATE_SUSPECT] = "Suspect",
-                                          [STATE_LOST] = "Lost",
-                                          [STATE_RECOVERING] = "Recovering"};
+const Field POD_REF_FIELDS[] = {
+    {"namespace", FIELD_NAME, AT(PodRef, namespace)},
+    {"name", FIELD_NAME, AT(PodRef, name)},
+    {"uid", FIELD_NAME, AT(PodRef, uid)},
+    {0},
+};
 
-static void ref_read(const cJSON *item, PodRef *out)
+static const Field REASON_FIELDS[] = {
+    {"reason", FIELD_TEXT, AT(Reason, name)},
+    {"message", FIELD_TEXT, AT(Reason, message)},
+    {0},
+};
+
+static const Field VERDICT_FIELDS[] = {
+    {"state", FIELD_TEXT, AT(ReportVerdict, state)},
+    {"", FIELD_OBJECT, AT(ReportVerdict, loss), .fields = REASON_FIELDS, .optional = true},
+    {"agentAbsent", FIELD_FLAG, AT(ReportVerdict, agent_absent)},
+    {"held", FIELD_OBJECT, AT(ReportVerdict, hold), .fields = REASON_FIELDS, .optional = true},
+    {0},
+};
+
+const Field PROTECTED_POD_FIELDS[] = {
+    {"", FIELD_OBJECT, AT(ProtectedPod, ref), .fields = POD_REF_FIELDS},
+    {"as", FIELD_TEXT, AT(ProtectedPod, protection)},
+    {"held", FIELD_OBJECT, AT(ProtectedPod, hold), .fields = REASON_FIELDS, .optional = true},
+    {0},
+};
+
+static const Field OWNER_FIELDS[] = {
+    {"uid", FIELD_NAME, AT(OwnerRef, uid)},
+    {"apiVersion", FIELD_TEXT, AT(OwnerRef, api_version), .optional = true},
+    {"kind", FIELD_TEXT, AT(OwnerRef, kind), .optional = true},
+    {"name", FIELD_NAME, AT(OwnerRef, name), .optional = true},
+    {0},
+};
+
+static const Field CONTAINER_FIELDS[] = {
+    {"name", FIELD_NAME, AT(PodContainer, name)},
+    {"id", FIELD_NAME, AT(PodContainer, id), .optional = true},
+    {"stopSignal", FIELD_NAME, AT(PodContainer, stop_signal), .optional = true},
+    {"sidecar", FIELD_FLAG, AT(PodContainer, sidecar), .optional = true},
+    {0},
+};
+
+static const Field STOP_ORDER_FIELDS[] = {
+    {"", FIELD_OBJECT, AT(StopOrder, ref), .fields = POD_REF_FIELDS},
+    {"gracePeriodSeconds", FIELD_SECONDS, AT(StopOrder, grace), .fallback = 30},
+    {"owner", FIELD_OBJECT, AT(StopOrder, owner), .fields = OWNER_FIELDS, .optional = true},
+    {"containers", FIELD_LIST, LIST_AT(StopOrder, containers, container_count), .fields = CONTAINER_FIELDS,
+     .optional = true},
+    {0},
+};
+
+const Field REPORT_SPEC_FIELDS[] = {
+    {"heartbeatMillis", FIELD_INT, AT(ReportSpec, period)},
+    {"shutdownHandled", FIELD_FLAG, AT(ReportSpec, shutdown_handled)},
+    {"verdict", FIELD_OBJECT, AT(ReportSpec, verdict), .fields = VERDICT_FIELDS},
+    {"protectedPods", FIELD_LIST, LIST_AT(ReportSpec, pods, pod_count), .fields = PROTECTED_POD_FIELDS},
+    {"stopOrders", FIELD_LIST, LIST_AT(ReportSpec, orders, order_count), .fields = STOP_ORDER_FIELDS},
+    {0},
+};
+
+ReportSpec report_spec_copy(const ReportSpec *spec)
 {
-    COPY(out->namespace, json_text(item, "namespace"));
-    COPY(out->name, json_text(item, "name"));
-    COPY(out->uid, json_text(item, "uid"));
+    ReportSpec copy = *spec;
+    codec_unshare(REPORT_SPEC_FIELDS, &copy);
+    return copy;
 }
 
-void owner_read(const cJSON *reference, OwnerRef *out)
+void report_spec_free(ReportSpec *spec)
 {
-    COPY(out->api_version, json_text(reference, "apiVersion"));
-    COPY(out->kind, json_text(reference, "kind"));
-    COPY(out->name, json_text(reference, "name"));
-    COPY(out->uid, json_text(reference, "uid"));
+    codec_free(REPORT_SPEC_FIELDS, spec);
+    *spec = (ReportSpec){0};
 }
 
-static cJSON *ref_append(cJSON *array, const PodRef *ref)
+bool report_spec_equal(const ReportSpec *a, const ReportSpec *b)
 {
-    cJSON *item = json_append_object(array);
-    json_put_text(item, "namespace", ref->namespace);
-    json_put_text(item, "name", ref->name);
-    json_put_text(item, "uid", ref->uid);
-    return item;
-}
-
-void report_spec_read(const cJSON *report, ReportSpec *out)
-{
-    const cJSON *spec = json_at(report, "spec");
-    *out = (ReportSpec){
-        .period = MAX(json_int(spec, "heartbeatMillis", 0), 0),
-        .state = LOOKUP(STATE_NAMES, json_text(spec, "verdict.state"), STATE_HEALTHY),
-        .loss = TERM(LOSSES, json_text(spec, "verdict.reason")),
-        .hold = TERM(HOLDS, json_text(spec, "verdict.held.reason")),
-        .agent_absent = json_flag(spec, "verdict.agentAbsent"),
-        .shutdown_handled = json_flag(spec, "shutdownHandled"),
-    };
-    JSON_EACH (item, spec, "protectedPods") {
-        ProtectedPod *pod = APPEND(out->pods, out->pod_count);
-        ref_read(item, &pod->ref);
-        pod->protection = TERM(PROTECTIONS, json_text(item, "as"));
-        pod->hold = TERM(HOLDS, json_text(item, "held.reason"));
-    }
-    JSON_EACH (item, spec, "stopOrders") {
-        StopOrder *order = APPEND(out->orders, out->order_count);
-        ref_read(item, &order->ref);
-        owner_read(json_at(item, "owner"), &order->owner);
-        order->grace = SECONDS(json_int(item, "gracePeriodSeconds", 30));
-        order->containers = json_copy(json_at(item, "containers"));
-    }
-}
-
-static void put_hold(cJSON *object, Hold hold)
-{
-    json_put_nonempty(object, "held.reason", HOLDS[hold].name);
-    json_put_nonempty(object, "held.message", HOLDS[hold].meaning);
-}
-
-static void append_order(cJSON *orders, const StopOrder *order)
-{
-    cJSON *item = ref_append(orders, &order->ref);
-    json_put_int(item, "gracePeriodSeconds", order->grace / 1000);
-    if (order->containers)
-        json_put(item, "containers", json_copy(order->containers));
-    json_put_nonempty(item, "owner.apiVersion", order->owner.api_version);
-    json_put_nonempty(item, "owner.kind", order->owner.kind);
-    json_put_nonempty(item, "owner.name", order->owner.name);
-    json_put_nonempty(item, "owner.uid", order->owner.uid);
-}
-
-cJSON *report_spec_to_json(const ReportSpec *spec)
-{
-    cJSON *json = cJSON_CreateObject(), *verdict = json_put_object(json, "verdict");
-    json_put_int(json, "heartbeatMillis", spec->period);
-    json_put_text(verdict, "state", STATE_NAMES[spec->state]);
-    json_put_nonempty(verdict, "reason", LOSSES[spec->loss].name);
-    json_put_nonempty(verdict, "message", LOSSES[spec->loss].meaning);
-    json_put_flag(verdict, "agentAbsent", spec->agent_absent);
-    put_hold(verdict, spec->hold);
-    json_put_flag(json, "shutdownHandled", spec->shutdown_handled);
-
-    cJSON *pods = json_put_array(json, "protectedPods"), *orders = json_put_array(json, "stopOrders");
-    for (size_t i = 0; i < spec->pod_count; i++) {
-        cJSON *item = ref_append(pods, &spec->pods[i].ref);
-        json_put_text(item, "as", PROTECTIONS[spec->pods[i].protection].name);
-        put_hold(item, spec->pods[i].hold);
-    }
-    for (size_t i = 0; i < spec->order_count; i++)
-        append_order(orders, &spec->orders[i]);
-    return json;
+    return codec_equal(REPORT_SPEC_FIELDS, a, b);
 }
 
 void report_spec_add_order(ReportSpec *spec, const StopOrder *order)
 {
     StopOrder *copy = APPEND(spec->orders, spec->order_count);
     *copy = *order;
-    copy->containers = json_copy(order->containers);
+    codec_unshare(STOP_ORDER_FIELDS, copy);
 }
 
-ReportSpec report_spec_copy(const ReportSpec *spec)
-{
-    ReportSpec copy = *spec;
-    copy.pods = NULL;
-    copy.orders = NULL;
-    copy.pod_count = copy.order_count = 0;
-    for (size_t i = 0; i < spec->pod_count; i++)
-        *APPEND(copy.pods, copy.pod_count) = spec->pods[i];
-    for (size_t i = 0; i < spec->order_count; i++)
-        report_spec_add_order(&copy, &spec->orders[i]);
-    return copy;
-}
-
-void report_spec_free(ReportSpec *spec)
-{
-    for (size_t i = 0; i < spec->order_count; i++)
-        cJSON_Delete(spec->orders[i].containers);
-    free(spec->orders);
-    free(spec->pods);
-    *spec = (ReportSpec){0};
-}
-
-bool report_spec_has_order(const ReportSpec *spec, const char *uid)
+const StopOrder *report_spec_order(const ReportSpec *spec, const char *uid)
 {
     for (size_t i = 0; i < spec->order_count; i++)
         if (streq(spec->orders[i].ref.uid, uid))
-            return true;
-    return false;
+            return &spec->orders[i];
+    return NULL;
 }
 
-bool report_spec_equal(const ReportSpec *a, const ReportSpec *b)
+bool report_spec_protects(const ReportSpec *spec, const char *uid)
 {
-    if (a->period != b->period || a->state != b->state || a->loss != b->loss || a->hold != b->hold ||
-        a->agent_absent != b->agent_absent || a->shutdown_handled != b->shutdown_handled ||
-        a->pod_count != b->pod_count || a->order_count != b->order_count)
-        return false;
-    for (size_t i = 0; i < a->pod_count; i++)
-        if (!streq(a->pods[i].ref.uid, b->pods[i].ref.uid) ||
-            a->pods[i].protection != b->pods[i].protection || a->pods[i].hold != b->pods[i].hold)
-            return false;
-    for (size_t i = 0; i < a->order_count; i++)
-        if (!streq(a->orders[i].ref.uid, b->orders[i].ref.uid))
-            return false;
-    return true;
+    for (size_t i = 0; i < spec->pod_count; i++)
+        if (streq(spec->pods[i].ref.uid, uid))
+            return true;
+    return false;
 }

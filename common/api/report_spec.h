@@ -1,48 +1,49 @@
 /* NodeReport.spec: what the controller tells a node's agent, and whoever runs `lifeboat nodes`. */
 #pragma once
 
-#include "controller/failover/core/facts.h"
+#include "common/api/codec.h"
+#include "common/api/pod.h"
+#include "common/api/reasons.h"
 
 #define MAX_SPEC_PODS 256 /* of each list */
 
-typedef enum {
-    STATE_HEALTHY,
-    STATE_SUSPECT,
-    STATE_LOST,
-    STATE_RECOVERING
-} NodeState;
+/* The words of a verdict are kept as text, so that an older agent or command shows a newer controller's. */
+typedef struct {
+    char state[16]; /* one of NODE_STATE_NAMES */
+    Reason loss, hold;
+    bool agent_absent;
+} ReportVerdict;
 
 typedef struct {
     PodRef ref;
-    Protection protection;
-    Hold hold;
+    char protection[REASON_NAME_SIZE]; /* the name of one of PROTECTIONS */
+    Reason hold;
 } ProtectedPod;
 
 typedef struct {
     PodRef ref;
     OwnerRef owner; /* the uid is "" if no replacement is expected */
     Millis grace;
-    cJSON *containers;
+    PodContainer *containers;
+    size_t container_count;
 } StopOrder;
 
 typedef struct {
-    Millis period; /* 0 if the report has no spec */
-    NodeState state;
-    Loss loss;
-    Hold hold;
-    bool agent_absent;
+    Millis period; /* between heartbeats; 0 if the report has no spec */
     bool shutdown_handled;
+    ReportVerdict verdict;
     ProtectedPod *pods;
     size_t pod_count;
     StopOrder *orders;
     size_t order_count;
 } ReportSpec;
 
-void report_spec_read(const cJSON *report, ReportSpec *out);
-cJSON *report_spec_to_json(const ReportSpec *spec);
+extern const Field REPORT_SPEC_FIELDS[], PROTECTED_POD_FIELDS[], POD_REF_FIELDS[];
+
 ReportSpec report_spec_copy(const ReportSpec *spec);
 void report_spec_free(ReportSpec *spec);
 bool report_spec_equal(const ReportSpec *a, const ReportSpec *b);
 
-void report_spec_add_order(ReportSpec *spec, const StopOrder *order); /* copies it */
-bool report_spec_has_order(const ReportSpec *spec, const char *uid);
+void report_spec_add_order(ReportSpec *spec, const StopOrder *order);        /* copies it */
+const StopOrder *report_spec_order(const ReportSpec *spec, const char *uid); /* or NULL */
+bool report_spec_protects(const ReportSpec *spec, const char *uid);

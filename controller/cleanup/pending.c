@@ -38,7 +38,7 @@ void pending_explain(PendingPolicyAction *pending, const KubeReply *reply)
     if (reply->status == 403 && pending->verb && strstr(reply->error.text, pending->policy->user) &&
         strstr(reply->error.text, " cannot "))
         error_wrap(&pending->message, 0, "ServiceAccount " POLICY_NAMESPACE "/%s needs the right to %s %s",
-                   json_text(pending->policy->spec, "serviceAccountName"), pending->verb, pending->resource);
+                   pending->policy->spec.account, pending->verb, pending->resource);
 }
 
 bool pending_ends_on(PendingPolicyAction *pending, const KubeReply *reply)

@@ -4,14 +4,9 @@
 #include "common/kube/list.h"
 #include "controller/cleanup/pending.h"
 
-static const char *target_text(const PendingPolicyAction *pending, const char *key)
-{
-    return json_text(pending->action->target, key);
-}
-
 static void add_api_root(const PendingPolicyAction *pending, Buf *path)
 {
-    const char *version = target_text(pending, "apiVersion");
+    const char *version = pending->action->target->api_version;
     buf_printf(path, "/%s/%s", strchr(version, '/') ? "apis" : "api", version);
 }
 
@@ -129,7 +124,7 @@ static void next_object(PendingPolicyAction *pending)
             streq(pending->refused_namespace, json_text(object, "metadata.namespace")))
             continue;
         cJSON_Delete(pending->patch);
-        pending->patch = finalizer_patch(object, target_text(pending, "finalizer"));
+        pending->patch = finalizer_patch(object, pending->action->target->finalizer);
         if (pending->patch) {
             confirm_gone(pending, strip_object);
             return;
@@ -141,7 +136,7 @@ static void next_object(PendingPolicyAction *pending)
         pending_end(pending, POLICY_ACTION_FAILED, "%s", pending->message.text);
     else
         pending_end(pending, POLICY_ACTION_DONE, "no %s has the finalizer; the last pass removed %zu",
-                    target_text(pending, "kind"), pending->changes);
+                    pending->action->target->kind, pending->changes);
 }
 
 static const cJSON *resource_of_kind(const cJSON *discovery, const char *kind)
@@ -155,14 +150,14 @@ static const cJSON *resource_of_kind(const cJSON *discovery, const char *kind)
 static void on_discovery(void *user, KubeReply *reply)
 {
     PendingPolicyAction *pending = user;
-    const char *kind = target_text(pending, "kind"), *namespace = target_text(pending, "namespace");
+    const char *kind = pending->action->target->kind, *namespace = pending->action->target->namespace;
     const cJSON *resource = resource_of_kind(reply->body, kind);
     bool deleting = pending->action->kind == POLICY_ACTION_DELETE;
     if (reply->status != 404 && pending_ends_on(pending, reply))
         return;
     if (!resource) {
         pending_end(pending, POLICY_ACTION_DONE, "the cluster has no kind %s in %s", kind,
-                    target_text(pending, "apiVersion"));
+                    pending->action->target->api_version);
         return;
     }
     if (deleting && json_flag(resource, "namespaced") != (*namespace != '\0')) {
@@ -174,7 +169,7 @@ static void on_discovery(void *user, KubeReply *reply)
     }
     COPY(pending->resource, json_text(resource, "name"));
     pending->path =
-        deleting ? path_of(pending, namespace, target_text(pending, "name")) : path_of(pending, "", "");
+        deleting ? path_of(pending, namespace, pending->action->target->name) : path_of(pending, "", "");
     if (deleting)
         pending_send(pending, "get", (KubeRequest){.path = pending->path}, on_target);
     else

@@ -72,9 +72,9 @@ static void on_configuration(void *user, KubeReply *reply)
 void pending_start_webhook(PendingPolicyAction *pending)
 {
     Buf path = {0};
-    COPY(pending->resource, webhook_resource(json_text(pending->action->target, "kind")));
+    COPY(pending->resource, webhook_resource(pending->action->target->kind));
     buf_printf(&path, WEBHOOKS_API "/%s/", pending->resource);
-    url_encode(&path, json_text(pending->action->target, "name"));
+    url_encode(&path, pending->action->target->name);
     pending->path = buf_take(&path);
     pending_send(pending, "get", (KubeRequest){.path = pending->path}, on_configuration);
 }

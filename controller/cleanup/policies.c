@@ -34,7 +34,7 @@ typedef struct {
     Aim pending_aim;
     Millis saw_at;
 
-    cJSON *status, *sent_status;
+    PolicyStatus status, sent_status;
     KubeCall *status_call;
     Millis status_due_at;
     unsigned status_failures;
@@ -126,7 +126,6 @@ static void run_actions(Entry *entry, bool acting, Millis now)
 static void on_status_written(void *user, KubeReply *reply)
 {
     Entry *entry = user;
-    autojson cJSON *sent = TAKE(entry->sent_status);
     entry->status_call = NULL;
     entry->status_failures = kube_ok(reply) ? 0 : entry->status_failures + 1;
     entry->status_due_at =
@@ -136,8 +135,9 @@ static void on_status_written(void *user, KubeReply *reply)
         return;
     }
     warning_over(&entry->warning, "writing the status of a CleanupPolicy");
-    cJSON_Delete(entry->status);
-    entry->status = TAKE(sent);
+    policy_status_free(&entry->status);
+    entry->status = entry->sent_status;
+    entry->sent_status = (PolicyStatus){0};
 }
 
 static void write_status(Entry *entry, Millis now)
@@ -147,18 +147,15 @@ static void write_status(Entry *entry, Millis now)
     bool settling = entry->workload && problem && now - entry->saw_at < SHOW_BLINDNESS_AFTER;
     if (entry->status_call || now < entry->status_due_at || settling)
         return;
-    autojson cJSON *status =
-        policy_status(policy, problem ? problem : "", entry->status, timestamp_text(wall_clock()).text);
-    if (cJSON_Compare(status, entry->status, true))
+    policy_status_free(&entry->sent_status);
+    entry->sent_status =
+        policy_status(policy, problem ? problem : "", &entry->status, timestamp_text(wall_clock()).text);
+    if (codec_equal(POLICY_STATUS_FIELDS, &entry->sent_status, &entry->status))
         return;
-    if (policy->armed && !streq(json_text(entry->status, "armedFor"), policy->workload_text) &&
-        !entry->status_failures)
+    if (policy->armed && !streq(entry->status.armed_for, policy->workload_text) && !entry->status_failures)
         EXPLAIN(entry, false, "Armed", "%s is up, so the policy is armed", policy->workload_text);
     autofree char *path = xformat(POLICIES_PATH "/%s/status", policy->name);
-    autojson cJSON *patch = cJSON_CreateObject();
-    json_put_text(patch, "metadata.uid", policy->uid);
-    json_put(patch, "status", json_copy(status));
-    entry->sent_status = TAKE(status);
+    autojson cJSON *patch = policy_status_patch(policy->uid, &entry->sent_status);
     entry->status_call =
         kube_send(entry->all->controller->kube, &(KubeRequest){"PATCH", path, patch, MERGE_PATCH},
                   on_status_written, entry);
@@ -227,7 +224,7 @@ static void warn_of_abandoned(Entry *entry, const Policy *successor)
         if (action->kind == POLICY_ACTION_FAIL_OPEN && open &&
             !(successor && policy_names_webhook(successor, action)))
             EXPLAIN(entry, true, "WebhookLeftOpen", "the policy no longer covers %s %s, which stays as it is",
-                    json_text(action->target, "kind"), json_text(action->target, "name"));
+                    action->target->kind, action->target->name);
     }
 }
 
@@ -238,8 +235,8 @@ static void entry_free(void *value)
     kube_cancel(entry->status_call);
     workload_watch_free(entry->workload);
     policy_free(&entry->policy);
-    cJSON_Delete(entry->status);
-    cJSON_Delete(entry->sent_status);
+    policy_status_free(&entry->status);
+    policy_status_free(&entry->sent_status);
     free(entry);
 }
 
@@ -259,11 +256,11 @@ static void on_policy(void *user, const cJSON *object)
         warn_of_abandoned(old, &entry->policy);
         entry_free(old);
     }
-    cJSON_Delete(entry->status);
-    entry->status = json_copy(json_at(object, "status"));
+    policy_status_free(&entry->status);
+    policy_status_read(object, &entry->status);
     /* The leader knows better than the echo of its own writes. */
     if (old != entry || !policies->controller->cluster.leading)
-        policy_resume(&entry->policy, entry->status);
+        policy_resume(&entry->policy, &entry->status);
     map_put(&policies->entries, uid, entry);
     controller_wake(policies->controller);
 }

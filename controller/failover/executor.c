@@ -1,5 +1,6 @@
 #include "controller/failover/executor.h"
 
+#include "common/api/report.h"
 #include "common/io/log.h"
 #include "controller/failover/core/failover.h"
 #include "controller/failover/core/reports.h"
@@ -52,6 +53,13 @@ static void requests_free(ActionRequests *requests)
     free(requests);
 }
 
+static Heartbeat heartbeat_in(const cJSON *object)
+{
+    AUTO(report_free) NodeReport report;
+    report_read(object, &report);
+    return heartbeat_of(&report.status);
+}
+
 static void take_part(Fresh *fresh, PartKind kind, const cJSON *object)
 {
     if (kind == PART_NODE)
@@ -59,7 +67,7 @@ static void take_part(Fresh *fresh, PartKind kind, const cJSON *object)
     else if (kind == PART_LEASE)
         COPY(fresh->lease_stamp, json_text(object, "spec.renewTime"));
     else if (kind == PART_REPORT)
-        fresh->heartbeat = heartbeat_read(object);
+        fresh->heartbeat = heartbeat_in(object);
     else if (kind == PART_NAMESPACE)
         fresh->paused = !object || is_paused(object);
     else
@@ -115,7 +123,7 @@ static void start_reads(ActionRequests *requests)
 static void on_report_written(ActionRequests *requests, const KubeReply *reply, Outcome outcome)
 {
     Executor *executor = requests->executor;
-    ReportSpec stored;
+    AUTO(report_free) NodeReport stored;
     /* A JSON patch whose test fails gets 422. So does a spec that the CRD rejects, but that lasts. */
     if (reply->status == 422 && !json_first(reply->body, "details.causes"))
         outcome = OUTCOME_OUTDATED;
@@ -123,9 +131,9 @@ static void on_report_written(ActionRequests *requests, const KubeReply *reply, 
         warn_throttled(&executor->reporting, "writing NodeReports", reply->error.text);
     else
         warning_over(&executor->reporting, "writing NodeReports");
-    report_spec_read(reply->body, &stored);
-    reports_written(&executor->controller->cluster, &requests->id, outcome,
-                    json_int(reply->body, "metadata.generation", 0), &stored, monotonic_clock());
+    report_read(reply->body, &stored);
+    reports_written(&executor->controller->cluster, &requests->id, outcome, stored.generation, &stored.spec,
+                    monotonic_clock());
 }
 
 static void on_written(void *user, KubeReply *reply)

@@ -1,6 +1,7 @@
 #include "controller/failover/observer.h"
 
 #include "common/api/admission.h"
+#include "common/api/report.h"
 #include "common/io/log.h"
 #include "common/kube/watch.h"
 
@@ -65,12 +66,11 @@ static void on_lease_gone(void *user, const ObjectId *id)
 
 static void on_report(void *user, const cJSON *object)
 {
-    Heartbeat heartbeat = heartbeat_read(object);
-    ReportSpec spec;
-    report_spec_read(object, &spec);
+    AUTO(report_free) NodeReport report;
+    report_read(object, &report);
+    Heartbeat heartbeat = heartbeat_of(&report.status);
     cluster_note_report(heartbeat.lost || heartbeat.shutting_down ? changed_cluster(user) : cluster_of(user),
-                        name_of(object), &heartbeat, json_int(object, "metadata.generation", 0), &spec,
-                        monotonic_clock());
+                        report.name, &heartbeat, report.generation, &report.spec, monotonic_clock());
 }
 
 static void on_report_gone(void *user, const ObjectId *id)

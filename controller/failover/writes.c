@@ -1,5 +1,6 @@
 #include "controller/failover/writes.h"
 
+#include "common/api/report.h"
 #include "common/base/text.h"
 #include "common/kube/client.h"
 
@@ -53,28 +54,19 @@ static Write deletion(const Action *action)
 
 static Write new_report(const Action *action)
 {
-    Write write = {"POST", NULL, xstrdup(REPORTS_PATH), cJSON_CreateObject(), true};
-    json_put_text(write.body, "apiVersion", API_VERSION);
-    json_put_text(write.body, "kind", "NodeReport");
-    json_put_text(write.body, "metadata.name", action->id.node);
-    cJSON *owner = json_append_object(json_put_array(write.body, "metadata.ownerReferences"));
-    json_put_text(owner, "apiVersion", "v1");
-    json_put_text(owner, "kind", "Node");
-    json_put_text(owner, "name", action->id.node);
-    json_put_text(owner, "uid", action->node->uid);
-    json_put(write.body, "spec", report_spec_to_json(action->spec));
-    return write;
+    return (Write){.method = "POST",
+                   .path = xstrdup(REPORTS_PATH),
+                   .body = report_create_body(action->id.node, action->node->uid, action->spec),
+                   .own_object = true};
 }
 
-/* The generation is the precondition, because every heartbeat changes the resourceVersion. */
 static Write spec(const Action *action)
 {
-    Write write = {"PATCH", JSON_PATCH, xformat(REPORTS_PATH "/%s", action->id.node), cJSON_CreateArray(),
-                   true};
-    json_patch_add(write.body, "test", "/metadata/generation",
-                   cJSON_CreateNumber((double)action->generation));
-    json_patch_add(write.body, "add", "/spec", report_spec_to_json(action->spec));
-    return write;
+    return (Write){.method = "PATCH",
+                   .content_type = JSON_PATCH,
+                   .path = xformat(REPORTS_PATH "/%s", action->id.node),
+                   .body = report_spec_patch(action->spec, action->generation),
+                   .own_object = true};
 }
 
 Write write_for(const Action *action, int64_t wall_time)

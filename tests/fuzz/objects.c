@@ -4,6 +4,7 @@
 #include "agent/host/oci_bundle.h"
 #include "cli/drain_check/rules.h"
 #include "common/api/admission.h"
+#include "common/api/report.h"
 #include "controller/cleanup/core/policy_status.h"
 #include "controller/cleanup/core/webhook.h"
 #include "controller/drain/core/drain_marks.h"
@@ -14,11 +15,10 @@ static void as_failover_input(const cJSON *object)
 {
     AUTO(node_facts_free) NodeFacts node;
     AUTO(pod_facts_free) PodFacts pod;
-    AUTO(report_spec_free) ReportSpec spec;
+    AUTO(report_free) NodeReport report;
     Catalog catalog = {"olm", "test"};
     Map catalogs = {0};
     Evidence evidence;
-    Heartbeat heartbeat = heartbeat_read(object);
 
     node_facts_read(object, &node);
     pod_facts_read(object, &pod);
@@ -29,11 +29,13 @@ static void as_failover_input(const cJSON *object)
     map_clear(&catalogs, NULL);
     (void)pod_fits_node(&pod, "n1", &node);
 
-    report_spec_read(object, &spec);
-    cJSON_Delete(report_spec_to_json(&spec));
+    report_read(object, &report);
+    cJSON_Delete(report_spec_patch(&report.spec, 1));
+    cJSON_Delete(report_status_patch(&report.status));
+    Heartbeat heartbeat = heartbeat_of(&report.status);
     evidence_init(&evidence, &DEFAULT_RULES, 0);
     evidence_note_node(&evidence, &node, 1);
-    evidence_note_period(&evidence, spec.period, 1);
+    evidence_note_period(&evidence, report.spec.period, 1);
     evidence_note_heartbeat(&evidence, &heartbeat, false, 1);
     (void)node_verdict(&evidence, &(Visibility){0}, &DEFAULT_RULES, MINUTES(1));
     (void)admission_policy_enforces(object);
@@ -58,8 +60,11 @@ static void as_cleanup_input(const cJSON *object)
     autojson cJSON *restore = NULL;
     Error error;
     policy_read(object, &policy);
-    policy_resume(&policy, json_at(object, "status"));
-    cJSON_Delete(policy_status(&policy, NULL, json_at(object, "status"), "now"));
+    AUTO(policy_status_free) PolicyStatus stored;
+    policy_status_read(object, &stored);
+    policy_resume(&policy, &stored);
+    AUTO(policy_status_free) PolicyStatus status = policy_status(&policy, "", &stored, "now");
+    cJSON_Delete(policy_status_patch(policy.uid, &status));
     cJSON_Delete(finalizer_patch(object, "a/b"));
     cJSON_Delete(webhook_open_patch(object));
     (void)webhook_restore_patch(object, &restore, &error);

@@ -132,7 +132,7 @@ static void check_deletion(const Replica *replica, const Machine *machine, const
         violation("rule 1: deleting %s before %s is tainted", pod->uid, machine->name);
     if (pod->workload->deletions && now - pod->placed_at < SECONDS(2))
         violation("rule 1: deleting %s without backoff", pod->uid);
-    if (!look->report.spec || !report_spec_has_order(look->report.spec, pod->uid))
+    if (!look->report.spec || !report_spec_order(look->report.spec, pod->uid))
         violation("rule 10: deleting %s before its stop order is stored", pod->uid);
 }
 

@@ -15,7 +15,7 @@ static bool agent_could_stop(const SimPod *pod)
         machine->agent.process.running &&
         (machine->phase == PHASE_STOPPED ||
          (machine->phase == PHASE_HUNG && machine->report.heartbeat.state == KUBELET_UNRESPONSIVE));
-    return sees_loss && link_is_up(&machine->link) && report_spec_has_order(machine->report.spec, pod->uid);
+    return sees_loss && link_is_up(&machine->link) && report_spec_order(machine->report.spec, pod->uid);
 }
 
 static const char *pod_lacks(const SimPod *pod, bool stopping_too)
@@ -60,7 +60,7 @@ const char *recovery_lacks(void)
     {
         if (machine->node.marks.taint || machine->node.marks.condition)
             return "a mark is left (rule 10)";
-        if (!machine->report.spec || machine->report.spec->state != STATE_HEALTHY ||
+        if (!machine->report.spec || !streq(machine->report.spec->verdict.state, "Healthy") ||
             machine->report.spec->order_count)
             return "a report does not say Healthy, or has an order left";
     }

@@ -90,8 +90,8 @@ static void the_next_leader_resumes_from_the_status(void **state)
     policy_observe(&first, PRESENCE_GONE, false, 0);
     policy_action_ended(&first.actions[1], POLICY_ACTION_DONE, "", 0, 0);
     policy_action_ended(&first.actions[2], POLICY_ACTION_PRETENDED, "", 0, 0);
-    autojson cJSON *status = policy_status(&first, "", NULL, "now");
-    policy_resume(&next, status);
+    AUTO(policy_status_free) PolicyStatus status = policy_status(&first, "", &(PolicyStatus){0}, "now");
+    policy_resume(&next, &status);
     runs(&next, PRESENCE_UNKNOWN, 0);
     assert_string_equal(runs(&next, PRESENCE_GONE, 0), "02");
 }

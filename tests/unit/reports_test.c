@@ -66,7 +66,7 @@ static void crowd_start(Crowd *crowd)
         autofree char *name = xformat("n%d", i);
         cluster_note_node(&crowd->cluster, name, &(NodeFacts){.ready = READY_TRUE}, 0);
         cluster_note_report(&crowd->cluster, name, &(Heartbeat){0}, 1,
-                            &(ReportSpec){DEFAULT_RULES.slow_heartbeat}, 0);
+                            &(ReportSpec){DEFAULT_RULES.slow_heartbeat, .verdict.state = "Healthy"}, 0);
     }
     pass(crowd, SECONDS(20));
 }

@@ -79,7 +79,8 @@ const PolicyAction *policy_names_webhook(const Policy *policy, const PolicyActio
 {
     for (size_t i = 0; i < policy->action_count; i++)
         if (policy->actions[i].kind == POLICY_ACTION_FAIL_OPEN &&
-            cJSON_Compare(policy->actions[i].target, other->target, true))
+            streq(policy->actions[i].target->kind, other->target->kind) &&
+            streq(policy->actions[i].target->name, other->target->name))
             return &policy->actions[i];
     return NULL;
 }

@@ -1,19 +1,8 @@
 /* A CleanupPolicy: when it opens webhooks, when it restores them, and when it cleans up. */
 #pragma once
 
+#include "common/api/cleanup_policy.h"
 #include "controller/cleanup/core/workload.h"
-
-#define POLICIES_PATH "/apis/" API_VERSION "/cleanuppolicies"
-#define POLICY_NAMESPACE "lifeboat-policies"
-
-typedef enum {
-    POLICY_ACTION_FAIL_OPEN,
-    POLICY_ACTION_REMOVE_FINALIZER,
-    POLICY_ACTION_DELETE,
-    POLICY_ACTION_KIND_COUNT,
-} PolicyActionKind;
-
-extern const char *const POLICY_ACTION_NAMES[POLICY_ACTION_KIND_COUNT];
 
 typedef enum {
     POLICY_ACTION_IDLE,
@@ -35,7 +24,7 @@ typedef enum {
 /* One action of a policy. */
 typedef struct {
     PolicyActionKind kind;
-    const cJSON *target; /* within the policy's spec; each name in it is fit for a path */
+    const PolicyTarget *target; /* within the policy's spec; each name in it is fit for a path */
     Aim aim;
     PolicyActionState state;
     Millis due_at;
@@ -46,7 +35,7 @@ typedef struct {
 typedef struct {
     char name[NAME_SIZE], uid[UID_SIZE];
     int64_t generation;
-    cJSON *spec;
+    PolicySpec spec;
     Error invalid; /* "" if the spec is fine */
     WorkloadRef workload;
     char workload_text[2 * NAME_SIZE]; /* "Deployment NAMESPACE/NAME" */

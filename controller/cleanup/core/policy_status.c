@@ -69,55 +69,55 @@ static Condition reconciled_condition(const Policy *policy)
     return (Condition){"Reconciled", "True", "NothingToDo", ""};
 }
 
-static void add_entry(cJSON *entries, const PolicyAction *action)
+static void add_condition(PolicyStatus *status, Condition wanted, const PolicyStatus *old,
+                          const char *timestamp)
 {
-    autofree char *description = policy_action_describe(action);
-    cJSON *entry = json_append_object(entries);
-    json_put_text(entry, "action", description);
-    json_put_text(entry, "state", POLICY_ACTION_STATE_NAMES[action->state]);
-    json_put_nonempty(entry, "message", action->message.text);
+    PolicyCondition *condition = APPEND(status->conditions, status->condition_count);
+    for (size_t i = 0; i < old->condition_count; i++)
+        if (streq(old->conditions[i].type, wanted.type) && streq(old->conditions[i].status, wanted.status))
+            timestamp = old->conditions[i].changed_at;
+    COPY(condition->type, wanted.type);
+    COPY(condition->status, wanted.status);
+    COPY(condition->reason, wanted.reason);
+    COPY(condition->message.text, wanted.message);
+    COPY(condition->changed_at, timestamp);
+    condition->generation = status->generation;
 }
 
-cJSON *policy_status(const Policy *policy, const char *blindness, const cJSON *old, const char *timestamp)
+PolicyStatus policy_status(const Policy *policy, const char *blindness, const PolicyStatus *old,
+                           const char *timestamp)
 {
-    const Condition wanted[] = {armed_condition(policy), up_condition(policy, blindness),
-                                reconciled_condition(policy)};
-    cJSON *status = cJSON_CreateObject();
-    cJSON *conditions = json_put_array(status, "conditions"), *entries = json_put_array(status, "actions");
-    json_put_int(status, "observedGeneration", policy->generation);
-    json_put_text(status, "phase", phase_of(policy));
-    json_put_text(status, "armedFor", policy->armed ? policy->workload_text : "");
-    for (size_t i = 0; i < COUNT(wanted); i++) {
-        const cJSON *before = json_find(json_at(old, "conditions"), "type", wanted[i].type);
-        bool same = streq(json_text(before, "status"), wanted[i].status);
-        cJSON *condition = json_append_object(conditions);
-        json_put_text(condition, "type", wanted[i].type);
-        json_put_text(condition, "status", wanted[i].status);
-        json_put_text(condition, "reason", wanted[i].reason);
-        json_put_text(condition, "message", wanted[i].message);
-        json_put_int(condition, "observedGeneration", policy->generation);
-        json_put_text(condition, "lastTransitionTime",
-                      same ? json_text(before, "lastTransitionTime") : timestamp);
+    PolicyStatus status = {.generation = policy->generation};
+    COPY(status.phase, phase_of(policy));
+    COPY(status.armed_for, policy->armed ? policy->workload_text : "");
+    add_condition(&status, armed_condition(policy), old, timestamp);
+    add_condition(&status, up_condition(policy, blindness), old, timestamp);
+    add_condition(&status, reconciled_condition(policy), old, timestamp);
+    for (size_t i = 0; i < policy->action_count; i++) {
+        autofree char *description = policy_action_describe(&policy->actions[i]);
+        PolicyActionStatus *entry = APPEND(status.actions, status.action_count);
+        COPY(entry->action, description);
+        COPY(entry->state, POLICY_ACTION_STATE_NAMES[policy->actions[i].state]);
+        entry->message = policy->actions[i].message;
     }
-    for (size_t i = 0; i < policy->action_count; i++)
-        add_entry(entries, &policy->actions[i]);
     return status;
 }
 
-void policy_resume(Policy *policy, const cJSON *status)
+void policy_resume(Policy *policy, const PolicyStatus *status)
 {
     /* A policy that is pointed at another workload starts unarmed, so a typo there deletes nothing. */
-    if (!*policy->workload_text || !streq(json_text(status, "armedFor"), policy->workload_text))
+    if (!*policy->workload_text || !streq(status->armed_for, policy->workload_text))
         return;
     policy->armed = true;
-    if (json_int(status, "observedGeneration", -1) != policy->generation)
+    if (status->generation != policy->generation)
         return;
-    const cJSON *entry = json_first(status, "actions");
-    for (size_t i = 0; i < policy->action_count && entry; i++, entry = entry->next) {
+    for (size_t i = 0; i < MIN(policy->action_count, status->action_count); i++) {
         PolicyAction *action = &policy->actions[i];
-        if (action->kind != POLICY_ACTION_FAIL_OPEN && streq(json_text(entry, "state"), "Done")) {
+        const PolicyActionStatus *entry = &status->actions[i];
+        if (action->kind != POLICY_ACTION_FAIL_OPEN &&
+            streq(entry->state, POLICY_ACTION_STATE_NAMES[POLICY_ACTION_DONE])) {
             action->aim = AIM_APPLY;
-            policy_action_ended(action, POLICY_ACTION_DONE, json_text(entry, "message"), 0, 0);
+            policy_action_ended(action, POLICY_ACTION_DONE, entry->message.text, 0, 0);
         }
     }
 }

@@ -6,13 +6,13 @@
 const char *const WORKLOAD_KINDS[] = {"Deployment", "DaemonSet", "StatefulSet"};
 const char *const WORKLOAD_RESOURCES[] = {"deployments", "daemonsets", "statefulsets"};
 
-int workload_ref_read(const cJSON *json, WorkloadRef *out, Error *error)
+int workload_ref_of(const PolicyTarget *target, WorkloadRef *out, Error *error)
 {
-    const char *namespace = json_text(json, "namespace"), *name = json_text(json, "name");
-    int kind = LOOKUP(WORKLOAD_KINDS, json_text(json, "kind"), -1);
+    const char *namespace = target->namespace, *name = target->name;
+    int kind = LOOKUP(WORKLOAD_KINDS, target->kind, -1);
     if (kind < 0)
         return error_set(error, -EINVAL, "the kind must be Deployment, DaemonSet or StatefulSet");
-    if (!is_object_name(namespace) || strlen(namespace) >= LABEL_SIZE || !is_object_name(name))
+    if (!is_object_name(namespace) || !is_object_name(name))
         return error_set(error, -EINVAL, "\"%.80s/%.80s\" is not a namespace and a name", namespace, name);
     *out = (WorkloadRef){.kind = kind};
     COPY(out->namespace, namespace);

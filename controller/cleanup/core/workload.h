@@ -1,6 +1,7 @@
 /* Deployments, DaemonSets and StatefulSets: which pods are theirs, and whether they are up. */
 #pragma once
 
+#include "common/api/cleanup_policy.h"
 #include "controller/failover/core/cluster.h"
 
 typedef enum {
@@ -18,8 +19,7 @@ typedef struct {
     char namespace[LABEL_SIZE], name[NAME_SIZE];
 } WorkloadRef;
 
-/* From {kind, namespace, name}. */
-int workload_ref_read(const cJSON *json, WorkloadRef *out, Error *error);
+int workload_ref_of(const PolicyTarget *target, WorkloadRef *out, Error *error);
 
 /* The path of its collection, and the labelSelector for its pods. The caller frees both. */
 char *workload_collection(const WorkloadRef *ref);

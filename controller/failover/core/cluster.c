@@ -121,7 +121,7 @@ void cluster_note_report(Cluster *cluster, const char *name, const Heartbeat *he
     Node *node = node_named(cluster, name, now);
     bool first = !node->has_report;
     if (first)
-        node->evidence.agent_absent = spec->agent_absent; /* what the last leader had learnt */
+        node->evidence.agent_absent = spec->verdict.agent_absent; /* what the last leader had learnt */
     cluster_note_spec(node, generation, spec, now);
     evidence_note_heartbeat(&node->evidence, heartbeat, first, now);
 }

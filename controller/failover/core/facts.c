@@ -38,17 +38,16 @@ void node_facts_free(NodeFacts *facts)
     cJSON_Delete(TAKE(facts->taints));
 }
 
-Heartbeat heartbeat_read(const cJSON *report)
+Heartbeat heartbeat_of(const ReportStatus *status)
 {
-    const cJSON *status = json_at(report, "status");
     Heartbeat heartbeat = {
-        .sequence = json_int(status, "heartbeat.sequence", 0),
-        .state = LOOKUP(KUBELET_STATE_NAMES, json_text(status, "kubelet.state"), KUBELET_UNKNOWN),
-        .lost = json_flag(status, "kubelet.lost"),
-        .shutting_down = json_flag(status, "shuttingDown"),
-        .stopping = json_flag(status, "agent.stopping"),
+        .sequence = status->sequence,
+        .state = status->kubelet.state,
+        .lost = status->kubelet.lost,
+        .shutting_down = status->shutting_down,
+        .stopping = status->stopping,
     };
-    COPY(heartbeat.boot_id, json_text(status, "bootID"));
+    COPY(heartbeat.boot_id, status->boot_id);
     return heartbeat;
 }
 
@@ -92,8 +91,8 @@ void pod_facts_read(const cJSON *pod, PodFacts *out)
         .grace = seconds_at(pod, "spec.terminationGracePeriodSeconds", 30),
         .deletion_grace = seconds_at(pod, "metadata.deletionGracePeriodSeconds", 0),
         .placement = cJSON_CreateObject(),
-        .containers = pod_containers(pod),
     };
+    out->containers = pod_containers(pod, &out->container_count);
     COPY(out->ref.namespace, json_text(pod, "metadata.namespace"));
     COPY(out->ref.name, json_text(pod, "metadata.name"));
     COPY(out->ref.uid, json_text(pod, "metadata.uid"));
@@ -113,5 +112,5 @@ void pod_facts_free(PodFacts *facts)
 {
     free(TAKE(facts->labels));
     cJSON_Delete(TAKE(facts->placement));
-    cJSON_Delete(TAKE(facts->containers));
+    free(TAKE(facts->containers));
 }

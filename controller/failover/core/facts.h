@@ -1,9 +1,7 @@
 /* The little that the controller keeps of each API object. No timestamp in one is ever read as a time. */
 #pragma once
 
-#include "common/api/names.h"
-#include "common/api/reasons.h"
-#include "common/base/json.h"
+#include "common/api/report_status.h"
 
 typedef enum {
     READY_UNKNOWN,
@@ -31,7 +29,7 @@ void node_facts_free(NodeFacts *facts);
 /* Of a Node, or of Lifeboat's namespace. */
 bool is_paused(const cJSON *object);
 
-/* NodeReport.status */
+/* What counts of a NodeReport's status. */
 typedef struct {
     int64_t sequence; /* grows within a boot; 0 if no agent has written yet */
     char boot_id[UID_SIZE];
@@ -39,17 +37,7 @@ typedef struct {
     bool lost, shutting_down, stopping;
 } Heartbeat;
 
-Heartbeat heartbeat_read(const cJSON *report);
-
-typedef struct {
-    char namespace[LABEL_SIZE], name[NAME_SIZE], uid[UID_SIZE];
-} PodRef;
-
-typedef struct {
-    char api_version[LABEL_SIZE], kind[LABEL_SIZE], name[NAME_SIZE], uid[UID_SIZE];
-} OwnerRef;
-
-void owner_read(const cJSON *reference, OwnerRef *out);
+Heartbeat heartbeat_of(const ReportStatus *status);
 
 typedef struct {
     PodRef ref;
@@ -60,8 +48,9 @@ typedef struct {
     bool mirror, finished, ready, terminating, has_finalizers;
     bool eviction_declared; /* it has the safe-to-evict annotation, with any value */
     Millis grace, deletion_grace;
-    cJSON *placement;  /* nodeSelector, affinity and tolerations */
-    cJSON *containers; /* for a stop order */
+    cJSON *placement;         /* nodeSelector, affinity and tolerations */
+    PodContainer *containers; /* for a stop order */
+    size_t container_count;
 } PodFacts;
 
 void pod_facts_read(const cJSON *pod, PodFacts *out);

@@ -29,7 +29,7 @@ static bool is_back(const Node *node, const Evidence *evidence, const Verdict *v
 static bool is_ordered(const Cluster *cluster, const Node *node, const Pod *pod)
 {
     return cluster->rules->dry_run || node->spec.order_count >= MAX_SPEC_PODS ||
-           report_spec_has_order(&node->spec, pod->facts.ref.uid);
+           report_spec_order(&node->spec, pod->facts.ref.uid);
 }
 
 /* Of the pods that are due, the catalog operator goes first: no catalog pod is recreated without it. */

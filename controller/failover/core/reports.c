@@ -16,9 +16,11 @@ static int by_uid(const void *a, const void *b)
 
 static void list_pods(const Node *node, ReportSpec *spec)
 {
-    EACH_POD (pod, node)
-        *APPEND(spec->pods, spec->pod_count) =
-            (ProtectedPod){pod->facts.ref, pod->eligibility.protection, pod->hold};
+    EACH_POD (pod, node) {
+        ProtectedPod *listed = APPEND(spec->pods, spec->pod_count);
+        *listed = (ProtectedPod){.ref = pod->facts.ref, .hold = reason_of(&HOLDS[pod->hold])};
+        COPY(listed->protection, PROTECTIONS[pod->eligibility.protection].name);
+    }
     if (spec->pod_count > 1)
         qsort(spec->pods, spec->pod_count, sizeof *spec->pods, by_uid); /* the same for every leader */
     spec->pod_count = MIN(spec->pod_count, MAX_SPEC_PODS);
@@ -35,11 +37,13 @@ static void list_orders(const Cluster *cluster, const Node *node, ReportSpec *sp
         const PodFacts *facts = &pod->facts;
         bool going = pod->hold == HOLD_NONE || pod->hold == HOLD_RATE_LIMIT || pod->hold == HOLD_FINALIZER;
         if (pod->cause && going && node_marks(cluster, node).taint &&
-            !report_spec_has_order(spec, facts->ref.uid) && spec->order_count < MAX_SPEC_PODS)
+            !report_spec_order(spec, facts->ref.uid) && spec->order_count < MAX_SPEC_PODS)
             report_spec_add_order(
-                spec,
-                &(StopOrder){facts->ref, move_is_expected(pod) ? *owner_of(facts) : (OwnerRef){.uid = ""},
-                             MAX(facts->grace, facts->deletion_grace), facts->containers});
+                spec, &(StopOrder){.ref = facts->ref,
+                                   .owner = move_is_expected(pod) ? *owner_of(facts) : (OwnerRef){.uid = ""},
+                                   .grace = MAX(facts->grace, facts->deletion_grace),
+                                   .containers = facts->containers,
+                                   .container_count = facts->container_count});
     }
 }
 
@@ -60,10 +64,10 @@ static bool shutdown_handled(const Cluster *cluster, const Node *node)
 static NodeState state_of(const Node *node)
 {
     if (node->verdict.loss)
-        return STATE_LOST;
+        return NODE_LOST;
     if (node->episode.since != NEVER)
-        return STATE_RECOVERING;
-    return node->verdict.healthy ? STATE_HEALTHY : STATE_SUSPECT;
+        return NODE_RECOVERING;
+    return node->verdict.healthy ? NODE_HEALTHY : NODE_SUSPECT;
 }
 
 static bool needs_fast_heartbeat(const Cluster *cluster, const Node *node)
@@ -74,15 +78,15 @@ static bool needs_fast_heartbeat(const Cluster *cluster, const Node *node)
 static ReportSpec wanted_spec(const Cluster *cluster, const Node *node)
 {
     bool fast = needs_fast_heartbeat(cluster, node) || node->verdict.lease_late;
+    bool pretended = node->hold == HOLD_NONE && node->verdict.loss && cluster->rules->dry_run;
     ReportSpec spec = {
         .period = fast ? cluster->rules->fast_heartbeat : cluster->rules->slow_heartbeat,
-        .state = state_of(node),
-        .loss = node->verdict.loss,
-        .hold = node->hold == HOLD_NONE && node->verdict.loss && cluster->rules->dry_run ? HOLD_DRY_RUN
-                                                                                         : node->hold,
-        .agent_absent = node->evidence.agent_absent && node->evidence.heartbeat.sequence,
         .shutdown_handled = node->evidence.heartbeat.shutting_down && shutdown_handled(cluster, node),
+        .verdict.loss = reason_of(&LOSSES[node->verdict.loss]),
+        .verdict.hold = reason_of(&HOLDS[pretended ? HOLD_DRY_RUN : node->hold]),
+        .verdict.agent_absent = node->evidence.agent_absent && node->evidence.heartbeat.sequence,
     };
+    COPY(spec.verdict.state, NODE_STATE_NAMES[state_of(node)]);
     list_pods(node, &spec);
     list_orders(cluster, node, &spec);
     return spec;

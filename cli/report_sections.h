@@ -1,0 +1,9 @@
+/* The lists of a NodeReport as titled tables, for `nodes NODE` and `status`. An empty list prints nothing. */
+#pragma once
+
+#include "common/api/report_status.h"
+
+void print_protected_pods(const ProtectedPod *pods, size_t count);
+void print_stops(const char *title, const StopStatus *stops, size_t count);
+void print_endings(const EndingStatus *endings, size_t count);
+void print_hook_results(const HookStatus *hooks, size_t count);

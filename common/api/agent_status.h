@@ -1,0 +1,38 @@
+/* What the agent tells of itself on its own node: the reply to `status`, and a hook's input. */
+#pragma once
+
+#include "common/api/report_status.h"
+
+typedef struct {
+    char node[NAME_SIZE], version[WORD_SIZE];
+    KubeletStatus kubelet;
+    char sensor[WORD_SIZE], sensor_problem[SENTENCE_SIZE];
+    int64_t lost_events;
+    bool connected;
+    char api_problem[SENTENCE_SIZE], api_server[SENTENCE_SIZE];
+    int64_t last_heartbeat; /* by the wall clock, or 0 */
+    Millis period;
+    bool shutting_down, holds_shutdown_lock;
+    ProtectedPod *pods;
+    StopStatus *stops;
+    size_t pod_count, stop_count;
+} AgentStatus;
+
+typedef struct {
+    char container[LABEL_SIZE]; /* "" unless the event is pod-sigterm */
+    PodRef ref;
+    char signal[WORD_SIZE], sender[WORD_SIZE];
+} SignalledPod;
+
+typedef struct {
+    char event[WORD_SIZE];
+    int64_t time;
+    char node[NAME_SIZE];
+    bool shutting_down;
+    KubeletStatus kubelet;
+    SignalledPod pod;
+} HookInput;
+
+extern const Field AGENT_STATUS_FIELDS[], HOOK_INPUT_FIELDS[];
+
+void agent_status_free(AgentStatus *status);

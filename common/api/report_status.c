@@ -1,0 +1,73 @@
+#include "common/api/report_status.h"
+
+static const Field SENDER_FIELDS[] = {
+    {"signal", FIELD_TEXT, AT(SignalSender, signal)},
+    {"pid", FIELD_INT, AT(SignalSender, pid)},
+    {"command", FIELD_TEXT, AT(SignalSender, command)},
+    {0},
+};
+
+static const Field EXIT_FIELDS[] = {
+    {"time", FIELD_TIME, AT(ExitStatus, time)},
+    {"summary", FIELD_TEXT, AT(ExitStatus, summary)},
+    {"code", FIELD_INT, AT(ExitStatus, code), .optional = true, .fallback = NO_EXIT_CODE},
+    {"signal", FIELD_TEXT, AT(ExitStatus, signal), .optional = true},
+    {"oomKilled", FIELD_FLAG, AT(ExitStatus, oom_killed)},
+    {"sender", FIELD_OBJECT, AT(ExitStatus, sender), .fields = SENDER_FIELDS, .optional = true},
+    {0},
+};
+
+const Field KUBELET_STATUS_FIELDS[] = {
+    {"state", FIELD_ENUM, AT(KubeletStatus, state), .names = KUBELET_STATE_NAMES,
+     .name_count = KUBELET_STATE_COUNT},
+    {"lost", FIELD_FLAG, AT(KubeletStatus, lost)},
+    {"since", FIELD_TIME, AT(KubeletStatus, since)},
+    {"evidence", FIELD_TEXT, AT(KubeletStatus, evidence)},
+    {"pid", FIELD_INT, AT(KubeletStatus, pid), .optional = true},
+    {"lastExit", FIELD_OBJECT, AT(KubeletStatus, last_exit), .fields = EXIT_FIELDS, .optional = true},
+    {0},
+};
+
+const Field STOP_STATUS_FIELDS[] = {
+    {"", FIELD_OBJECT, AT(StopStatus, ref), .fields = POD_REF_FIELDS},
+    {"state", FIELD_TEXT, AT(StopStatus, state)},
+    {"message", FIELD_TEXT, AT(StopStatus, message)},
+    {0},
+};
+
+static const Field ENDING_FIELDS[] = {
+    {"time", FIELD_TIME, AT(EndingStatus, time)},
+    {"namespace", FIELD_TEXT, AT(EndingStatus, namespace)},
+    {"name", FIELD_TEXT, AT(EndingStatus, name)},
+    {"container", FIELD_TEXT, AT(EndingStatus, container)},
+    {"verdict", FIELD_TEXT, AT(EndingStatus, verdict)},
+    {"summary", FIELD_TEXT, AT(EndingStatus, summary)},
+    {0},
+};
+
+static const Field HOOK_FIELDS[] = {
+    {"time", FIELD_TIME, AT(HookStatus, time)},     {"event", FIELD_TEXT, AT(HookStatus, event)},
+    {"hook", FIELD_TEXT, AT(HookStatus, hook)},     {"ok", FIELD_FLAG, AT(HookStatus, ok)},
+    {"result", FIELD_TEXT, AT(HookStatus, result)}, {0},
+};
+
+const Field REPORT_STATUS_FIELDS[] = {
+    {"bootID", FIELD_TEXT, AT(ReportStatus, boot_id)},
+    {"heartbeat.sequence", FIELD_INT, AT(ReportStatus, sequence)},
+    {"heartbeat.time", FIELD_TIME, AT(ReportStatus, time)},
+    {"agent.version", FIELD_TEXT, AT(ReportStatus, version)},
+    {"agent.sensor", FIELD_TEXT, AT(ReportStatus, sensor)},
+    {"agent.sensorProblem", FIELD_TEXT, AT(ReportStatus, sensor_problem), .optional = true},
+    {"agent.stopping", FIELD_FLAG, AT(ReportStatus, stopping)},
+    {"shuttingDown", FIELD_FLAG, AT(ReportStatus, shutting_down)},
+    {"kubelet", FIELD_OBJECT, AT(ReportStatus, kubelet), .fields = KUBELET_STATUS_FIELDS},
+    {"stops", FIELD_LIST, LIST_AT(ReportStatus, stops, stop_count), .fields = STOP_STATUS_FIELDS},
+    {"endings", FIELD_LIST, LIST_AT(ReportStatus, endings, ending_count), .fields = ENDING_FIELDS},
+    {"hooks", FIELD_LIST, LIST_AT(ReportStatus, hooks, hook_count), .fields = HOOK_FIELDS},
+    {0},
+};
+
+void report_status_free(ReportStatus *status)
+{
+    codec_free(REPORT_STATUS_FIELDS, status);
+}

@@ -1,0 +1,71 @@
+/* NodeReport.status: the agent's heartbeat. Each time in it is by the node's wall clock, and only for people.
+ */
+#pragma once
+
+#include "common/api/names.h"
+#include "common/api/report_spec.h"
+
+/* The CRD's limits, with the final NUL. */
+#define WORD_SIZE 65
+#define SENTENCE_SIZE 513
+
+#define NO_EXIT_CODE (-1)
+
+typedef struct {
+    char signal[WORD_SIZE]; /* "" if no sender is known */
+    int64_t pid;
+    char command[WORD_SIZE];
+} SignalSender;
+
+typedef struct {
+    int64_t time; /* 0 if there was no exit */
+    char summary[SENTENCE_SIZE];
+    int64_t code;           /* or NO_EXIT_CODE */
+    char signal[WORD_SIZE]; /* that killed it, or "" */
+    bool oom_killed;
+    SignalSender sender;
+} ExitStatus;
+
+typedef struct {
+    KubeletState state;
+    bool lost;
+    int64_t since;
+    char evidence[SENTENCE_SIZE];
+    int64_t pid; /* 0 if there is no process */
+    ExitStatus last_exit;
+} KubeletStatus;
+
+typedef struct {
+    PodRef ref;
+    char state[WORD_SIZE], message[SENTENCE_SIZE];
+} StopStatus;
+
+typedef struct {
+    int64_t time;
+    char namespace[LABEL_SIZE], name[NAME_SIZE], container[WORD_SIZE];
+    char verdict[WORD_SIZE], summary[SENTENCE_SIZE];
+} EndingStatus;
+
+typedef struct {
+    int64_t time;
+    char event[WORD_SIZE], hook[257];
+    bool ok;
+    char result[SENTENCE_SIZE];
+} HookStatus;
+
+typedef struct {
+    char boot_id[UID_SIZE];
+    int64_t sequence; /* grows within a boot; 0 if no agent has written yet */
+    int64_t time;
+    char version[WORD_SIZE], sensor[WORD_SIZE], sensor_problem[SENTENCE_SIZE];
+    bool stopping, shutting_down;
+    KubeletStatus kubelet;
+    StopStatus *stops;
+    EndingStatus *endings;
+    HookStatus *hooks;
+    size_t stop_count, ending_count, hook_count;
+} ReportStatus;
+
+extern const Field REPORT_STATUS_FIELDS[], KUBELET_STATUS_FIELDS[], STOP_STATUS_FIELDS[];
+
+void report_status_free(ReportStatus *status);
