@@ -4,7 +4,7 @@
 #include "cli/output.h"
 #include "common/api/names.h"
 #include "common/kube/list.h"
-#include "controller/failover/writes.h"
+#include "controller/failover/core/writes.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -1,42 +1,14 @@
 /* Asynchronous requests to the Kubernetes API. It retries nothing: callers know what is safe to repeat. */
 #pragma once
 
+#include "common/api/request.h"
 #include "common/kube/session.h"
 
 #define KUBE_MAX_REPLY ((size_t)32 << 20)
 #define KUBE_MAX_LINE ((size_t)4 << 20) /* of a stream; etcd stores no object over 1.5 MiB */
 
-#define MERGE_PATCH "application/merge-patch+json"
-#define JSON_PATCH "application/json-patch+json"
-#define STRATEGIC_PATCH "application/strategic-merge-patch+json"
-
 typedef struct Kube Kube;
 typedef struct KubeCall KubeCall;
-
-typedef struct {
-    const char *method; /* GET if NULL */
-    const char *path;   /* with its query */
-    const cJSON *body;
-    const char *content_type; /* a constant; JSON if NULL */
-    const char *accept;       /* a constant; JSON if NULL */
-    const char *impersonate;  /* a user name */
-    Millis timeout;           /* from now, queueing included; 10 s if 0 */
-    bool urgent;              /* on a connection of its own, ahead of the queue and past the write guard */
-    bool dry_run;             /* the server checks the write and stores nothing */
-} KubeRequest;
-
-typedef struct {
-    int status;         /* 0 if no whole, valid answer came */
-    cJSON *body;        /* the callback may TAKE it */
-    Millis retry_after; /* from a 429, or 0 */
-    bool timed_out;
-    Error error; /* unless kube_ok */
-} KubeReply;
-
-static inline bool kube_ok(const KubeReply *reply)
-{
-    return reply->status >= 200 && reply->status < 300;
-}
 
 /* Runs once, from the loop and never from within kube_send. The call is freed after it. */
 typedef void KubeDone(void *user, KubeReply *reply);

@@ -25,6 +25,12 @@ struct Recorder {
     Map quiet_until; /* of Millis */
 };
 
+Subject pod_subject(const PodRef *pod)
+{
+    return (Subject){
+        .api_version = "v1", .kind = "Pod", .namespace = pod->namespace, .name = pod->name, .uid = pod->uid};
+}
+
 static void send_next(void *user);
 
 static void on_stored(void *user, KubeReply *reply)

@@ -1,11 +1,14 @@
 /* Explains something with a log line and a Kubernetes Event (safety rule 10). */
 #pragma once
 
+#include "common/api/pod.h"
 #include "common/kube/client.h"
 
 typedef struct {
     const char *api_version, *kind, *namespace, *name, *uid; /* `namespace` is NULL or "" if there is none */
 } Subject;
+
+Subject pod_subject(const PodRef *pod);
 
 typedef struct Recorder Recorder;
 

@@ -1,37 +1,5 @@
 #include "common/kube/list.h"
 
-#include "common/base/text.h"
-
-static void add_parameter(Buf *out, const char *name, const char *value)
-{
-    if (!value || !*value)
-        return;
-    buf_printf(out, "%s=", name);
-    url_encode(out, value);
-    buf_add(out, "&", 1);
-}
-
-void query_path(const KubeQuery *query, Buf *out)
-{
-    buf_printf(out, "%s?", query->path);
-    add_parameter(out, "labelSelector", query->label_selector);
-    add_parameter(out, "fieldSelector", query->field_selector);
-}
-
-/* It names no resourceVersion: with 0 the server would ignore the limit, and might use a stale cache. */
-KubeRequest query_page(const KubeQuery *query, const char *next, Buf *path)
-{
-    query_path(query, path);
-    add_parameter(path, "continue", next);
-    buf_printf(path, "limit=%d", query->page_size ? query->page_size : 100);
-    return (KubeRequest){
-        .path = path->data,
-        .accept =
-            query->metadata_only ? "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1" : NULL,
-        .timeout = SECONDS(30),
-    };
-}
-
 bool kube_list(Kube *kube, const KubeQuery *query, void (*each)(void *user, const cJSON *object), void *user,
                KubeReply *reply)
 {

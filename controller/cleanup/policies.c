@@ -4,7 +4,7 @@
 #include "common/io/log.h"
 #include "common/kube/watch.h"
 #include "controller/cleanup/core/policy_status.h"
-#include "controller/cleanup/pending.h"
+#include "controller/cleanup/core/sequence.h"
 #include "controller/cleanup/workload_watch.h"
 
 /* Watches that are only starting up are not worth a status. */
@@ -27,11 +27,11 @@ struct Policies {
 };
 
 typedef struct {
+    Policy policy; /* first, so that the map of entries is also a map of policies */
     Policies *all;
-    Policy policy;
-    WorkloadWatch *workload;     /* NULL if the policy is invalid */
-    PendingPolicyAction pending; /* its chore is NULL while it is idle */
-    Aim pending_aim;
+    WorkloadWatch *workload; /* NULL if the policy is invalid */
+    PendingPolicyAction pending;
+    KubeCall *call; /* for `pending` */
     Millis saw_at;
 
     PolicyStatus status, sent_status;
@@ -47,80 +47,55 @@ typedef struct {
         &(Subject){API_VERSION, "CleanupPolicy", NULL, (entry)->policy.name, (entry)->policy.uid},           \
         __VA_ARGS__)
 
-static void explain_attempt(Entry *entry, PolicyActionState state)
+static void drop_pending(Entry *entry)
 {
-    const PendingPolicyAction *pending = &entry->pending;
-    const PolicyAction *action = pending->action;
-    autofree char *description = policy_action_describe(action);
-    bool news = !streq(action->message.text, pending->message.text),
-         webhook = action->kind == POLICY_ACTION_FAIL_OPEN;
-    const char *reason = !webhook                   ? "CleanedUp"
-                         : action->aim == AIM_APPLY ? "WebhookOpened"
-                                                    : "WebhookRestored";
-    if (state == POLICY_ACTION_FAILED || pending->changes)
-        metric_add(entry->all->controller->metrics, &ATTEMPTS, POLICY_ACTION_NAMES[action->kind],
-                   POLICY_ACTION_STATE_NAMES[state], 1);
-    if (state == POLICY_ACTION_FAILED && (action->failures == 0 || (news && action->failures < 5)))
-        EXPLAIN(entry, true, "ActionFailed", "%s failed, and will be retried: %s", description,
-                pending->message.text);
-    else if (state == POLICY_ACTION_PENDING && news)
-        EXPLAIN(entry, false, "ActionHeld", "%s: %s", description, pending->message.text);
-    else if ((state == POLICY_ACTION_DONE || state == POLICY_ACTION_PRETENDED) &&
-             (pending->changes || !webhook))
-        EXPLAIN(entry, false, reason, "%s%s is %s, so %s%s: %s", pending->dry_run ? "Dry run: " : "",
-                entry->policy.workload_text,
-                action->aim == AIM_UNDO                   ? "up"
-                : entry->policy.presence == PRESENCE_GONE ? "gone"
-                                                          : "down",
-                action->aim == AIM_UNDO ? "undid " : "ran ", description, pending->message.text);
-}
-
-static void on_action_ended(void *user, PolicyActionState state)
-{
-    Entry *entry = user;
-    explain_attempt(entry, state);
-    if (entry->pending.found_workload) { /* a watch that missed its return cannot time its next absence */
-        workload_watch_free(entry->workload);
-        entry->workload = workload_watch_new(entry->all->controller, &entry->policy.workload);
-        policy_observe(&entry->policy, PRESENCE_UNKNOWN, entry->policy.paused, monotonic_clock());
-    }
-    policy_action_ended(entry->pending.action, state, entry->pending.message.text, entry->pending.retry_after,
-                        monotonic_clock());
+    kube_cancel(TAKE(entry->call));
     pending_clear(&entry->pending);
-    controller_wake(entry->all->controller);
 }
 
-static const Policy *other_holder(const Entry *entry, const PolicyAction *action)
-{
-    MAP_EACH (const Entry, other, &entry->all->entries)
-        if (other != entry && policy_holds_open(&other->policy, action))
-            return &other->policy;
-    return NULL;
-}
-
-static void start_action(Entry *entry, PolicyAction *action)
+static void finish_action(Entry *entry)
 {
     Controller *controller = entry->all->controller;
-    const Policy *holder = action->aim == AIM_UNDO ? other_holder(entry, action) : NULL;
-    entry->pending = (PendingPolicyAction){
-        controller->kube, &entry->policy, action, controller->settings.rules.dry_run, on_action_ended, entry};
-    entry->pending_aim = action->aim;
-    if (holder)
-        pending_end(&entry->pending, POLICY_ACTION_PENDING, "CleanupPolicy %s holds it open", holder->name);
-    else if (action->kind == POLICY_ACTION_FAIL_OPEN)
-        pending_start_webhook(&entry->pending);
+    const PendingPolicyAction *pending = &entry->pending;
+    ActionNews news = sequence_finish(pending, monotonic_clock());
+    if (news.counts)
+        metric_add(controller->metrics, &ATTEMPTS, POLICY_ACTION_NAMES[pending->action->kind],
+                   POLICY_ACTION_STATE_NAMES[pending->outcome], 1);
+    if (news.reason)
+        EXPLAIN(entry, news.warning, news.reason, "%s", news.message);
+    if (pending->found_workload) { /* so the watch has stalled */
+        workload_watch_free(entry->workload);
+        entry->workload = workload_watch_new(controller, &entry->policy.workload);
+    }
+    drop_pending(entry);
+    controller_wake(controller);
+}
+
+static void send_or_finish(Entry *entry);
+
+static void on_reply(void *user, KubeReply *reply)
+{
+    Entry *entry = user;
+    entry->call = NULL;
+    entry->pending.next(&entry->pending, reply);
+    send_or_finish(entry);
+}
+
+static void send_or_finish(Entry *entry)
+{
+    if (entry->pending.next)
+        entry->call = kube_send(entry->all->controller->kube, &entry->pending.request, on_reply, entry);
     else
-        pending_start_cleanup(&entry->pending);
+        finish_action(entry);
 }
 
 static void run_actions(Entry *entry, bool acting, Millis now)
 {
-    PolicyAction *action = entry->pending.action;
-    if (action && (!acting || action->aim != entry->pending_aim ||
-                   !policy_action_is_allowed(&entry->policy, action, now)))
-        pending_clear(&entry->pending);
-    if (acting && !entry->pending.action && (action = policy_next_action(&entry->policy, now)))
-        start_action(entry, action);
+    bool dry_run = entry->all->controller->settings.rules.dry_run;
+    if (sequence_must_cancel(&entry->pending, acting, now))
+        drop_pending(entry);
+    if (acting && sequence_start(&entry->pending, &entry->policy, &entry->all->entries, dry_run, now))
+        send_or_finish(entry);
 }
 
 static void on_status_written(void *user, KubeReply *reply)
@@ -165,9 +140,8 @@ static void observe(Entry *entry, bool can_see, Millis now)
 {
     bool paused = entry->all->controller->cluster.paused;
     Presence presence = can_see ? workload_watch_presence(entry->workload) : PRESENCE_UNKNOWN;
-    /* It may have come and gone between two steps, and the wait then starts again. */
-    if (workload_watch_take_sighting(entry->workload) && presence == PRESENCE_GONE)
-        policy_observe(&entry->policy, PRESENCE_DOWN, paused, now);
+    if (workload_watch_take_sighting(entry->workload))
+        policy_note_sighting(&entry->policy, presence, now);
     policy_observe(&entry->policy, presence, paused, now);
     workload_watch_hasten_nodes(entry->workload);
     if (presence != PRESENCE_UNKNOWN)
@@ -213,16 +187,11 @@ void policies_step(Policies *policies, Millis now)
     }
 }
 
-/* Once a policy no longer names a webhook, it has no say in it, and closing it blindly could block the
- * cluster. */
 static void warn_of_abandoned(Entry *entry, const Policy *successor)
 {
     for (size_t i = 0; entry->all->controller->cluster.leading && i < entry->policy.action_count; i++) {
         const PolicyAction *action = &entry->policy.actions[i];
-        bool open =
-            action->aim == AIM_APPLY || (action->aim == AIM_UNDO && action->state != POLICY_ACTION_DONE);
-        if (action->kind == POLICY_ACTION_FAIL_OPEN && open &&
-            !(successor && policy_names_webhook(successor, action)))
+        if (sequence_abandons(action, successor))
             EXPLAIN(entry, true, "WebhookLeftOpen", "the policy no longer covers %s %s, which stays as it is",
                     action->target->kind, action->target->name);
     }
@@ -231,7 +200,7 @@ static void warn_of_abandoned(Entry *entry, const Policy *successor)
 static void entry_free(void *value)
 {
     Entry *entry = value;
-    pending_clear(&entry->pending);
+    drop_pending(entry);
     kube_cancel(entry->status_call);
     workload_watch_free(entry->workload);
     policy_free(&entry->policy);
@@ -247,7 +216,7 @@ static void on_policy(void *user, const cJSON *object)
     Entry *old = map_remove(&policies->entries, uid), *entry = old;
     if (!old || old->policy.generation != json_int(object, "metadata.generation", 0)) {
         entry = NEW(Entry);
-        *entry = (Entry){policies, .saw_at = monotonic_clock()};
+        *entry = (Entry){.all = policies, .saw_at = monotonic_clock()};
         policy_read(object, &entry->policy);
         if (!*entry->policy.invalid.text)
             entry->workload = workload_watch_new(policies->controller, &entry->policy.workload);

@@ -1,7 +1,9 @@
 /* Follows the CleanupPolicies, runs their actions and keeps their status. */
 #pragma once
 
-#include "controller/controller.h"
+#include "controller/context.h"
+
+typedef struct Policies Policies;
 
 Policies *policies_new(Controller *controller);
 void policies_free(Policies *policies);

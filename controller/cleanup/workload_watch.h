@@ -2,7 +2,7 @@
 #pragma once
 
 #include "controller/cleanup/core/workload.h"
-#include "controller/controller.h"
+#include "controller/context.h"
 
 typedef struct WorkloadWatch WorkloadWatch;
 

@@ -1,7 +1,9 @@
 /* Puts the drain marks on catalog pods. */
 #pragma once
 
-#include "controller/controller.h"
+#include "controller/context.h"
+
+typedef struct Marker Marker;
 
 Marker *marker_new(Controller *controller);
 void marker_free(Marker *marker);

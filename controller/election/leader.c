@@ -4,14 +4,11 @@
 #include "common/io/log.h"
 #include "controller/election/core/election.h"
 
-#define ROUND_TRIP_TIMEOUT SECONDS(3)
-
 struct Leader {
     Controller *controller;
     Election election;
     KubeCall *call;
     Timer timer;
-    Millis sent_at;
     int64_t acquired_at;
     bool announced, resigning;
     ThrottledWarning warning;
@@ -48,8 +45,8 @@ static void write_lease(Leader *leader, const char *holder, const char *version)
     json_put_text(lease, "spec.renewTime", timestamp_text(wall_clock()).text);
     KubeRequest request = {*version ? "PUT" : "POST",
                            *version ? LEADER_LEASES_PATH "/" LEADER_LEASE : LEADER_LEASES_PATH, lease,
-                           .timeout = ROUND_TRIP_TIMEOUT, .urgent = true};
-    leader->sent_at = monotonic_clock();
+                           .timeout = ELECTION_TIMEOUT, .urgent = true};
+    leader->election.sent_at = monotonic_clock();
     leader->call = kube_send(leader->controller->kube, &request, on_written, leader);
 }
 
@@ -65,59 +62,53 @@ static void apply(Leader *leader)
     controller_wake(leader->controller);
 }
 
-/* Returns whether the API's storage answered, with `also_fine` or with success. */
-static bool note_reply(Leader *leader, const KubeReply *reply, int also_fine)
+/* `also_fine` is the status that the API's storage gives when another replica, or none, has written. */
+static LeaseReply take_reply(Leader *leader, const KubeReply *reply, int also_fine, Millis now)
 {
-    Millis now = monotonic_clock();
-    bool answered = kube_ok(reply) || reply->status == also_fine;
+    LeaseReply lease = {kube_ok(reply) || reply->status == also_fine, record_of(reply), reply->retry_after};
     leader->call = NULL;
-    if (!answered) {
+    if (!lease.answered)
         warn_throttled(&leader->warning, "leader election", reply->error.text);
-    } else if (now - leader->sent_at <=
-               ROUND_TRIP_TIMEOUT) { /* or else it waited for us while we were frozen */
+    if (election_shows_contact(&leader->election, &lease, now)) {
         cluster_note_contact(&leader->controller->cluster, now);
         warning_over(&leader->warning, "leader election");
     }
-    return answered;
+    return lease;
 }
 
 static void on_read(void *user, KubeReply *reply)
 {
     Leader *leader = user;
-    LeaseRecord record = record_of(reply);
+    Cluster *cluster = &leader->controller->cluster;
     Millis now = monotonic_clock();
-    bool wanted = note_reply(leader, reply, 404) && election_observe(&leader->election, &record, now);
+    LeaseReply lease = take_reply(leader, reply, 404, now);
+    ElectionMove move =
+        election_after_read(&leader->election, &lease, cluster->watching, cluster_can_see(cluster, now), now);
     apply(leader);
-    /* A replica that cannot see would only keep one that can from leading. */
-    if (wanted && cluster_can_see(&leader->controller->cluster, now))
-        write_lease(leader, leader->election.identity, record.version);
+    if (move.campaign)
+        write_lease(leader, leader->election.identity, lease.record.version);
     else
-        timer_after(&leader->timer,
-                    MAX(reply->retry_after, leader->controller->cluster.watching ? ELECTION_POLL_EVERY
-                                                                                 : ELECTION_POLL_EVERY / 4));
+        timer_after(&leader->timer, move.wait);
 }
 
 static void read_lease(void *user)
 {
     Leader *leader = user;
     KubeRequest request = {
-        .path = LEADER_LEASES_PATH "/" LEADER_LEASE, .timeout = ROUND_TRIP_TIMEOUT, .urgent = true};
-    leader->sent_at = monotonic_clock();
+        .path = LEADER_LEASES_PATH "/" LEADER_LEASE, .timeout = ELECTION_TIMEOUT, .urgent = true};
+    leader->election.sent_at = monotonic_clock();
     leader->call = kube_send(leader->controller->kube, &request, on_read, leader);
 }
 
 static void on_written(void *user, KubeReply *reply)
 {
     Leader *leader = user;
-    LeaseRecord record = record_of(reply);
-    note_reply(leader, reply, 409);
+    Millis now = monotonic_clock();
+    LeaseReply lease = take_reply(leader, reply, 409, now);
     if (leader->resigning)
         return;
-    if (kube_ok(reply) && *record.version)
-        election_won(&leader->election, &record, leader->sent_at, monotonic_clock());
+    timer_after(&leader->timer, election_after_write(&leader->election, &lease, now));
     apply(leader);
-    timer_after(&leader->timer,
-                kube_ok(reply) ? ELECTION_RENEW_EVERY : MAX(reply->retry_after, ELECTION_POLL_EVERY));
 }
 
 bool leader_resign(Leader *leader)

@@ -2,7 +2,9 @@
  * answers. */
 #pragma once
 
-#include "controller/controller.h"
+#include "controller/context.h"
+
+typedef struct Leader Leader;
 
 Leader *leader_new(Controller *controller, const char *host);
 void leader_free(Leader *leader);

@@ -4,7 +4,7 @@
 #include "common/io/log.h"
 #include "controller/failover/core/failover.h"
 #include "controller/failover/core/reports.h"
-#include "controller/failover/writes.h"
+#include "controller/failover/core/writes.h"
 
 #include <sys/queue.h>
 

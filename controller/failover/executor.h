@@ -1,7 +1,9 @@
 /* Turns the core's actions into API requests, and their replies into answers. It decides nothing. */
 #pragma once
 
-#include "controller/controller.h"
+#include "controller/context.h"
+
+typedef struct Executor Executor;
 
 Executor *executor_new(Controller *controller);
 void executor_free(Executor *executor);

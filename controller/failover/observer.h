@@ -1,7 +1,9 @@
 /* The watches that feed the core. Pods are watched by label, so that their total does not matter. */
 #pragma once
 
-#include "controller/controller.h"
+#include "controller/context.h"
+
+typedef struct Observer Observer;
 
 Observer *observer_new(Controller *controller);
 void observer_free(Observer *observer);

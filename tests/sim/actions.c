@@ -1,7 +1,7 @@
 /* The core's actions, as controller/failover/executor.c sends them and the API server answers them. */
 #include "controller/failover/core/failover.h"
 #include "controller/failover/core/reports.h"
-#include "controller/failover/writes.h"
+#include "controller/failover/core/writes.h"
 #include "tests/sim/faults.h"
 #include "tests/sim/oracle.h"
 

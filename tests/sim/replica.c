@@ -1,15 +1,13 @@
-/* A controller process: its steps and its election, as controller/controller.c and leader.c drive them. */
+/* A controller process: the real cores of failover and election, on the model's network. */
 #include "controller/failover/core/failover.h"
 #include "tests/sim/oracle.h"
 
-#define ROUND_TRIP_TIMEOUT SECONDS(3)
-
+/* One request about the Lease. */
 typedef struct {
     Replica *replica;
-    Millis sent_at;
-    LeaseRecord record;
-    bool stored;
-} Ballot;
+    LeaseRecord wanted; /* for a write */
+    LeaseReply reply;
+} LeaseCall;
 
 static void read_lease(void *data);
 
@@ -23,78 +21,82 @@ static void step(void *data)
     failover_step(&replica->cluster, local);
 }
 
-static void poll_again(void *data)
+static Millis note_contact(const LeaseCall *call)
 {
-    Replica *replica = ((Ballot *)data)->replica;
-    schedule(now + ELECTION_POLL_EVERY, &replica->process, read_lease, replica);
-}
-
-static Millis note_contact(const Ballot *ballot)
-{
-    Millis local = clock_of(&ballot->replica->process);
-    if (local - ballot->sent_at <= ROUND_TRIP_TIMEOUT)
-        cluster_note_contact(&ballot->replica->cluster, local);
+    Replica *replica = call->replica;
+    Millis local = clock_of(&replica->process);
+    if (election_shows_contact(&replica->election, &call->reply, local))
+        cluster_note_contact(&replica->cluster, local);
     return local;
 }
 
-static void send_ballot(Ballot *ballot, Handler *serve, Handler *answer)
+static void send_call(LeaseCall *call, Handler *serve, Handler *answer, Handler *fail)
 {
-    Replica *replica = ballot->replica;
-    ballot->sent_at = clock_of(&replica->process);
-    request_send(
-        (Request){&replica->process, &replica->link, ROUND_TRIP_TIMEOUT, serve, answer, poll_again, ballot});
+    Replica *replica = call->replica;
+    replica->election.sent_at = clock_of(&replica->process);
+    request_send((Request){&replica->process, &replica->link, ELECTION_TIMEOUT, serve, answer, fail, call});
 }
 
 static void serve_write(void *data)
 {
-    Ballot *ballot = data;
-    ballot->stored = streq(ballot->record.version, world.leader.version);
-    if (!ballot->stored)
+    LeaseCall *call = data;
+    call->reply.answered = true;
+    if (!streq(call->wanted.version, world.leader.version))
         return;
-    if (!streq(ballot->record.holder, world.leader.holder)) {
-        tell("%s leads", ballot->replica->name);
+    if (!streq(call->wanted.holder, world.leader.holder)) {
+        tell("%s leads", call->replica->name);
         oracle_note_new_leader();
     }
-    FORMAT(ballot->record.version, "%lld", (long long)++world.version);
-    world.leader = ballot->record;
+    FORMAT(call->wanted.version, "%lld", (long long)++world.version);
+    call->reply.record = world.leader = call->wanted;
 }
 
 static void on_written(void *data)
 {
-    Ballot *ballot = data;
-    Replica *replica = ballot->replica;
-    Millis local = note_contact(ballot);
-    if (ballot->stored)
-        election_won(&replica->election, &ballot->record, ballot->sent_at, local);
+    LeaseCall *call = data;
+    Replica *replica = call->replica;
+    Millis wait = election_after_write(&replica->election, &call->reply, note_contact(call));
     if (!replica->cluster.leading)
         alarm_by(&replica->step, now);
-    schedule(now + (ballot->stored ? ELECTION_RENEW_EVERY : ELECTION_POLL_EVERY), &replica->process,
-             read_lease, replica);
+    schedule(now + wait, &replica->process, read_lease, replica);
+}
+
+static void on_write_failed(void *data)
+{
+    on_written(&(LeaseCall){((LeaseCall *)data)->replica});
 }
 
 static void serve_read(void *data)
 {
-    ((Ballot *)data)->record = world.leader;
+    ((LeaseCall *)data)->reply = (LeaseReply){true, world.leader};
 }
 
 static void on_read(void *data)
 {
-    Ballot *ballot = data;
-    Replica *replica = ballot->replica;
-    Millis local = note_contact(ballot);
-    if (!election_observe(&replica->election, &ballot->record, local) ||
-        !cluster_can_see(&replica->cluster, local)) {
-        poll_again(ballot);
+    LeaseCall *call = data;
+    Replica *replica = call->replica;
+    Cluster *cluster = &replica->cluster;
+    Millis local = note_contact(call);
+    ElectionMove move = election_after_read(&replica->election, &call->reply, cluster->watching,
+                                            cluster_can_see(cluster, local), local);
+    if (!move.campaign) {
+        schedule(now + move.wait, &replica->process, read_lease, replica);
         return;
     }
-    COPY(ballot->record.holder, replica->election.identity);
-    ballot->record.term = ELECTION_TERM;
-    send_ballot(ballot, serve_write, on_written);
+    LeaseCall *write = SCRATCH(LeaseCall, replica, call->reply.record);
+    COPY(write->wanted.holder, replica->election.identity);
+    write->wanted.term = ELECTION_TERM;
+    send_call(write, serve_write, on_written, on_write_failed);
+}
+
+static void on_read_failed(void *data)
+{
+    on_read(&(LeaseCall){((LeaseCall *)data)->replica});
 }
 
 static void read_lease(void *data)
 {
-    send_ballot(SCRATCH(Ballot, data), serve_read, on_read);
+    send_call(SCRATCH(LeaseCall, data), serve_read, on_read, on_read_failed);
 }
 
 static void explain(void *data, const Notice *notice)

@@ -18,7 +18,7 @@ static Policy policy_of(const char *spec)
     return policy;
 }
 
-/* Runs whatever is due, with success, and returns the chores' numbers: "012". A '-' marks an undo. */
+/* Runs whatever is due, with success, and returns the actions' numbers: "012". A '-' marks an undo. */
 static const char *runs(Policy *policy, Presence presence, Millis now)
 {
     static char order[16];

@@ -36,6 +36,12 @@ void policy_observe(Policy *policy, Presence presence, bool paused, Millis now)
     }
 }
 
+void policy_note_sighting(Policy *policy, Presence presence, Millis now)
+{
+    if (presence == PRESENCE_GONE) /* it came and went between two steps, so the wait starts again */
+        policy_observe(policy, PRESENCE_DOWN, policy->paused, now);
+}
+
 bool policy_action_is_allowed(const Policy *policy, const PolicyAction *action, Millis now)
 {
     if (action->aim != AIM_APPLY)

@@ -49,22 +49,26 @@ typedef struct {
     Millis gone_since;
 } Policy;
 
-/* A broken spec gives a policy with `invalid` set and no chores. */
+/* A broken spec gives a policy with `invalid` set and no actions. */
 void policy_read(const cJSON *object, Policy *out);
 void policy_free(Policy *policy);
 
-/* Takes in the state of the workload, and sets the aim of each chore. */
+/* Takes in the state of the workload, and sets the aim of each action. */
 void policy_observe(Policy *policy, Presence presence, bool paused, Millis now);
 
-/* Whether a chore may run, or go on running, as things stand. */
+/* The workload has existed since the last step, and now has that presence. Call it before policy_observe. */
+void policy_note_sighting(Policy *policy, Presence presence, Millis now);
+
+/* Whether an action may run, or go on running, as things stand. */
 bool policy_action_is_allowed(const Policy *policy, const PolicyAction *action, Millis now);
 
-/* The chore to run now, or NULL. They run one at a time, and one that fails goes to the back. */
+/* The action to run now, or NULL. They run one at a time, and one that fails goes to the back. */
 PolicyAction *policy_next_action(Policy *policy, Millis now);
 void policy_action_ended(PolicyAction *action, PolicyActionState state, const char *message, Millis at_least,
                          Millis now);
 
-/* The policy's own chore for the webhook configuration of another, and whether it needs that to stay open. */
+/* The policy's own action for the webhook configuration of another, and whether it needs that to stay open.
+ */
 const PolicyAction *policy_names_webhook(const Policy *policy, const PolicyAction *other);
 bool policy_holds_open(const Policy *policy, const PolicyAction *other);
 

@@ -6,7 +6,8 @@ void election_init(Election *election, const char *identity)
     COPY(election->identity, identity);
 }
 
-bool election_observe(Election *election, const LeaseRecord *record, Millis now)
+/* Returns whether the Lease is ours, free or lapsed. */
+static bool observe(Election *election, const LeaseRecord *record, Millis now)
 {
     bool deleted = !*record->version;
     /* Whoever held a Lease that was deleted may not know it yet, so its term runs on. */
@@ -21,11 +22,29 @@ bool election_observe(Election *election, const LeaseRecord *record, Millis now)
            now >= election->seen_at + MAX(election->seen.term, ELECTION_TERM);
 }
 
-void election_won(Election *election, const LeaseRecord *record, Millis sent_at, Millis now)
+bool election_shows_contact(const Election *election, const LeaseReply *reply, Millis now)
 {
-    election->seen = *record;
+    return reply->answered && now - election->sent_at <= ELECTION_TIMEOUT;
+}
+
+ElectionMove election_after_read(Election *election, const LeaseReply *reply, bool watching, bool can_see,
+                                 Millis now)
+{
+    bool available = reply->answered && observe(election, &reply->record, now);
+    /* A replica that cannot see would only keep one that can from leading. While its watches start, it reads
+     * more often, so that it leads soon after they are live. */
+    return (ElectionMove){available && can_see,
+                          MAX(reply->retry_after, watching ? ELECTION_POLL_EVERY : ELECTION_POLL_EVERY / 4)};
+}
+
+Millis election_after_write(Election *election, const LeaseReply *reply, Millis now)
+{
+    if (!*reply->record.version)
+        return MAX(reply->retry_after, ELECTION_POLL_EVERY);
+    election->seen = reply->record;
     election->seen_at = now;
-    election->leading_until = sent_at + ELECTION_WRITE_FOR;
+    election->leading_until = election->sent_at + ELECTION_WRITE_FOR;
+    return ELECTION_RENEW_EVERY;
 }
 
 bool election_is_leading(const Election *election, Millis now)

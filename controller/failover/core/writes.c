@@ -1,8 +1,8 @@
-#include "controller/failover/writes.h"
+#include "controller/failover/core/writes.h"
 
 #include "common/api/report.h"
+#include "common/api/request.h"
 #include "common/base/text.h"
-#include "common/kube/client.h"
 
 /* spec.taints is one atomic list, so the version that it was read at is a precondition. */
 static Write taints(const Action *action)

@@ -1,8 +1,4 @@
-#include "controller/metrics.h"
-
-#include "controller/cleanup/policies.h"
-#include "controller/failover/observer.h"
-#include "controller/loops/loops.h"
+#include "controller/failover/metrics.h"
 
 static const Metric LEADER = {"lifeboat_controller_leader", "1 on the replica that acts."};
 static const Metric BLIND = {"lifeboat_controller_blind", "1 while this replica cannot see the cluster."};
@@ -50,9 +46,8 @@ static void collect_node(Metrics *metrics, const Node *node)
             metric_set(metrics, &HELD, node->name, HOLDS[pod->hold].name, 1);
 }
 
-void controller_collect_metrics(void *user)
+void failover_collect(Controller *controller)
 {
-    Controller *controller = user;
     Cluster *cluster = &controller->cluster;
     Metrics *metrics = controller->metrics;
     size_t healthy = 0, unhealthy = 0, without_agent = 0, pods[PROTECTION_COUNT] = {0};
@@ -63,8 +58,6 @@ void controller_collect_metrics(void *user)
     metric_set(metrics, &DRY_RUN, NULL, NULL, cluster->rules->dry_run);
     metric_set(metrics, &ADMISSION, NULL, NULL, cluster->visibility.trusting_since != NEVER);
     collect_counters(metrics, &cluster->counters);
-    policies_collect(controller->policies);
-    loops_collect(controller->loops);
 
     metric_clear(metrics, &LOST);
     metric_clear(metrics, &HELD);
@@ -83,13 +76,4 @@ void controller_collect_metrics(void *user)
     metric_set(metrics, &WITHOUT_AGENT, NULL, NULL, without_agent);
     for (Protection kind = PROTECTION_NONE + 1; kind < PROTECTION_COUNT; kind++)
         metric_set(metrics, &PROTECTED, PROTECTIONS[kind].name, NULL, pods[kind]);
-}
-
-const char *controller_unready(void *user)
-{
-    Controller *controller = user;
-    const char *problem = observer_problem(controller->observer);
-    return problem                                                    ? problem
-           : cluster_can_see(&controller->cluster, monotonic_clock()) ? NULL
-                                                                      : "the API server does not answer";
 }

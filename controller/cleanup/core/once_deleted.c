@@ -1,8 +1,6 @@
-/* removeFinalizer and delete. Neither can be undone, so each write follows a fresh read that finds the
- * workload gone, and applies only to the object that was read (safety rule 2). */
+#include "controller/cleanup/core/once_deleted.h"
+
 #include "common/base/text.h"
-#include "common/kube/list.h"
-#include "controller/cleanup/pending.h"
 
 static void add_api_root(const PendingPolicyAction *pending, Buf *path)
 {
@@ -21,10 +19,8 @@ static char *path_of(const PendingPolicyAction *pending, const char *namespace, 
     return buf_take(&path);
 }
 
-static void on_workload(void *user, KubeReply *reply)
+static void on_workload(PendingPolicyAction *pending, KubeReply *reply)
 {
-    PendingPolicyAction *pending = user;
-    pending->call = NULL;
     pending->found_workload = kube_ok(reply);
     if (reply->status == 404 && streq(json_text(reply->body, "details.name"), pending->policy->workload.name))
         pending->once_confirmed(pending, reply);
@@ -35,7 +31,7 @@ static void on_workload(void *user, KubeReply *reply)
                     reply->error.text);
 }
 
-static void confirm_gone(PendingPolicyAction *pending, KubeDone *then)
+static void confirm_gone(PendingPolicyAction *pending, ReplyHandler *then)
 {
     autofree char *collection = workload_collection(&pending->policy->workload);
     autofree char *path = xformat("%s/%s", collection, pending->policy->workload.name);
@@ -43,24 +39,21 @@ static void confirm_gone(PendingPolicyAction *pending, KubeDone *then)
     pending_look(pending, path, on_workload);
 }
 
-static void on_deleted(void *user, KubeReply *reply)
+static void on_deleted(PendingPolicyAction *pending, KubeReply *reply)
 {
-    PendingPolicyAction *pending = user;
     if (pending_ends_on(pending, reply))
         return;
     pending->changes++;
     pending_end(pending, POLICY_ACTION_DONE, "deleted");
 }
 
-static void delete_target(void *user, KubeReply *confirmation)
+static void delete_target(PendingPolicyAction *pending, KubeReply *confirmation)
 {
-    PendingPolicyAction *pending = user;
     pending_send(pending, "delete", (KubeRequest){"DELETE", pending->path, pending->patch}, on_deleted);
 }
 
-static void on_target(void *user, KubeReply *reply)
+static void on_target(PendingPolicyAction *pending, KubeReply *reply)
 {
-    PendingPolicyAction *pending = user;
     if (pending_ends_on(pending, reply))
         return;
     pending->patch = cJSON_CreateObject();
@@ -71,11 +64,9 @@ static void on_target(void *user, KubeReply *reply)
 
 static void next_object(PendingPolicyAction *pending);
 
-static void on_stripped(void *user, KubeReply *reply)
+static void on_stripped(PendingPolicyAction *pending, KubeReply *reply)
 {
-    PendingPolicyAction *pending = user;
     autojson cJSON *object = cJSON_DetachItemFromArray(pending->queue, 0);
-    pending->call = NULL;
     pending->changes += kube_ok(reply);
     if (!kube_ok(reply) && reply->status != 404 && pending->failures++ == 0)
         pending_explain(pending, reply);
@@ -88,18 +79,16 @@ static void on_stripped(void *user, KubeReply *reply)
         next_object(pending);
 }
 
-static void strip_object(void *user, KubeReply *confirmation)
+static void strip_object(PendingPolicyAction *pending, KubeReply *confirmation)
 {
-    PendingPolicyAction *pending = user;
     const cJSON *object = json_first(pending->queue, "");
     autofree char *path =
         path_of(pending, json_text(object, "metadata.namespace"), json_text(object, "metadata.name"));
     pending_send(pending, "patch", (KubeRequest){"PATCH", path, pending->patch, MERGE_PATCH}, on_stripped);
 }
 
-static void on_page(void *user, KubeReply *reply)
+static void on_page(PendingPolicyAction *pending, KubeReply *reply)
 {
-    PendingPolicyAction *pending = user;
     if (pending_ends_on(pending, reply))
         return;
     cJSON_Delete(pending->queue);
@@ -147,9 +136,8 @@ static const cJSON *resource_of_kind(const cJSON *discovery, const char *kind)
     return NULL;
 }
 
-static void on_discovery(void *user, KubeReply *reply)
+static void on_discovery(PendingPolicyAction *pending, KubeReply *reply)
 {
-    PendingPolicyAction *pending = user;
     const char *kind = pending->action->target->kind, *namespace = pending->action->target->namespace;
     const cJSON *resource = resource_of_kind(reply->body, kind);
     bool deleting = pending->action->kind == POLICY_ACTION_DELETE;
@@ -176,7 +164,7 @@ static void on_discovery(void *user, KubeReply *reply)
         request_page(pending, "");
 }
 
-void pending_start_cleanup(PendingPolicyAction *pending)
+void once_deleted_start(PendingPolicyAction *pending)
 {
     autobuf Buf path = {0};
     add_api_root(pending, &path);

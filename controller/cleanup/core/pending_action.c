@@ -1,20 +1,28 @@
-#include "controller/cleanup/pending.h"
+#include "controller/cleanup/core/pending_action.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 
-void pending_send(PendingPolicyAction *pending, const char *verb, KubeRequest request, KubeDone *next)
+static void set_request(PendingPolicyAction *pending, KubeRequest request, ReplyHandler *next)
+{
+    free(pending->request_path);
+    request.path = pending->request_path = xstrdup(request.path);
+    pending->request = request;
+    pending->next = next;
+}
+
+void pending_send(PendingPolicyAction *pending, const char *verb, KubeRequest request, ReplyHandler *next)
 {
     request.impersonate = pending->policy->user;
     request.dry_run = pending->dry_run && request.method;
     pending->verb = verb;
-    pending->call = kube_send(pending->kube, &request, next, pending);
+    set_request(pending, request, next);
 }
 
-void pending_look(PendingPolicyAction *pending, const char *path, KubeDone *next)
+void pending_look(PendingPolicyAction *pending, const char *path, ReplyHandler *next)
 {
     pending->verb = NULL;
-    pending->call = kube_send(pending->kube, &(KubeRequest){.path = path}, next, pending);
+    set_request(pending, (KubeRequest){.path = path}, next);
 }
 
 void pending_end(PendingPolicyAction *pending, PolicyActionState state, const char *format, ...)
@@ -25,9 +33,8 @@ void pending_end(PendingPolicyAction *pending, PolicyActionState state, const ch
     vsnprintf(message.text, sizeof message.text, format, args);
     va_end(args);
     pending->message = message;
-    pending->call = NULL;
-    pending->ended(pending->user,
-                   state == POLICY_ACTION_DONE && pending->dry_run ? POLICY_ACTION_PRETENDED : state);
+    pending->next = NULL;
+    pending->outcome = state == POLICY_ACTION_DONE && pending->dry_run ? POLICY_ACTION_PRETENDED : state;
 }
 
 void pending_explain(PendingPolicyAction *pending, const KubeReply *reply)
@@ -43,7 +50,6 @@ void pending_explain(PendingPolicyAction *pending, const KubeReply *reply)
 
 bool pending_ends_on(PendingPolicyAction *pending, const KubeReply *reply)
 {
-    pending->call = NULL;
     if (kube_ok(reply))
         return false;
     pending_explain(pending, reply);
@@ -56,7 +62,7 @@ bool pending_ends_on(PendingPolicyAction *pending, const KubeReply *reply)
 
 void pending_clear(PendingPolicyAction *pending)
 {
-    kube_cancel(pending->call);
+    free(pending->request_path);
     free(pending->path);
     free(pending->next_page);
     cJSON_Delete(pending->patch);

@@ -1,8 +1,7 @@
-/* failOpen: read the configuration, and patch it if it is not as it should be. */
+#include "controller/cleanup/core/fail_open.h"
+
 #include "common/base/text.h"
-#include "common/kube/list.h"
 #include "controller/cleanup/core/webhook.h"
-#include "controller/cleanup/pending.h"
 
 static void end_as_wanted(PendingPolicyAction *pending)
 {
@@ -11,16 +10,15 @@ static void end_as_wanted(PendingPolicyAction *pending)
                                                   : "the failure policies are the original ones");
 }
 
-static void on_patched(void *user, KubeReply *reply)
+static void on_patched(PendingPolicyAction *pending, KubeReply *reply)
 {
-    PendingPolicyAction *pending = user;
     if (pending_ends_on(pending, reply))
         return;
     pending->changes++;
     end_as_wanted(pending);
 }
 
-static void on_endpoints(void *user, KubeReply *reply);
+static void on_endpoints(PendingPolicyAction *pending, KubeReply *reply);
 
 /* An operator can be back before its webhook's pods are, and closing then would block the cluster again. */
 static void check_next_service(PendingPolicyAction *pending)
@@ -35,9 +33,8 @@ static void check_next_service(PendingPolicyAction *pending)
     pending_look(pending, path, on_endpoints);
 }
 
-static void on_endpoints(void *user, KubeReply *reply)
+static void on_endpoints(PendingPolicyAction *pending, KubeReply *reply)
 {
-    PendingPolicyAction *pending = user;
     autojson cJSON *service = cJSON_DetachItemFromArray(pending->queue, 0);
     if (!kube_ok(reply))
         pending_end(pending, POLICY_ACTION_FAILED, "cannot tell whether the webhook is alive: %s",
@@ -49,9 +46,8 @@ static void on_endpoints(void *user, KubeReply *reply)
         check_next_service(pending);
 }
 
-static void on_configuration(void *user, KubeReply *reply)
+static void on_configuration(PendingPolicyAction *pending, KubeReply *reply)
 {
-    PendingPolicyAction *pending = user;
     Error error;
     if (pending_ends_on(pending, reply))
         return;
@@ -69,7 +65,7 @@ static void on_configuration(void *user, KubeReply *reply)
         end_as_wanted(pending);
 }
 
-void pending_start_webhook(PendingPolicyAction *pending)
+void fail_open_start(PendingPolicyAction *pending)
 {
     Buf path = {0};
     COPY(pending->resource, webhook_resource(pending->action->target->kind));
