@@ -34,6 +34,7 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(BPF REQUIRED IMPORTED_TARGET libbpf>=1.0)
 pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET libcjson)
+pkg_check_modules(CRYPTO REQUIRED IMPORTED_TARGET libcrypto)
 pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl>=7.76)
 pkg_check_modules(SYSTEMD REQUIRED IMPORTED_TARGET libsystemd)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
@@ -51,8 +52,8 @@ function(lifeboat_library name)
   target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()
 
-lifeboat_library(common PkgConfig::CJSON PkgConfig::CURL PkgConfig::SYSTEMD PkgConfig::YAML ${EV_LIBRARY}
-                 Threads::Threads)
+lifeboat_library(common PkgConfig::CJSON PkgConfig::CRYPTO PkgConfig::CURL PkgConfig::SYSTEMD PkgConfig::YAML
+                 ${EV_LIBRARY} Threads::Threads)
 lifeboat_library(agent common skeleton PkgConfig::BPF)
 lifeboat_library(controller common)
 lifeboat_library(cli agent controller PkgConfig::ZLIB)

@@ -1,80 +1,197 @@
 #include "agent/agent.h"
 
-#include "agent/eventlog.h"
 #include "agent/hooks.h"
+#include "agent/host/proc.h"
 #include "agent/host/startup.h"
-#include "agent/host/systemd.h"
 #include "agent/kubelet_monitor.h"
 #include "agent/metrics.h"
 #include "agent/pod_monitor.h"
 #include "agent/pod_stopper.h"
 #include "agent/query_server.h"
 #include "agent/reporter.h"
-#include "agent/shutdown.h"
+#include "agent/saved_state.h"
 #include "common/base/text.h"
+#include "common/io/file.h"
 #include "common/io/log.h"
+#include "common/kube/events.h"
 
 #include <systemd/sd-daemon.h>
 
+typedef struct {
+    Agent agent;
+    int lock;
+    Recorder *recorder; /* NULL until the node's name is known */
+    Hooks *hooks;
+    KubeletMonitor *kubelet;
+    Reporter *reporter;
+    PodMonitor *pods;
+    PodStopper *stopper;
+    QueryServer *queries;
+    Timer connect, watchdog;
+    bool kubeconfig_awaited;
+} Daemon;
+
+static void log_command(const Agent *agent, const AgentCommand *command)
+{
+    const PodRef *pod = &command->pod;
+    autofree char *object = *pod->name  ? xformat("%s/%s", pod->namespace, pod->name)
+                            : *pod->uid ? xformat("pod %s", pod->uid)
+                                        : NULL;
+    eventlog_add(agent->log, command->warning, command->reason, object, "%s", command->message);
+}
+
+static void raise_event(const Daemon *daemon, const AgentCommand *command)
+{
+    Subject subject = pod_subject(&command->pod);
+    if (daemon->recorder)
+        recorder_event(daemon->recorder, &subject, command->warning, command->reason, "%s", command->message);
+}
+
+static void carry_out(Daemon *daemon, const AgentCommand *command)
+{
+    Agent *agent = &daemon->agent;
+    switch (command->kind) {
+    case DO_FIND_KUBELET:
+        kubelet_monitor_search(daemon->kubelet);
+        break;
+    case DO_PROBE_HEALTHZ:
+        kubelet_monitor_probe(daemon->kubelet);
+        break;
+    case DO_SEND_HEARTBEAT:
+        reporter_send(daemon->reporter, command->timeout);
+        break;
+    case DO_READ_POD:
+        pod_stopper_read(daemon->stopper, &command->pod);
+        break;
+    case DO_LIST_PROCESSES:
+        pod_stopper_list(daemon->stopper, command->pod.uid);
+        break;
+    case DO_SIGNAL:
+        if (pod_stopper_signal(daemon->stopper, command->pod.uid, command->container, command->signal) == 0)
+            pod_monitor_note_own_signal(daemon->pods, command->pod.uid, command->container, command->signal);
+        break;
+    case DO_KILL:
+        pod_stopper_kill(daemon->stopper, command->pod.uid);
+        break;
+    case DO_RUN_HOOKS:
+        hooks_run(daemon->hooks, command->hook, &command->signalled);
+        break;
+    case DO_LOG:
+        log_command(agent, command);
+        break;
+    case DO_RAISE_EVENT:
+        raise_event(daemon, command);
+        break;
+    case DO_SAVE_KUBELET:
+        saved_state_write_kubelet(agent);
+        break;
+    case DO_SAVE_STOPS:
+        saved_state_write_stops(agent);
+        break;
+    case DO_RELEASE_LOCK:
+        systemd_release_lock(agent->systemd);
+        break;
+    case DO_EXIT:
+        loop_quit();
+        break;
+    }
+}
+
+static void step(void *user)
+{
+    Daemon *daemon = user;
+    Agent *agent = &daemon->agent;
+    AUTO(commands_free) AgentCommands commands = {0};
+    agent->core.events_are_queued = daemon->recorder && !recorder_is_idle(daemon->recorder);
+    timer_at(&agent->step, agent_step(&agent->core, agent_clocks(), &commands));
+    for (size_t i = 0; i < commands.count; i++)
+        carry_out(daemon, &commands.items[i]);
+    pod_stopper_forget_withdrawn(daemon->stopper);
+}
+
 static void on_trace(void *user, const struct trace_event *event, const char *cgroup)
 {
-    Agent *agent = user;
-    if (!kubelet_monitor_note_trace(agent->kubelet_monitor, event))
-        pod_monitor_note_trace(agent->pods, event, cgroup);
+    Daemon *daemon = user;
+    if (!kubelet_monitor_note_trace(daemon->kubelet, event))
+        pod_monitor_note_trace(daemon->pods, event, cgroup);
 }
 
 static void on_systemd(void *user)
 {
     Agent *agent = user;
-    kubelet_monitor_note_systemd(agent->kubelet_monitor);
-    shutdown_review(agent->shutdown);
+    agent_note_systemd(&agent->core, systemd_view(agent->systemd));
+    agent_wake(agent);
 }
 
-static void on_stop_signal(void *user)
+static void on_sigterm(void *user)
 {
-    shutdown_begin(((Agent *)user)->shutdown);
+    Agent *agent = user;
+    ProcStat init;
+    /* After `reboot -f`, pid 1 has become systemd-shutdown and there is no bus left to ask. */
+    bool forced = proc_stat(1, &init) == 0 && streq(init.comm, "systemd-shutdow");
+    shutdown_note_sigterm(&agent->core.shutdown, forced, monotonic_clock());
+    sd_notify(0, "STOPPING=1");
+    systemd_refresh(agent->systemd);
+    on_systemd(agent);
 }
 
 static void pet_watchdog(void *user)
 {
-    Agent *agent = user;
+    Timer *timer = user;
     uint64_t limit_us;
     if (sd_watchdog_enabled(0, &limit_us) <= 0)
         return;
     sd_notify(0, "WATCHDOG=1");
-    timer_after(&agent->watchdog, (Millis)(limit_us / 3000));
+    timer_after(timer, (Millis)(limit_us / 3000));
+}
+
+static void collect_metrics(void *user)
+{
+    const Daemon *daemon = user;
+    agent_collect_metrics(&daemon->agent, !reporter_problem(daemon->reporter));
+}
+
+static const char *why_unready(void *user)
+{
+    const Daemon *daemon = user;
+    return reporter_problem(daemon->reporter);
 }
 
 /* On a node's first boot the kubelet writes its kubeconfig only later, and the node's name is in there. */
 static void connect_to_api(void *user)
 {
-    Agent *agent = user;
-    bool first_try = !*agent->api_problem.text;
-    const Kubeconfig *config = kube_poll_config(agent->kube, &agent->api_problem);
+    Daemon *daemon = user;
+    Agent *agent = &daemon->agent;
+    Error error;
+    const Kubeconfig *config = kube_poll_config(agent->kube, &error);
     if (!config) {
-        if (first_try)
-            log_info("waiting for a kubeconfig: %s", agent->api_problem.text);
-        timer_after(&agent->connect, SECONDS(1));
+        if (!daemon->kubeconfig_awaited)
+            log_info("waiting for a kubeconfig: %s", error.text);
+        daemon->kubeconfig_awaited = true;
+        reporter_set_problem(daemon->reporter, &error);
+        timer_after(&daemon->connect, SECONDS(1));
         return;
     }
     if (*agent->settings.node_name)
-        COPY(agent->node, agent->settings.node_name);
+        COPY(agent->core.node, agent->settings.node_name);
     else
-        guess_node_name(&config->certificate, agent->node);
-    log_info("reporting as node %s to %s", agent->node, config->server);
-    agent->recorder = recorder_new(agent->kube, "lifeboat-agent", agent->node);
-    reporter_start(agent->reporter);
-    pod_monitor_start(agent->pods);
+        guess_node_name(&config->certificate, agent->core.node);
+    log_info("reporting as node %s to %s", agent->core.node, config->server);
+    daemon->recorder = recorder_new(agent->kube, "lifeboat-agent", agent->core.node);
+    reporter_start(daemon->reporter);
+    pod_monitor_start(daemon->pods);
+    agent_wake(agent);
 }
 
-static void start_tracer(Agent *agent)
+static void start_tracer(Daemon *daemon)
 {
+    Agent *agent = &daemon->agent;
+    Error *problem = &agent->core.sensor_problem;
     if (!agent->settings.ebpf)
-        error_set(&agent->sensor_problem, 0, "eBPF is switched off in the config");
-    else if (tracer_new(on_trace, agent, &agent->tracer, &agent->sensor_problem) == 0)
+        error_set(problem, 0, "eBPF is switched off in the config");
+    else if (tracer_new(on_trace, daemon, &agent->tracer, problem) == 0)
         return;
-    log_warning("using the fallback sensor, pidfd and /proc, which sees no signals: %s",
-                agent->sensor_problem.text);
+    log_warning("using the fallback sensor, pidfd and /proc, which sees no signals: %s", problem->text);
 }
 
 static int configure(Agent *agent, const AgentOptions *options, Error *error)
@@ -95,64 +212,84 @@ static int configure(Agent *agent, const AgentOptions *options, Error *error)
                              : *settings->kubeconfig ? settings->kubeconfig
                                                      : NULL;
     /* RHCOS first: there, the kubeadm path holds the kubelet's settings and is no kubeconfig. */
-    KubeSource source = {kubeconfig, options->context, {RHCOS_KUBECONFIG, KUBEADM_KUBECONFIG}, .wait = true};
+    KubeSource source = {.path = kubeconfig,
+                         .context = options->context,
+                         .defaults = {RHCOS_KUBECONFIG, KUBEADM_KUBECONFIG},
+                         .wait = true};
     return kube_new(&source, &agent->kube, error);
 }
 
-static void agent_free(Agent *agent)
+static void start_core(Agent *agent)
 {
-    timer_stop(&agent->connect);
-    timer_stop(&agent->watchdog);
-    query_server_free(TAKE(agent->queries));
-    shutdown_free(agent->shutdown);
-    pod_stopper_free(agent->stopper);
-    pod_monitor_free(agent->pods);
-    reporter_free(agent->reporter);
-    kubelet_monitor_free(agent->kubelet_monitor);
-    hooks_free(agent->hooks);
+    const AgentSettings *settings = &agent->settings;
+    AgentRules rules = {.kubelet = settings->rules,
+                        .shutdown = settings->shutdown,
+                        .stop_pods = settings->stop_pods,
+                        .unit = settings->unit,
+                        .process = settings->process};
+    agent_init(&agent->core, &rules, random_seeded(), agent_clocks());
+    read_boot_id(agent->core.boot_id);
+    saved_state_restore(agent);
+}
+
+static void daemon_free(Daemon *daemon)
+{
+    Agent *agent = &daemon->agent;
+    query_server_free(daemon->queries);
+    pod_stopper_free(daemon->stopper);
+    pod_monitor_free(daemon->pods);
+    reporter_free(daemon->reporter);
+    kubelet_monitor_free(daemon->kubelet);
+    hooks_free(daemon->hooks);
     eventlog_free(agent->log);
     systemd_free(agent->systemd);
     tracer_free(agent->tracer);
     metrics_free(agent->metrics);
-    recorder_free(agent->recorder);
+    recorder_free(daemon->recorder);
     kube_free(agent->kube);
-    close_pointer(&agent->lock);
+    agent_free(&agent->core);
+    timer_stop(&agent->step);
+    timer_stop(&daemon->connect);
+    timer_stop(&daemon->watchdog);
+    close_pointer(&daemon->lock);
     free(agent->run_dir);
 }
 
 int agent_run(const AgentOptions *options, Error *error)
 {
-    AUTO(agent_free) Agent agent = {.lock = -1};
-    int r = configure(&agent, options, error);
-    if (r < 0 || (r = open_run_dir(agent.settings.socket, &agent.run_dir, &agent.lock, error)) < 0)
+    AUTO(daemon_free) Daemon daemon = {.lock = -1};
+    Agent *agent = &daemon.agent;
+    int r = configure(agent, options, error);
+    if (r < 0 || (r = open_run_dir(agent->settings.socket, &agent->run_dir, &daemon.lock, error)) < 0)
         return r;
-    timer_init(&agent.connect, connect_to_api, &agent);
-    timer_init(&agent.watchdog, pet_watchdog, &agent);
-    pet_watchdog(&agent);
-    if (!wait_for_lock(agent.lock))
+    timer_init_step(&agent->step, step, &daemon);
+    timer_init(&daemon.connect, connect_to_api, &daemon);
+    timer_init(&daemon.watchdog, pet_watchdog, &daemon.watchdog);
+    pet_watchdog(&daemon.watchdog);
+    if (!wait_for_lock(daemon.lock))
         return 0;
-    if ((r = query_server_new(&agent, &agent.queries, error)) < 0)
+    agent->log = eventlog_new();
+    daemon.reporter = reporter_new(agent);
+    if ((r = query_server_new(agent, daemon.reporter, &daemon.queries, error)) < 0)
         return r;
 
     log_as_daemon();
     log_info("lifeboat agent " LIFEBOAT_VERSION);
-    read_boot_id(agent.boot_id);
-    start_tracer(&agent);
+    start_core(agent);
+    start_tracer(&daemon);
     prepare_for_starvation();
-    agent.started_at = monotonic_clock();
-    agent.metrics = metrics_new((MetricsSource){agent_collect_metrics, agent_unready, &agent});
-    agent.systemd = systemd_new(agent.settings.unit, agent.settings.shutdown_delay > 0, on_systemd, &agent);
-    agent.log = eventlog_new(&agent);
-    agent.hooks = hooks_new(&agent);
-    agent.reporter = reporter_new(&agent);
-    agent.pods = pod_monitor_new(&agent);
-    agent.stopper = pod_stopper_new(&agent);
-    agent.shutdown = shutdown_new(&agent);
-    agent.kubelet_monitor = kubelet_monitor_new(&agent);
-    metrics_serve(agent.metrics, agent.settings.metrics_address);
+    agent->started_at = monotonic_clock();
+    agent->metrics = metrics_new((MetricsSource){collect_metrics, why_unready, &daemon});
+    agent->systemd = systemd_new(agent->settings.unit, agent->settings.shutdown.delay > 0, on_systemd, agent);
+    daemon.hooks = hooks_new(agent);
+    daemon.pods = pod_monitor_new(agent);
+    daemon.stopper = pod_stopper_new(agent);
+    daemon.kubelet = kubelet_monitor_new(agent);
+    metrics_serve(agent->metrics, agent->settings.metrics_address);
 
     sd_notify(0, "READY=1\nSTATUS=Watching the kubelet");
-    timer_after(&agent.connect, 0);
-    loop_run(on_stop_signal, &agent);
+    timer_after(&daemon.connect, 0);
+    on_systemd(agent);
+    loop_run(on_sigterm, agent);
     return 0;
 }

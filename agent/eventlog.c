@@ -1,22 +1,20 @@
 #include "agent/eventlog.h"
 
-#include "agent/query_server.h"
+#include "common/base/json.h"
 #include "common/base/text.h"
 #include "common/io/log.h"
+#include "common/io/loop.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 
-enum {
-    MAX_EVENTS = 256,
-    MAX_RECENT = 8
-};
+#define MAX_EVENTS 256
 
 struct EventLog {
-    Agent *agent;
     char *lines[MAX_EVENTS];
     size_t next;
-    cJSON *recent[RECENT_COUNT];
+    void (*follower)(void *user, const char *line);
+    void *user;
 };
 
 void eventlog_add(EventLog *log, bool warning, const char *type, const char *object, const char *format, ...)
@@ -40,7 +38,8 @@ void eventlog_add(EventLog *log, bool warning, const char *type, const char *obj
     char **line = &log->lines[log->next++ % MAX_EVENTS];
     free(*line);
     *line = xformat("%s\n", json);
-    query_server_broadcast(log->agent->queries, *line);
+    if (log->follower)
+        log->follower(log->user, *line);
 }
 
 void eventlog_lines(const EventLog *log, Buf *out)
@@ -52,27 +51,15 @@ void eventlog_lines(const EventLog *log, Buf *out)
     }
 }
 
-cJSON *eventlog_add_recent(EventLog *log, Recent list)
+void eventlog_follow(EventLog *log, void (*follower)(void *user, const char *line), void *user)
 {
-    if (cJSON_GetArraySize(log->recent[list]) == MAX_RECENT)
-        cJSON_DeleteItemFromArray(log->recent[list], 0);
-    cJSON *entry = json_append_object(log->recent[list]);
-    json_put_text(entry, "time", timestamp_text(wall_clock()).text);
-    return entry;
+    log->follower = follower;
+    log->user = user;
 }
 
-const cJSON *eventlog_recent(const EventLog *log, Recent list)
+EventLog *eventlog_new(void)
 {
-    return log->recent[list];
-}
-
-EventLog *eventlog_new(Agent *agent)
-{
-    EventLog *log = NEW(EventLog);
-    log->agent = agent;
-    for (Recent list = 0; list < RECENT_COUNT; list++)
-        log->recent[list] = cJSON_CreateArray();
-    return log;
+    return NEW(EventLog);
 }
 
 void eventlog_free(EventLog *log)
@@ -81,7 +68,5 @@ void eventlog_free(EventLog *log)
         return;
     for (size_t i = 0; i < MAX_EVENTS; i++)
         free(log->lines[i]);
-    for (Recent list = 0; list < RECENT_COUNT; list++)
-        cJSON_Delete(log->recent[list]);
     free(log);
 }

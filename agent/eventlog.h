@@ -1,15 +1,11 @@
-/* What has happened on this node lately, for `lifeboat events`, the journal and the NodeReport. */
+/* What has happened on this node lately, for `lifeboat events` and the journal. */
 #pragma once
 
-#include "agent/agent.h"
+#include "common/base/buf.h"
 
-typedef enum {
-    RECENT_ENDINGS,
-    RECENT_HOOKS,
-    RECENT_COUNT
-} Recent;
+typedef struct EventLog EventLog;
 
-EventLog *eventlog_new(Agent *agent);
+EventLog *eventlog_new(void);
 void eventlog_free(EventLog *log);
 
 /* `object` may be NULL. */
@@ -19,6 +15,5 @@ void eventlog_add(EventLog *log, bool warning, const char *type, const char *obj
 /* One JSON object on each line, oldest first. */
 void eventlog_lines(const EventLog *log, Buf *out);
 
-/* Adds an entry with the time to one of the report's short lists, for the caller to fill. */
-cJSON *eventlog_add_recent(EventLog *log, Recent list);
-const cJSON *eventlog_recent(const EventLog *log, Recent list);
+/* From now on each new line goes to `follower` too. NULL ends that. */
+void eventlog_follow(EventLog *log, void (*follower)(void *user, const char *line), void *user);

@@ -1,9 +1,6 @@
 #include "agent/hooks.h"
 
-#include "agent/eventlog.h"
-#include "agent/kubelet_monitor.h"
-#include "agent/reporter.h"
-#include "agent/shutdown.h"
+#include "agent/core/status.h"
 #include "common/base/text.h"
 #include "common/io/process.h"
 
@@ -34,6 +31,7 @@ static const Metric RUNS = {
 
 typedef struct {
     Agent *agent;
+    bool leaving; /* the core waits for this lane */
     cJSON *queue; /* of {event, hook, input}; the first may be running */
     Process *process;
     Timer next;
@@ -81,24 +79,16 @@ static void finish(Lane *lane, const char *kind, const char *text)
     Agent *agent = lane->agent;
     autojson cJSON *run = cJSON_DetachItemFromArray(lane->queue, 0);
     const char *event = json_text(run, "event");
-    char hook[NAME_SIZE], result[480];
-    bool ok = streq(kind, "ok");
-    ESCAPE(hook, json_text(run, "hook"));
-    ESCAPE(result, text);
-    autofree char *object = xformat("%s/%s", event, hook);
-    eventlog_add(agent->log, !ok,
-                 ok                       ? "HookSucceeded"
-                 : streq(kind, "refused") ? "HookRefused"
-                                          : "HookFailed",
-                 object, "%s", result);
+    HookStatus status = {.time = wall_clock(), .ok = streq(kind, "ok")};
+    COPY(status.event, event);
+    ESCAPE(status.hook, json_text(run, "hook"));
+    ESCAPE(status.result, text);
+    autofree char *object = xformat("%s/%s", event, status.hook);
+    const char *type = status.ok ? "HookSucceeded" : streq(kind, "refused") ? "HookRefused" : "HookFailed";
+    eventlog_add(agent->log, !status.ok, type, object, "%s", status.result);
     metric_add(agent->metrics, &RUNS, event, kind, 1);
-
-    cJSON *entry = eventlog_add_recent(agent->log, RECENT_HOOKS);
-    json_put_text(entry, "event", event);
-    json_put_text(entry, "hook", hook);
-    json_put_flag(entry, "ok", ok);
-    json_put_text(entry, "result", result);
-    reporter_note_change(agent->reporter);
+    agent_note_hook_result(&agent->core, &status);
+    agent_wake(agent);
     timer_after(&lane->next, 0);
 }
 
@@ -122,7 +112,9 @@ static void run_next(void *user)
     if (lane->process)
         return;
     if (!run) {
-        shutdown_review(lane->agent->shutdown);
+        if (lane->leaving)
+            shutdown_note_hooks_ended(&lane->agent->core.shutdown);
+        agent_wake(lane->agent);
         return;
     }
     autofree char *path =
@@ -153,25 +145,22 @@ static int is_hook(const struct dirent *entry)
     return name[0] != '.' && !ends_with(name, "~") && !strstr(name, ".dpkg-") && !strstr(name, ".rpm");
 }
 
-static char *input_for(const Agent *agent, HookEvent event, cJSON *pod)
+static char *input_for(const AgentCore *core, HookEvent event, const SignalledPod *pod)
 {
-    autojson cJSON *input = cJSON_CreateObject();
-    json_put_text(input, "event", EVENT_NAMES[event]);
-    json_put_text(input, "time", timestamp_text(wall_clock()).text);
-    json_put_text(input, "node", agent->node);
-    json_put_flag(input, "shuttingDown", agent->shutting_down);
-    json_put(input, "kubelet", kubelet_monitor_describe(agent->kubelet_monitor));
-    if (pod)
-        json_put(input, "pod", pod);
-    autofree char *json = json_print(input);
-    return xformat("%s\n", json);
+    HookInput input = {.time = wall_clock(), .shutting_down = core->shutdown.shutting_down, .pod = *pod};
+    COPY(input.event, EVENT_NAMES[event]);
+    COPY(input.node, core->node);
+    agent_kubelet_status(core, &input.kubelet);
+    autojson cJSON *json = codec_encode(HOOK_INPUT_FIELDS, &input);
+    autofree char *text = json_print(json);
+    return xformat("%s\n", text);
 }
 
-void hooks_fire(Hooks *hooks, HookEvent event, cJSON *pod)
+void hooks_run(Hooks *hooks, HookEvent event, const SignalledPod *pod)
 {
     Lane *lane = &hooks->lanes[LANE_OF[event]];
     autofree char *folder = xformat("%s/%s", hooks->agent->settings.hooks_dir, EVENT_NAMES[event]);
-    autofree char *input = input_for(hooks->agent, event, pod);
+    autofree char *input = input_for(&hooks->agent->core, event, pod);
     autofree struct dirent **entries = NULL;
     int count = scandir(folder, &entries, is_hook, alphasort),
         room = MAX_QUEUED - cJSON_GetArraySize(lane->queue);
@@ -193,17 +182,12 @@ void hooks_fire(Hooks *hooks, HookEvent event, cJSON *pod)
     timer_within(&lane->next, 0);
 }
 
-bool hooks_are_done_leaving(const Hooks *hooks)
-{
-    return !hooks->lanes[LANE_LEAVING].queue->child;
-}
-
 Hooks *hooks_new(Agent *agent)
 {
     Hooks *hooks = NEW(Hooks);
     hooks->agent = agent;
     for (Lane *lane = hooks->lanes; lane < hooks->lanes + LANE_COUNT; lane++) {
-        *lane = (Lane){agent, cJSON_CreateArray()};
+        *lane = (Lane){agent, lane - hooks->lanes == LANE_LEAVING, cJSON_CreateArray()};
         timer_init(&lane->next, run_next, lane);
     }
     for (HookEvent event = 0; event < HOOK_EVENT_COUNT; event++) {

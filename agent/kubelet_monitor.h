@@ -1,18 +1,15 @@
-/* Watches the kubelet: feeds the core with what eBPF, pidfd, /proc, systemd and healthz say, and spreads its
- * verdict. */
+/* Tells the core what eBPF, a pidfd, /proc and healthz show of the kubelet. */
 #pragma once
 
-#include "agent/agent.h"
+#include "agent/context.h"
+
+typedef struct KubeletMonitor KubeletMonitor;
 
 KubeletMonitor *kubelet_monitor_new(Agent *agent);
-void kubelet_monitor_free(KubeletMonitor *kubelet_monitor);
+void kubelet_monitor_free(KubeletMonitor *monitor);
 
-bool kubelet_monitor_note_trace(KubeletMonitor *kubelet_monitor,
-                                const struct trace_event *event); /* false if it is not about the kubelet */
-void kubelet_monitor_note_systemd(KubeletMonitor *kubelet_monitor);
+void kubelet_monitor_search(KubeletMonitor *monitor);
+void kubelet_monitor_probe(KubeletMonitor *monitor);
 
-/* Reads the evidence again, now. */
-void kubelet_monitor_look(KubeletMonitor *kubelet_monitor);
-
-const KubeletView *kubelet_monitor_view(const KubeletMonitor *kubelet_monitor);
-cJSON *kubelet_monitor_describe(const KubeletMonitor *kubelet_monitor); /* as at .kubelet in the report */
+/* False if the event is not about the kubelet. */
+bool kubelet_monitor_note_trace(KubeletMonitor *monitor, const struct trace_event *event);

@@ -1,5 +1,6 @@
-/* The agent's gauges and its readiness. `user` is the Agent. */
+/* The agent's metrics. */
 #pragma once
 
-void agent_collect_metrics(void *user);
-const char *agent_unready(void *user);
+#include "agent/context.h"
+
+void agent_collect_metrics(const Agent *agent, bool connected); /* sets them, before each scrape */

@@ -2,10 +2,9 @@
 
 #include "agent/core/pod_ending.h"
 #include "agent/core/pod_timeline.h"
+#include "agent/core/status.h"
 #include "agent/host/containers.h"
 #include "agent/host/proc.h"
-#include "agent/kubelet_monitor.h"
-#include "agent/pod_monitor.h"
 
 #include <dirent.h>
 
@@ -39,12 +38,12 @@ static void find_stuck_thread(int pid, int *budget, Inspection *out)
 
 static void inspect_processes(const Agent *agent, const PodRecord *pod, Inspection *out)
 {
-    AUTO(pod_containers_free) PodContainers running = {0};
+    AUTO(pod_cgroup_free) PodCgroup running = {0};
     int budget = MAX_THREADS_READ;
-    pod_containers_read(agent->settings.cgroup_root, pod->key, NULL, &running);
+    pod_cgroup_read(&running, agent->settings.cgroup_root, pod->key);
     for (size_t i = 0; i < running.census.count; i++) {
         const Member *member = &running.census.members[i];
-        if (!pod_containers_find(&running, member->container))
+        if (!pod_cgroup_has_container(&running, member->container))
             continue;
         out->processes++;
         if (*out->stuck || budget <= 0 || pod->terminating_since == NEVER)
@@ -80,8 +79,7 @@ static Finding examine(const Agent *agent, const PodRecord *pod, const char *mou
 {
     Inspection inspection = {.traced = agent->tracer,
                              .traced_since = agent->started_at,
-                             .kubelet_healthy =
-                                 kubelet_monitor_view(agent->kubelet_monitor)->state == KUBELET_HEALTHY};
+                             .kubelet_healthy = agent->core.kubelet.view.state == KUBELET_HEALTHY};
     char mount[sizeof inspection.mount];
     if (!thoroughly && (plainly_runs(pod) || plainly_ended(pod)))
         inspection.processes = plainly_runs(pod);
@@ -112,7 +110,7 @@ cJSON *describe_pods(const Agent *agent, const char *namespace)
     cJSON *reply = cJSON_CreateObject(), *list = json_put_array(reply, "pods");
     autobuf Buf mounts = {0};
     (void)proc_read(1, "mountinfo", &mounts);
-    MAP_EACH (const PodRecord, pod, &pod_monitor_history(agent->pods)->pods)
+    MAP_EACH (const PodRecord, pod, &agent->core.history.pods)
         if (pod->name && (!*namespace || streq(namespace, pod->namespace))) {
             Finding finding = examine(agent, pod, buf_text(&mounts), false);
             cJSON_AddItemToArray(list, describe_pod(pod, &finding));
@@ -124,7 +122,7 @@ cJSON *explain_why(const Agent *agent, const char *namespace, const char *name)
 {
     autobuf Buf mounts = {0};
     tracer_drain(agent->tracer);
-    const PodRecord *pod = history_find(pod_monitor_history(agent->pods), namespace, name);
+    const PodRecord *pod = history_find(&agent->core.history, namespace, name);
     if (!pod)
         return NULL;
     (void)proc_read(1, "mountinfo", &mounts);
@@ -132,7 +130,7 @@ cJSON *explain_why(const Agent *agent, const char *namespace, const char *name)
     cJSON *reply = describe_pod(pod, &finding);
     json_put_text(reply, "advice", ENDINGS[finding.ending].advice);
     json_put(reply, "timeline", pod_timeline(pod, wall_time_of(0)));
-    json_put_text(reply, "sensor", agent->tracer ? "ebpf" : "fallback");
+    json_put_text(reply, "sensor", agent_sensor(&agent->core));
     json_put_int(reply, "lostEvents", (int64_t)tracer_lost_events(agent->tracer));
     return reply;
 }

@@ -1,7 +1,7 @@
 /* Looks at pods as they are now, and gives the answers of `lifeboat why` and `lifeboat pods`. */
 #pragma once
 
-#include "agent/agent.h"
+#include "agent/context.h"
 
 cJSON *describe_pods(const Agent *agent, const char *namespace); /* "" for all */
 

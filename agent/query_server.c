@@ -1,13 +1,10 @@
 #include "agent/query_server.h"
 
-#include "agent/eventlog.h"
-#include "agent/host/systemd.h"
-#include "agent/kubelet_monitor.h"
+#include "agent/core/status.h"
 #include "agent/pod_inspect.h"
-#include "agent/pod_stopper.h"
-#include "agent/reporter.h"
 #include "common/base/text.h"
 #include "common/io/address.h"
+#include "common/io/file.h"
 #include "common/io/server.h"
 
 #include <sys/stat.h>
@@ -15,6 +12,7 @@
 
 struct QueryServer {
     Agent *agent;
+    const Reporter *reporter;
     Server *server;
 };
 
@@ -34,32 +32,27 @@ int query_parse(const char *request, Query *out, Error *error)
     return 0;
 }
 
-static cJSON *describe_status(const Agent *agent)
+static cJSON *describe_status(const Agent *agent, const char *problem)
 {
-    ReporterView heartbeat_view = reporter_view(agent->reporter);
-    const cJSON *spec = reporter_spec(agent->reporter);
-    cJSON *status = cJSON_CreateObject();
-    char problem[sizeof(Error)];
-    json_put_text(status, "node", agent->node);
-    json_put_text(status, "version", LIFEBOAT_VERSION);
-    json_put(status, "kubelet", kubelet_monitor_describe(agent->kubelet_monitor));
-    json_put_text(status, "sensor", agent->tracer ? "ebpf" : "fallback");
-    json_put_nonempty(status, "sensorProblem", agent->sensor_problem.text);
-    json_put_int(status, "lostEvents", (int64_t)tracer_lost_events(agent->tracer));
-    json_put_flag(status, "api.connected", !heartbeat_view.problem);
-    ESCAPE(problem, heartbeat_view.problem ? heartbeat_view.problem : "");
-    json_put_nonempty(status, "api.problem", problem);
-    json_put_nonempty(status, "api.server", kube_config(agent->kube) ? kube_config(agent->kube)->server : "");
-    json_put_nonempty(status, "api.lastHeartbeat",
-                      heartbeat_view.stored_at ? timestamp_text(heartbeat_view.stored_at).text : "");
-    json_put_int(status, "api.heartbeatMillis", heartbeat_view.period);
-    json_put_flag(status, "shuttingDown", agent->shutting_down);
-    json_put_flag(status, "shutdownLock", systemd_view(agent->systemd)->holds_lock);
-    json_put(status, "protectedPods",
-             json_at(spec, "protectedPods") ? json_copy(json_at(spec, "protectedPods"))
-                                            : cJSON_CreateArray());
-    json_put(status, "stops", pod_stopper_describe(agent->stopper));
-    return status;
+    const AgentCore *core = &agent->core;
+    AgentStatus status = {.version = LIFEBOAT_VERSION,
+                          .lost_events = (int64_t)tracer_lost_events(agent->tracer),
+                          .connected = !problem,
+                          .last_heartbeat = core->heartbeat_stored_at,
+                          .period = core->heartbeats.period,
+                          .shutting_down = core->shutdown.shutting_down,
+                          .holds_shutdown_lock = core->systemd.holds_lock,
+                          .pods = core->spec.pods,
+                          .pod_count = core->spec.pod_count};
+    autofree StopStatus *stops = stops_status(&core->stops, &status.stop_count);
+    status.stops = stops;
+    COPY(status.node, core->node);
+    COPY(status.sensor, agent_sensor(core));
+    COPY(status.sensor_problem, core->sensor_problem.text);
+    ESCAPE(status.api_problem, problem ? problem : "");
+    COPY(status.api_server, kube_config(agent->kube) ? kube_config(agent->kube)->server : "");
+    agent_kubelet_status(core, &status.kubelet);
+    return codec_encode(AGENT_STATUS_FIELDS, &status);
 }
 
 static cJSON *refusal(const char *reason, const Error *error)
@@ -70,10 +63,11 @@ static cJSON *refusal(const char *reason, const Error *error)
     return reply;
 }
 
-static cJSON *answer(const Agent *agent, const Query *query)
+static cJSON *answer(const QueryServer *queries, const Query *query)
 {
+    const Agent *agent = queries->agent;
     if (query->kind == QUERY_STATUS)
-        return describe_status(agent);
+        return describe_status(agent, reporter_problem(queries->reporter));
     if (query->kind == QUERY_PODS)
         return describe_pods(agent, query->namespace);
     cJSON *reply = explain_why(agent, query->namespace, query->name);
@@ -86,24 +80,30 @@ static cJSON *answer(const Agent *agent, const Query *query)
 
 static bool on_request(void *user, ServerClient *client, const char *request)
 {
-    const Agent *agent = ((QueryServer *)user)->agent;
+    const QueryServer *queries = user;
     Query query = {0};
     Error error;
     int r = query_parse(request, &query, &error);
     if (r == 0 && query.kind == QUERY_EVENTS) {
         autobuf Buf lines = {0};
-        eventlog_lines(agent->log, &lines);
+        eventlog_lines(queries->agent->log, &lines);
         server_send(client, buf_text(&lines));
         return query.follow;
     }
-    autojson cJSON *reply = r < 0 ? refusal("BadRequest", &error) : answer(agent, &query);
+    autojson cJSON *reply = r < 0 ? refusal("BadRequest", &error) : answer(queries, &query);
     autofree char *text = json_print(reply);
     server_send(client, text);
     server_send(client, "\n");
     return false;
 }
 
-int query_server_new(Agent *agent, QueryServer **out, Error *error)
+static void broadcast(void *user, const char *line)
+{
+    const QueryServer *queries = user;
+    server_broadcast(queries->server, line);
+}
+
+int query_server_new(Agent *agent, const Reporter *reporter, QueryServer **out, Error *error)
 {
     const AgentSettings *settings = &agent->settings;
     Address address;
@@ -123,20 +123,16 @@ int query_server_new(Agent *agent, QueryServer **out, Error *error)
                          settings->socket_group, strerror(errno));
 
     QueryServer *queries = *out = NEW(QueryServer);
-    *queries = (QueryServer){agent, server_new(take_fd(&fd), "\n", on_request, queries)};
+    *queries = (QueryServer){agent, reporter, server_new(take_fd(&fd), "\n", on_request, queries)};
+    eventlog_follow(agent->log, broadcast, queries);
     return 0;
-}
-
-void query_server_broadcast(QueryServer *queries, const char *line)
-{
-    if (queries)
-        server_broadcast(queries->server, line);
 }
 
 void query_server_free(QueryServer *queries)
 {
     if (!queries)
         return;
+    eventlog_follow(queries->agent->log, NULL, NULL);
     unlink(queries->agent->settings.socket);
     server_free(queries->server);
     free(queries);

@@ -2,12 +2,12 @@
  * anything. */
 #pragma once
 
-#include "agent/agent.h"
+#include "agent/reporter.h"
 
-int query_server_new(Agent *agent, QueryServer **out, Error *error);
+typedef struct QueryServer QueryServer;
+
+int query_server_new(Agent *agent, const Reporter *reporter, QueryServer **out, Error *error);
 void query_server_free(QueryServer *queries);
-void query_server_broadcast(QueryServer *queries,
-                            const char *line); /* to `lifeboat events -f`; accepts NULL */
 
 typedef enum {
     QUERY_STATUS,

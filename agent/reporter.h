@@ -1,24 +1,17 @@
-/* The node's NodeReport: writes its status, and follows its spec. */
+/* The node's NodeReport: sends its status, and tells the core of its spec. */
 #pragma once
 
-#include "agent/agent.h"
+#include "agent/context.h"
+
+typedef struct Reporter Reporter;
 
 Reporter *reporter_new(Agent *agent);
 void reporter_free(Reporter *reporter);
 void reporter_start(Reporter *reporter); /* once the node's name is known */
 
-/* Sends the status now, ahead of any other request. */
-void reporter_note_change(Reporter *reporter);
+/* One heartbeat, ahead of any other request. */
+void reporter_send(Reporter *reporter, Millis timeout);
 
-const cJSON *reporter_spec(const Reporter *reporter); /* may be NULL */
-bool reporter_is_fast(const Reporter *reporter);
-
-typedef struct {
-    const char *problem; /* NULL if the last beat was stored */
-    bool pending;        /* a change has yet to be stored */
-    unsigned failures;   /* in a row */
-    int64_t stored_at;   /* by the wall clock, or 0 */
-    Millis period;
-} ReporterView;
-
-ReporterView reporter_view(const Reporter *reporter);
+/* Why heartbeats are not being stored, or NULL. Before the start, that is for the caller to set. */
+const char *reporter_problem(const Reporter *reporter);
+void reporter_set_problem(Reporter *reporter, const Error *problem);

@@ -5,20 +5,89 @@
 
 #include <fcntl.h>
 
-cJSON *saved_state_load(const Agent *agent, const char *name)
+/* NULL if there is none from this boot. */
+static cJSON *load(const Agent *agent, const char *name)
 {
-    autofree char *path = xformat("%s/%s.json", agent->run_dir, name);
+    autofree char *path = xformat("%s/%s", agent->run_dir, name);
     autobuf Buf text = {0};
     autojson cJSON *state =
         file_read_at(AT_FDCWD, path, 1 << 20, &text) == 0 ? json_parse(text.data, text.length) : NULL;
-    return streq(json_text(state, "bootID"), agent->boot_id) ? TAKE(state) : NULL;
+    return streq(json_text(state, "bootID"), agent->core.boot_id) ? TAKE(state) : NULL;
 }
 
-void saved_state_save(const Agent *agent, const char *name, cJSON *state)
+static void save(const Agent *agent, const char *name, cJSON *state)
 {
-    json_put_text(state, "bootID", agent->boot_id);
-    autofree char *path = xformat("%s/%s.json", agent->run_dir, name), *text = json_print(state);
+    json_put_text(state, "bootID", agent->core.boot_id);
+    autofree char *path = xformat("%s/%s", agent->run_dir, name), *text = json_print(state);
     int r = file_replace(path, text);
     if (r < 0)
         log_warning("%s: %s; a restart of the agent would start afresh", path, strerror(-r));
+}
+
+void saved_state_write_kubelet(const Agent *agent)
+{
+    const KubeletWatch *watch = &agent->core.kubelet;
+    autojson cJSON *state = cJSON_CreateObject();
+    json_put_text(state, "unit", agent->settings.unit);
+    json_put_text(state, "healthz", agent->settings.healthz);
+    json_put_text(state, "process", agent->settings.process);
+    json_put_flag(state, "seen", watch->on_disk.seen);
+    json_put_flag(state, "unitIsRight", watch->on_disk.unit_is_right);
+    json_put_flag(state, "healthzWorks", watch->on_disk.healthz_works);
+    json_put_int(state, "answeredPid", watch->on_disk.answered_pid);
+    json_put_flag(state, "lossAnnounced", watch->loss_announced);
+    save(agent, "kubelet.json", state);
+}
+
+/* What was learnt under other settings proves nothing about these. */
+static void restore_kubelet(Agent *agent)
+{
+    const AgentSettings *settings = &agent->settings;
+    KubeletWatch *watch = &agent->core.kubelet;
+    autojson cJSON *state = load(agent, "kubelet.json");
+    watch->loss_announced = json_flag(state, "lossAnnounced");
+    if (streq(json_text(state, "unit"), settings->unit) &&
+        streq(json_text(state, "healthz"), settings->healthz) &&
+        streq(json_text(state, "process"), settings->process))
+        watch->kubelet.saved = (KubeletSaved){.seen = json_flag(state, "seen"),
+                                              .unit_is_right = json_flag(state, "unitIsRight"),
+                                              .healthz_works = json_flag(state, "healthzWorks"),
+                                              .answered_pid = (int)json_int(state, "answeredPid", 0)};
+}
+
+void saved_state_write_stops(const Agent *agent)
+{
+    autojson cJSON *state = cJSON_CreateObject();
+    cJSON *pods = json_put_object(state, "pods");
+    MAP_EACH (const Stop, stop, &agent->core.stops.by_uid) {
+        if (stop->progress.began_at == NEVER)
+            continue;
+        cJSON *entry = cJSON_AddObjectToObject(pods, stop_cursor.key);
+        json_put_int(entry, "beganAt", stop->progress.began_at);
+        json_put_flag(entry, "stopped", stop->progress.stopped);
+        cJSON *signalled = json_put_array(entry, "signalled");
+        for (size_t i = 0; i < stop->signalled_count; i++)
+            cJSON_AddItemToArray(signalled, cJSON_CreateString(stop->signalled[i].id));
+    }
+    save(agent, "stops.json", state);
+}
+
+static void restore_stops(Agent *agent)
+{
+    autojson cJSON *state = load(agent, "stops.json");
+    JSON_EACH (entry, state, "pods") {
+        if (!entry->string)
+            continue;
+        Stop *stop = stops_entry(&agent->core.stops, entry->string);
+        stop->progress.began_at = json_int(entry, "beganAt", NEVER);
+        stop->progress.stopped = json_flag(entry, "stopped");
+        JSON_EACH (id, entry, "signalled")
+            stops_note_signalled(&agent->core.stops, entry->string, json_text(id, ""));
+    }
+}
+
+void saved_state_restore(Agent *agent)
+{
+    restore_kubelet(agent);
+    restore_stops(agent);
 }

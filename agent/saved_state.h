@@ -1,7 +1,8 @@
 /* Small files beside the socket, from which a restarted agent resumes. They count only within one boot. */
 #pragma once
 
-#include "agent/agent.h"
+#include "agent/context.h"
 
-cJSON *saved_state_load(const Agent *agent, const char *name); /* NULL if there is none */
-void saved_state_save(const Agent *agent, const char *name, cJSON *state);
+void saved_state_restore(Agent *agent);
+void saved_state_write_kubelet(const Agent *agent);
+void saved_state_write_stops(const Agent *agent);

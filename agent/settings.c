@@ -3,6 +3,7 @@
 #include "common/base/text.h"
 #include "common/base/yaml.h"
 #include "common/io/address.h"
+#include "common/io/file.h"
 
 #include <grp.h>
 #include <unistd.h>
@@ -80,8 +81,8 @@ static const Setting TABLE[] = {
     {"cgroupRoot", parse_path, FIELD(cgroup_root)},
     {"hooksDir", parse_path, FIELD(hooks_dir)},
     {"hookTimeout", setting_duration, FIELD(hook_timeout), 100, MINUTES(10)},
-    {"shutdownDelay", setting_duration, FIELD(shutdown_delay), 0, MINUTES(1)},
-    {"stopTimeout", setting_duration, FIELD(stop_timeout), SECONDS(1), MINUTES(1)},
+    {"shutdownDelay", setting_duration, FIELD(shutdown.delay), 0, MINUTES(1)},
+    {"stopTimeout", setting_duration, FIELD(shutdown.stop_timeout), SECONDS(1), MINUTES(1)},
     {"socket", parse_path, FIELD(socket), 1, 100},
     {"socketGroup", parse_group, FIELD(socket_group), 0, INT32_MAX},
     {"metricsAddress", setting_address, FIELD(metrics_address)},
@@ -101,8 +102,7 @@ int agent_settings_from_tree(const char *path, const cJSON *tree, AgentSettings 
         .metrics_address = "127.0.0.1:9478",
         .socket_group = -1,
         .hook_timeout = SECONDS(10),
-        .shutdown_delay = SECONDS(5),
-        .stop_timeout = SECONDS(5),
+        .shutdown = DEFAULT_SHUTDOWN_RULES,
         .ebpf = true,
         .stop_pods = true,
     };

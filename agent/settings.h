@@ -2,6 +2,7 @@
 #pragma once
 
 #include "agent/core/kubelet_state.h"
+#include "agent/core/shutdown.h"
 #include "common/io/config.h"
 
 #define AGENT_CONFIG "/etc/lifeboat/agent.yaml"
@@ -15,7 +16,8 @@ typedef struct {
     char hooks_dir[SETTING_TEXT_SIZE], cgroup_root[SETTING_TEXT_SIZE];
     char socket[SETTING_TEXT_SIZE], metrics_address[SETTING_TEXT_SIZE];
     int socket_group; /* -1 for none */
-    Millis hook_timeout, shutdown_delay, stop_timeout;
+    Millis hook_timeout;
+    ShutdownRules shutdown;
     bool ebpf, stop_pods;
 } AgentSettings;
 

@@ -3,6 +3,7 @@
 
 #include <linux/types.h>
 
+#define TRACE_MAX_FOLLOWED 1024
 #define TRACE_COMM_SIZE 16
 #define TRACE_CGROUP_DEPTH 5      /* QoS class, pod, container, and two that the container made itself */
 #define TRACE_CGROUP_NAME_SIZE 96 /* cri-containerd-ID.scope has 85 */

@@ -75,10 +75,10 @@ struct css_set {
     struct cgroup_subsys_state *subsys[1];
 };
 
-struct pending_struct {
+struct task_struct {
     int exit_code;
     int tgid;
-    struct pending_struct *real_parent, *group_leader;
+    struct task_struct *real_parent, *group_leader;
     struct pid *thread_pid;
     char comm[16];
     struct signal_struct *signal;

@@ -26,7 +26,7 @@ struct {
 /* The kubelet, and the main processes of containers that have no pid namespace of their own. */
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
-    __uint(max_entries, 1024);
+    __uint(max_entries, TRACE_MAX_FOLLOWED);
     __type(key, __u32);
     __type(value, __u8);
 } followed SEC(".maps");
@@ -67,30 +67,30 @@ static __always_inline void *untyped(void *pointer)
 
 /* Turns most tasks away with plain loads: `identify` needs helper calls, and each costs more than all of
  * this. A pid 1 has its parent in an outer namespace, and a tgid is our pid only in the host's. */
-static __always_inline bool is_bystander(struct pending_struct *pending)
+static __always_inline bool is_bystander(struct task_struct *task)
 {
-    struct pending_struct *leader = pending->group_leader;
-    __u32 pid = pending->tgid;
+    struct task_struct *leader = task->group_leader;
+    __u32 pid = task->tgid;
     return pid_namespace == PROC_PID_INIT_INO &&
            leader->thread_pid->level == leader->real_parent->thread_pid->level &&
            !bpf_map_lookup_elem(&followed, &pid);
 }
 
-static __always_inline __u32 identify(struct pending_struct *pending, bool *is_main)
+static __always_inline __u32 identify(struct task_struct *task, bool *is_main)
 {
-    struct pending_struct *leader = pending->group_leader;
+    struct task_struct *leader = task->group_leader;
     bool is_init = false;
     __u32 pid = local_pid(BPF_CORE_READ(leader, thread_pid), leader->thread_pid->level, &is_init);
     /* A container can make pid namespaces of its own, but then the parent is in the same cgroup. */
-    *is_main = pid && ((is_init && leader->real_parent->cgroups != pending->cgroups) ||
+    *is_main = pid && ((is_init && leader->real_parent->cgroups != task->cgroups) ||
                        bpf_map_lookup_elem(&followed, &pid));
     return pid;
 }
 
 /* By way of the memory controller, which every Kubernetes node has, under cgroup v1 and v2 alike. */
-static __always_inline void read_cgroup(struct pending_struct *pending, struct trace_event *event)
+static __always_inline void read_cgroup(struct task_struct *task, struct trace_event *event)
 {
-    struct css_set *set = BPF_CORE_READ(pending, cgroups);
+    struct css_set *set = BPF_CORE_READ(task, cgroups);
     struct cgroup_subsys_state *state = 0;
     __u64 slot = bpf_core_enum_value(enum cgroup_subsys_id, memory_cgrp_id);
     bpf_probe_read_kernel(&state, sizeof(void *),
@@ -104,7 +104,7 @@ static __always_inline void read_cgroup(struct pending_struct *pending, struct t
     }
 }
 
-static __always_inline struct trace_event *begin_event(enum trace_kind kind, struct pending_struct *pending,
+static __always_inline struct trace_event *begin_event(enum trace_kind kind, struct task_struct *task,
                                                        __u32 pid)
 {
     struct trace_event *event = bpf_ringbuf_reserve(&events, sizeof *event, 0);
@@ -116,8 +116,8 @@ static __always_inline struct trace_event *begin_event(enum trace_kind kind, str
     event->time_ns = bpf_ktime_get_ns();
     event->kind = kind;
     event->pid = pid;
-    event->pending = pending->signal->shared_pending.signal.sig[0];
-    read_cgroup(pending, event);
+    event->pending = task->signal->shared_pending.signal.sig[0];
+    read_cgroup(task, event);
     return event;
 }
 
@@ -125,25 +125,25 @@ static __always_inline struct trace_event *begin_event(enum trace_kind kind, str
 SEC("tp_btf/sched_process_exit")
 int on_exit(__u64 *arguments)
 {
-    struct pending_struct *pending = (void *)arguments[0];
-    struct signal_struct *signal = pending->signal;
+    struct task_struct *task = (void *)arguments[0];
+    struct signal_struct *signal = task->signal;
     if (signal->live.counter != 0)
         return 0;
-    __u32 status = signal->flags & SIGNAL_GROUP_EXIT ? signal->group_exit_code : pending->exit_code;
+    __u32 status = signal->flags & SIGNAL_GROUP_EXIT ? signal->group_exit_code : task->exit_code;
     bool is_main, oom_killed = status == SIGKILL && BPF_CORE_READ(signal, oom_mm);
-    if (!oom_killed && is_bystander(pending))
+    if (!oom_killed && is_bystander(task))
         return 0;
-    __u32 pid = identify(pending, &is_main);
+    __u32 pid = identify(task, &is_main);
     if (!pid || (!is_main && !oom_killed))
         return 0;
 
-    struct trace_event *event = begin_event(is_main ? TRACE_EXIT : TRACE_OOM_OTHER, pending, pid);
+    bpf_map_delete_elem(&followed, &pid); /* also if the ring has no room for the event */
+    struct trace_event *event = begin_event(is_main ? TRACE_EXIT : TRACE_OOM_OTHER, task, pid);
     if (!event)
         return 0;
     event->wait_status = status;
     event->oom_killed = oom_killed;
     bpf_ringbuf_submit(event, 0);
-    bpf_map_delete_elem(&followed, &pid);
     return 0;
 }
 
@@ -155,9 +155,9 @@ static __always_inline int origin_of(const struct siginfo_head *info)
     return code;
 }
 
-static __always_inline bool reported_lately(struct pending_struct *pending, __u32 signal, bool inside)
+static __always_inline bool reported_lately(struct task_struct *task, __u32 signal, bool inside)
 {
-    __u64 key = (__u64)pending->tgid << 32 | signal << 1 | inside, now = bpf_ktime_get_ns();
+    __u64 key = (__u64)task->tgid << 32 | signal << 1 | inside, now = bpf_ktime_get_ns();
     const __u64 *then = bpf_map_lookup_elem(&reported, &key);
     if (then && now - *then < (inside ? 60 : 1) * SECOND_NS)
         return true;
@@ -165,48 +165,47 @@ static __always_inline bool reported_lately(struct pending_struct *pending, __u3
     return false;
 }
 
-static __always_inline enum trace_disposition disposition_of(struct pending_struct *pending, __u32 signal,
+static __always_inline enum trace_disposition disposition_of(struct task_struct *task, __u32 signal,
                                                              int result)
 {
-    struct sighand_struct *handlers = BPF_CORE_READ(pending, sighand);
+    struct sighand_struct *handlers = BPF_CORE_READ(task, sighand);
     struct k_sigaction *action = (void *)handlers + bpf_core_field_offset(handlers->action) +
                                  (__u64)(signal - 1) * bpf_core_type_size(struct k_sigaction);
     __u64 handler = (__u64)BPF_CORE_READ(action, sa.sa_handler), bit = 1ULL << ((signal - 1) & 63);
     if (result == TRACE_SIGNAL_IGNORED)
         return handler == SIG_IGN ? TRACE_IGNORED : TRACE_NO_HANDLER;
-    if (pending->blocked.sig[0] & bit)
+    if (task->blocked.sig[0] & bit)
         return TRACE_BLOCKED;
     /* real_blocked is set while the process waits in sigwait, as tini does. */
-    return handler > SIG_IGN || pending->real_blocked.sig[0] & bit ? TRACE_HANDLED : TRACE_DEFAULT;
+    return handler > SIG_IGN || task->real_blocked.sig[0] & bit ? TRACE_HANDLED : TRACE_DEFAULT;
 }
 
 SEC("tp_btf/signal_generate")
 int on_signal(__u64 *arguments)
 {
     __u32 signal = arguments[0];
-    struct pending_struct *pending = (void *)arguments[2];
+    struct task_struct *task = (void *)arguments[2];
     bool is_main, sender_is_init;
-    if (signal == SIGCHLD || signal == SIGURG || is_bystander(pending)) /* Go preempts itself with SIGURG */
+    if (signal == SIGCHLD || signal == SIGURG || is_bystander(task)) /* Go preempts itself with SIGURG */
         return 0;
-    __u32 pid = identify(pending, &is_main);
+    __u32 pid = identify(task, &is_main);
     if (!is_main)
         return 0;
 
     /* A timer's or a fault's signal has no sender: the current task is whoever was interrupted. */
     int origin = origin_of(untyped((void *)arguments[1]));
     bool from_kernel = origin != SI_USER && origin != SI_QUEUE && origin != SI_TKILL;
-    struct pending_struct *sender = (void *)bpf_get_current_task();
-    bool inside = !from_kernel && BPF_CORE_READ(sender, cgroups) == BPF_CORE_READ(pending, cgroups);
+    struct task_struct *sender = (void *)bpf_get_current_task();
+    bool inside = !from_kernel && BPF_CORE_READ(sender, cgroups) == BPF_CORE_READ(task, cgroups);
     bool ends_it = signal == SIGTERM || signal == SIGINT || signal == SIGQUIT || signal == SIGKILL;
-    if ((from_kernel && signal != SIGKILL) || (inside && !ends_it) ||
-        reported_lately(pending, signal, inside))
+    if ((from_kernel && signal != SIGKILL) || (inside && !ends_it) || reported_lately(task, signal, inside))
         return 0;
 
-    struct trace_event *event = begin_event(TRACE_SIGNAL, pending, pid);
+    struct trace_event *event = begin_event(TRACE_SIGNAL, task, pid);
     if (!event)
         return 0;
     event->signal = signal;
-    event->disposition = disposition_of(pending, signal, (int)arguments[4]);
+    event->disposition = disposition_of(task, signal, (int)arguments[4]);
     event->from_kernel = from_kernel;
     event->from_inside = inside;
     if (!from_kernel) {

@@ -2,6 +2,7 @@
 
 #include "common/api/names.h"
 #include "common/io/address.h"
+#include "common/io/file.h"
 
 #include <stdio.h>
 #include <unistd.h>

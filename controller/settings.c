@@ -2,6 +2,7 @@
 
 #include "common/base/text.h"
 #include "common/base/yaml.h"
+#include "common/io/file.h"
 
 #include <ctype.h>
 

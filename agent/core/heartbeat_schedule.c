@@ -20,13 +20,22 @@ static Millis period_of(const HeartbeatSchedule *schedule)
     return schedule->troubled ? MIN(schedule->period, TROUBLED_PERIOD) : schedule->period;
 }
 
+void schedule_hurry(HeartbeatSchedule *schedule)
+{
+    schedule->changed = true;
+    schedule->not_before = LONG_AGO;
+}
+
 void schedule_set_period(HeartbeatSchedule *schedule, Millis period)
 {
-    if (period < schedule->period) {
-        schedule->changed = true;
-        schedule->not_before = LONG_AGO;
-    }
+    if (period < schedule->period)
+        schedule_hurry(schedule);
     schedule->period = period;
+}
+
+bool schedule_is_fast(const HeartbeatSchedule *schedule)
+{
+    return schedule->period <= LONGEST_FAST_PERIOD;
 }
 
 void schedule_note_change(HeartbeatSchedule *schedule, bool troubled)

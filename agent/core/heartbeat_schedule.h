@@ -17,9 +17,11 @@ typedef struct {
 void schedule_init(HeartbeatSchedule *schedule, Random random);
 void schedule_set_period(HeartbeatSchedule *schedule, Millis period);
 void schedule_note_change(HeartbeatSchedule *schedule, bool troubled);
+void schedule_hurry(HeartbeatSchedule *schedule); /* the next is due now, whatever failed before */
+bool schedule_is_fast(const HeartbeatSchedule *schedule);
 
 Millis schedule_due_at(const HeartbeatSchedule *schedule); /* NEVER while one is in flight */
 
-/* A beat leaves now, with `pulse->sequence`. Returns its timeout. */
+/* A beat leaves now, with `schedule->sequence`. Returns its timeout. */
 Millis schedule_send(HeartbeatSchedule *schedule, Millis now);
 void schedule_answered(HeartbeatSchedule *schedule, bool stored, Millis retry_after, Millis now);

@@ -24,17 +24,15 @@ KubeletExit kubelet_exit_of(const struct trace_event *event, const SignalRecord 
     return exit;
 }
 
-cJSON *kubelet_exit_describe(const KubeletExit *exit)
+ExitStatus kubelet_exit_status(const KubeletExit *exit)
 {
-    cJSON *json = cJSON_CreateObject();
+    ExitStatus status = {.time = exit->wall_time, .code = NO_EXIT_CODE, .oom_killed = exit->oom_killed};
     autobuf Buf summary = {0};
-    json_put_text(json, "time", timestamp_text(exit->wall_time).text);
-    json_put_flag(json, "oomKilled", exit->oom_killed);
     buf_printf(&summary, "the kubelet %s", exit->known ? exit_text(exit->wait_status).text : "exited");
     if (exit->known && WIFSIGNALED(exit->wait_status))
-        json_put_text(json, "signal", signal_text(WTERMSIG(exit->wait_status)).text);
+        COPY(status.signal, signal_text(WTERMSIG(exit->wait_status)).text);
     else if (exit->known)
-        json_put_int(json, "code", WEXITSTATUS(exit->wait_status));
+        status.code = WEXITSTATUS(exit->wait_status);
 
     if (exit->oom_killed) {
         buf_printf(&summary, " from the OOM killer");
@@ -42,10 +40,10 @@ cJSON *kubelet_exit_describe(const KubeletExit *exit)
         if (!WIFSIGNALED(exit->wait_status))
             buf_printf(&summary, " after %s", signal_text(exit->signal.signal).text);
         buf_printf(&summary, " from %s (pid %d)", exit->signal.sender, exit->signal.sender_pid);
-        json_put_text(json, "sender.signal", signal_text(exit->signal.signal).text);
-        json_put_int(json, "sender.pid", exit->signal.sender_pid);
-        json_put_text(json, "sender.command", exit->signal.sender);
+        COPY(status.sender.signal, signal_text(exit->signal.signal).text);
+        COPY(status.sender.command, exit->signal.sender);
+        status.sender.pid = exit->signal.sender_pid;
     }
-    json_put_text(json, "summary", buf_text(&summary));
-    return json;
+    COPY(status.summary, buf_text(&summary));
+    return status;
 }

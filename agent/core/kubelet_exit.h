@@ -2,6 +2,7 @@
 #pragma once
 
 #include "agent/core/pod_history.h"
+#include "common/api/report_status.h"
 
 typedef struct {
     int64_t wall_time; /* 0 if there was no exit yet */
@@ -14,4 +15,4 @@ typedef struct {
 /* `event` is NULL if the exit was not traced. */
 KubeletExit kubelet_exit_of(const struct trace_event *event, const SignalRecord *last_signal, Millis now,
                             int64_t wall_time);
-cJSON *kubelet_exit_describe(const KubeletExit *exit);
+ExitStatus kubelet_exit_status(const KubeletExit *exit);

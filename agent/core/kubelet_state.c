@@ -20,7 +20,9 @@ void kubelet_note_process(Kubelet *kubelet, int pid, bool in_unit, Millis now)
 {
     kubelet->pid = pid;
     kubelet->found_at = now;
+    kubelet->down_since = NEVER;
     kubelet->probe = PROBE_NONE;
+    kubelet->has_answered = false;
     kubelet->answering_since = kubelet->silent_since = NEVER;
     kubelet->saved.seen = true;
     kubelet->saved.unit_is_right = in_unit;
@@ -30,6 +32,7 @@ void kubelet_note_exit(Kubelet *kubelet, Millis now)
 {
     kubelet->pid = kubelet->saved.answered_pid = 0;
     kubelet->probe = PROBE_NONE;
+    kubelet->has_answered = false;
     kubelet->answering_since = kubelet->silent_since = NEVER;
     kubelet->first_exit_at = MIN(kubelet->first_exit_at, now);
     kubelet->exits++;
@@ -38,6 +41,8 @@ void kubelet_note_exit(Kubelet *kubelet, Millis now)
 void kubelet_note_unit(Kubelet *kubelet, UnitState unit)
 {
     kubelet->unit = unit;
+    if (unit != UNIT_DOWN)
+        kubelet->down_since = NEVER;
 }
 
 void kubelet_note_probe(Kubelet *kubelet, Probe probe, Millis now)
@@ -49,9 +54,15 @@ void kubelet_note_probe(Kubelet *kubelet, Probe probe, Millis now)
                           : MIN(kubelet->silent_since, now - (probe == PROBE_FAILED ? PROBE_TIMEOUT : 0));
     kubelet->answering_since = probe == PROBE_OK ? MIN(kubelet->answering_since, now) : NEVER;
     if (probe == PROBE_OK && kubelet->pid) {
-        kubelet->saved.healthz_works = true;
+        kubelet->has_answered = kubelet->saved.healthz_works = true;
         kubelet->saved.answered_pid = kubelet->pid;
     }
+}
+
+void kubelet_note_blind_spell(Kubelet *kubelet)
+{
+    kubelet->has_answered &= kubelet->silent_since == NEVER;
+    kubelet->silent_since = NEVER;
 }
 
 static void forget_exits(Kubelet *kubelet)
@@ -118,8 +129,13 @@ static KubeletView after_first_answer(Kubelet *k, const KubeletRules *rules, Mil
                        "the process runs, but healthz has gone silent", now);
     if (k->crash_looping)
         return lost_at(KUBELET_RESTARTING, now, "the process answers, but has been in a crash loop", now);
-    return (KubeletView){KUBELET_HEALTHY, .evidence = "the process runs and healthz answers",
-                         .recheck_at = MIN(k->silent_since + rules->hung_after / 2, NEVER)};
+    /* An earlier agent heard it answer, but it may have hung since. */
+    KubeletView view =
+        k->has_answered
+            ? (KubeletView){.state = KUBELET_HEALTHY, .evidence = "the process runs and healthz answers"}
+            : unknown("the process runs, but has not answered since the agent started");
+    view.recheck_at = MIN(k->silent_since + rules->hung_after / 2, NEVER);
+    return view;
 }
 
 KubeletView kubelet_verdict(Kubelet *k, const KubeletRules *rules, Millis now)

@@ -1,9 +1,8 @@
-/* When a kubelet counts as lost, from what its node can see. Nothing in this folder does I/O or reads a
- * clock. */
+/* When a kubelet counts as lost, from what its node can see. */
 #pragma once
 
+#include "agent/core/systemd_view.h"
 #include "common/api/names.h"
-#include "common/base/base.h"
 
 typedef struct {
     Millis stopped_after; /* down, with no start pending */
@@ -13,14 +12,6 @@ typedef struct {
 } KubeletRules;
 
 extern const KubeletRules DEFAULT_KUBELET_RULES;
-
-typedef enum {
-    UNIT_UNKNOWN, /* no systemd to ask, or no such unit */
-    UNIT_ACTIVE,
-    UNIT_STARTING, /* or a start is queued */
-    UNIT_RETRYING, /* systemd is waiting to restart it */
-    UNIT_DOWN,     /* or told to stop, with no start pending */
-} UnitState;
 
 typedef enum {
     PROBE_NONE,
@@ -44,7 +35,8 @@ typedef struct {
     int pid; /* 0 if there is no process */
     Millis found_at;
     UnitState unit;
-    Probe probe; /* the last */
+    Probe probe;       /* the last */
+    bool has_answered; /* this process, since this agent started */
     Millis answering_since, silent_since;
     Millis down_since, first_exit_at;
     unsigned exits; /* since it was last stable */
@@ -54,7 +46,7 @@ typedef struct {
 typedef struct {
     KubeletState state;
     bool lost;
-    bool may_stop_pods;   /* lost, and not even trying: only then may pods be stopped in its place */
+    bool may_stop_pods;   /* it is lost, and no new process is starting */
     const char *evidence; /* a constant */
     Millis recheck_at;    /* when time alone could change this */
 } KubeletView;
@@ -66,5 +58,8 @@ void kubelet_note_exit(Kubelet *kubelet, Millis now);
 void kubelet_note_unit(Kubelet *kubelet, UnitState unit);
 void kubelet_note_probe(Kubelet *kubelet, Probe probe, Millis now);
 
-/* Call it after each note, and at `recheck_at`. */
+/* Nobody probed for a while, so a silence that was running proves nothing and starts again. */
+void kubelet_note_blind_spell(Kubelet *kubelet);
+
+/* Call it after notes, and at `recheck_at`. */
 KubeletView kubelet_verdict(Kubelet *kubelet, const KubeletRules *rules, Millis now);

@@ -42,8 +42,11 @@ static void drop_oldest(PodHistory *history)
 
 PodRecord *history_pod(PodHistory *history, const char *key, Millis now)
 {
-    PodRecord wanted = {
-        .first_seen_at = now, .terminating_since = NEVER, .gone_at = NEVER, .grace = SECONDS(30)};
+    PodRecord wanted = {.first_seen_at = now,
+                        .terminating_since = NEVER,
+                        .gone_at = NEVER,
+                        .event_at = LONG_AGO,
+                        .grace = SECONDS(30)};
     COPY(wanted.key, key);
     PodRecord *pod = map_get(&history->pods, wanted.key);
     if (pod)

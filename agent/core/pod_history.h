@@ -29,7 +29,7 @@ typedef struct {
     Millis oom_at, exit_at;
     int wait_status;
     bool exit_traced; /* or else the API told us */
-    bool end_announced, followed, bundle_read;
+    bool stop_is_news, end_announced, followed, bundle_read;
 } Container;
 
 typedef struct {
@@ -40,7 +40,8 @@ typedef struct {
     bool in_api, finished, restarts, shares_pids, protected;
     Millis first_seen_at, terminating_since, gone_at;
     Millis grace;
-    bool released; /* only finalizers keep it in the API */
+    Millis event_at; /* of the last Event about its endings */
+    bool released;   /* only finalizers keep it in the API */
     Container *containers;
     size_t container_count;
 } PodRecord;

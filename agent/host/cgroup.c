@@ -92,15 +92,23 @@ static int count_members(const char *folder, int depth, Census *census)
     return r;
 }
 
+static int by_pid(const void *a, const void *b)
+{
+    return ((const Member *)a)->pid - ((const Member *)b)->pid;
+}
+
 int cgroup_census(const char *pod_dir, Census *out)
 {
     Census census = {0};
     int r = count_members(pod_dir, 0, &census);
-    if (r < 0)
+    if (r < 0) {
         census_free(&census);
-    else
-        *out = census;
-    return r;
+        return r;
+    }
+    if (census.count)
+        qsort(census.members, census.count, sizeof(Member), by_pid);
+    *out = census;
+    return 0;
 }
 
 void census_free(Census *census)
@@ -111,10 +119,9 @@ void census_free(Census *census)
 
 static bool is_member(const Census *census, const char *container, int pid)
 {
-    for (size_t i = 0; i < census->count; i++)
-        if (census->members[i].pid == pid && streq(census->members[i].container, container))
-            return true;
-    return false;
+    const Member *member =
+        bsearch(&(Member){.pid = pid}, census->members, census->count, sizeof(Member), by_pid);
+    return member && streq(member->container, container);
 }
 
 int census_main_process(const Census *census, const char *container)

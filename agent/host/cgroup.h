@@ -10,7 +10,7 @@ typedef struct {
 } Member;
 
 typedef struct {
-    Member *members;
+    Member *members; /* in the order of their pids */
     size_t count;
 } Census;
 

@@ -2,55 +2,63 @@
 
 #include "agent/host/oci_bundle.h"
 #include "agent/host/proc.h"
-#include "common/base/text.h"
 
-#include <signal.h>
+typedef struct {
+    RunningContainer container;
+    bool sandbox;
+} Known;
 
-const RunningContainer *pod_containers_find(const PodContainers *running, const char *id)
+static Known *learn(const Member *member)
 {
-    for (size_t i = 0; i < running->count; i++)
-        if (streq(running->entries[i].id, id))
-            return &running->entries[i];
-    return NULL;
-}
-
-static void add_container(PodContainers *running, const Member *member, const cJSON *containers)
-{
-    Bundle bundle = {.sandbox = false};
+    Known *known = NEW(Known);
+    Bundle bundle;
     ProcStat stat;
-    const cJSON *listed = json_find(containers, "id", member->container);
-    if (!bundle_read(member->container, &bundle))
-        bundle.sandbox = !listed && proc_stat(member->pid, &stat) == 0 && streq(stat.comm, "pause");
-    if (bundle.sandbox)
-        return;
-    if (!listed) /* it was restarted, and the API was never told */
-        listed = json_find(containers, "name", bundle.name);
-
-    RunningContainer *entry = APPEND(running->entries, running->count);
-    int wanted = signal_parse(json_text(listed, "stopSignal"));
-    COPY(entry->id, member->container);
-    entry->stop_signal = wanted ? wanted : bundle.stop_signal ? bundle.stop_signal : SIGTERM;
-    entry->sidecar = json_flag(listed, "sidecar");
-    for (const cJSON *other = json_first(containers, ""); other && other != listed; other = other->next)
-        entry->rank++;
+    COPY(known->container.id, member->container);
+    if (bundle_read(member->container, &bundle)) {
+        known->sandbox = bundle.sandbox;
+        known->container.stop_signal = bundle.stop_signal;
+        COPY(known->container.name, bundle.name);
+    } else {
+        known->container.maybe_sandbox = proc_stat(member->pid, &stat) == 0 && streq(stat.comm, "pause");
+    }
+    return known;
 }
 
-void pod_containers_read(const char *cgroup_root, const char *key, const cJSON *containers,
-                         PodContainers *out)
+static void add_container(PodCgroup *cgroup, const Member *member)
 {
-    *out = (PodContainers){.folder = cgroup_find_pod(cgroup_root, key)};
-    if (out->folder && cgroup_census(out->folder, &out->census) < 0)
-        free(TAKE(out->folder));
-    for (size_t i = 0; i < out->census.count; i++) {
-        const Member *member = &out->census.members[i];
+    Known *known = map_get(&cgroup->known, member->container);
+    if (!known)
+        map_put(&cgroup->known, member->container, known = learn(member));
+    if (!known->sandbox)
+        *APPEND(cgroup->processes.containers, cgroup->processes.container_count) = known->container;
+}
+
+void pod_cgroup_read(PodCgroup *cgroup, const char *cgroup_root, const char *key)
+{
+    census_free(&cgroup->census);
+    free(cgroup->processes.containers);
+    if (!cgroup->folder)
+        cgroup->folder = cgroup_find_pod(cgroup_root, key);
+    if (cgroup->folder && cgroup_census(cgroup->folder, &cgroup->census) < 0)
+        free(TAKE(cgroup->folder));
+    cgroup->processes = (PodProcesses){cgroup->folder, cgroup->census.count};
+    for (size_t i = 0; i < cgroup->census.count; i++) {
+        const Member *member = &cgroup->census.members[i];
         if (*member->container && (i == 0 || !streq(member->container, member[-1].container)))
-            add_container(out, member, containers); /* a container's processes stand together */
+            add_container(cgroup, member); /* a container's processes stand together */
     }
 }
 
-void pod_containers_free(PodContainers *running)
+bool pod_cgroup_has_container(const PodCgroup *cgroup, const char *id)
 {
-    free(running->folder);
-    census_free(&running->census);
-    free(running->entries);
+    const Known *known = map_get(&cgroup->known, id);
+    return known && !known->sandbox && !known->container.maybe_sandbox;
+}
+
+void pod_cgroup_free(PodCgroup *cgroup)
+{
+    free(cgroup->folder);
+    census_free(&cgroup->census);
+    free(cgroup->processes.containers);
+    map_clear(&cgroup->known, free);
 }

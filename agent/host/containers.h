@@ -1,25 +1,20 @@
-/* The containers of a pod that have a process now, and how to stop each. */
+/* The containers of a pod that have a process now. */
 #pragma once
 
+#include "agent/core/stop_orders.h"
 #include "agent/host/cgroup.h"
-#include "common/base/json.h"
 
-typedef struct {
-    char id[CONTAINER_ID_SIZE];
-    int stop_signal;
-    bool sidecar;
-    int rank; /* in the order of starting */
-} RunningContainer;
-
+/* A zeroed one is ready. It remembers where the cgroup is and what each bundle says, so that reading it
+ * again touches only the pod's own cgroup. */
 typedef struct {
     char *folder; /* NULL if the pod's cgroup cannot be found or read */
     Census census;
-    RunningContainer *entries; /* without the sandbox */
-    size_t count;
-} PodContainers;
+    PodProcesses processes; /* its containers leave the sandbox out */
+    Map known;              /* by container id */
+} PodCgroup;
 
-/* `containers` is the list of a stop order, or NULL. */
-void pod_containers_read(const char *cgroup_root, const char *key, const cJSON *containers,
-                         PodContainers *out);
-void pod_containers_free(PodContainers *running);
-const RunningContainer *pod_containers_find(const PodContainers *running, const char *id);
+void pod_cgroup_read(PodCgroup *cgroup, const char *cgroup_root, const char *key);
+void pod_cgroup_free(PodCgroup *cgroup);
+
+/* Whether the id is one of the pod's containers, and not its sandbox. */
+bool pod_cgroup_has_container(const PodCgroup *cgroup, const char *id);

@@ -9,10 +9,13 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <malloc.h>
+#include <openssl/err.h>
+#include <openssl/pem.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <systemd/sd-daemon.h>
+#include <systemd/sd-id128.h>
 #include <unistd.h>
 
 int open_run_dir(const char *socket, char **dir, int *lock, Error *error)
@@ -101,27 +104,29 @@ void prepare_for_starvation(void)
 
 void read_boot_id(char out[UID_SIZE])
 {
-    autobuf Buf text = {0};
-    (void)file_read_at(AT_FDCWD, "/proc/sys/kernel/random/boot_id", LABEL_SIZE, &text);
-    format_text(out, UID_SIZE, "%.*s", (int)strcspn(buf_text(&text), "\n"), buf_text(&text));
+    sd_id128_t id;
+    *out = '\0';
+    if (sd_id128_get_boot(&id) >= 0)
+        format_text(out, UID_SIZE, SD_ID128_UUID_FORMAT_STR, SD_ID128_FORMAT_VAL(id));
 }
 
-/* The subject is system:node:NAME, and DER puts a string's length in the byte before it. */
+/* A kubelet's common name is system:node:NAME. */
 static bool name_in_certificate(const char *pem, char out[NAME_SIZE])
 {
-    static const char begin[] = "-----BEGIN CERTIFICATE-----", prefix[] = "system:node:";
-    const char *start = strstr(pem, begin);
-    autofree char *encoded =
-        start ? xformat("%.*s", (int)strcspn(start + strlen(begin), "-"), start + strlen(begin)) : NULL;
-    autobuf Buf der = {0};
-    if (!encoded || base64_decode(encoded, &der) < 0 || der.length == 0)
+    char common_name[2 * NAME_SIZE] = "";
+    BIO *text = BIO_new_mem_buf(pem, -1);
+    X509 *certificate = PEM_read_bio_X509(text, NULL, NULL, (char[]){""});
+    if (certificate)
+        X509_NAME_get_text_by_NID(X509_get_subject_name(certificate), NID_commonName, common_name,
+                                  sizeof common_name);
+    X509_free(certificate);
+    BIO_free(text);
+    ERR_clear_error(); /* or libcurl would take it for the cause of its next failure */
+    const char *name = after_prefix(common_name, "system:node:");
+    if (!name || !is_object_name(name))
         return false;
-    const char *subject = memmem(der.data + 1, der.length - 1, prefix, strlen(prefix));
-    size_t length = subject ? (unsigned char)subject[-1] : 0;
-    if (length <= strlen(prefix) || length > der.length - (size_t)(subject - der.data))
-        return false;
-    format_text(out, NAME_SIZE, "%.*s", (int)(length - strlen(prefix)), subject + strlen(prefix));
-    return is_object_name(out);
+    copy_text(out, NAME_SIZE, name);
+    return true;
 }
 
 void guess_node_name(const Buf *certificate, char out[NAME_SIZE])

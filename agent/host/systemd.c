@@ -1,6 +1,7 @@
 #include "agent/host/systemd.h"
 
 #include "agent/host/dbus.h"
+#include "common/io/file.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -12,6 +13,7 @@
 
 static const BusObject MANAGER = {"org.freedesktop.systemd1", "/org/freedesktop/systemd1",
                                   "org.freedesktop.systemd1.Manager"};
+static const BusObject BUS_ITSELF = {"org.freedesktop.DBus", "/org/freedesktop/DBus", "org.freedesktop.DBus"};
 static const BusObject LOGIND = {"org.freedesktop.login1", "/org/freedesktop/login1",
                                  "org.freedesktop.login1.Manager"};
 
@@ -25,7 +27,8 @@ struct Systemd {
     int lock;
     Timer poll;
     int exited_pid;
-    void (*exit_known)(void *user, int wait_status);
+    ExitKnown *exit_known;
+    void *exit_user;
     Callback *changed;
     void *user;
 };
@@ -152,18 +155,24 @@ static int on_prepare(sd_bus_message *signal, void *user, sd_bus_error *unused)
     return 0;
 }
 
-/* sd-bus cannot check a well-known sender itself, so a signal that any user addressed to us would match.
- * The bus checks the sender of a broadcast. */
-static int drop_addressed_signals(sd_bus_message *message, void *user, sd_bus_error *unused)
+static int filter_signals(sd_bus_message *message, void *user, sd_bus_error *unused)
 {
-    return sd_bus_message_is_signal(message, NULL, NULL) > 0 && sd_bus_message_get_destination(message);
+    /* sd-bus cannot check a well-known sender itself, so a signal that any user addressed to us would match.
+     * The bus checks the sender of a broadcast. */
+    if (sd_bus_message_is_signal(message, NULL, NULL) > 0 && sd_bus_message_get_destination(message))
+        return 1;
+    if (sd_bus_message_is_signal(message, MANAGER.interface, NULL) > 0)
+        systemd_refresh(user);
+    return 0;
 }
 
-static void match_jobs(Systemd *systemd, sd_bus *connection, const char *unit)
+/* JobNew and JobRemoved begin with a number, and sd-bus matches no argument that follows one. So the rule
+ * goes to the bus alone, and filter_signals takes what it lets through. */
+static void match_jobs(const Systemd *systemd, const char *unit)
 {
     autofree char *rule = xformat("type='signal',sender='%s',path='%s',interface='%s',arg2='%s'",
                                   MANAGER.service, MANAGER.path, MANAGER.interface, unit);
-    sd_bus_add_match_async(connection, NULL, rule, on_unit_signal, NULL, systemd);
+    bus_call(systemd->bus, &BUS_ITSELF, "AddMatch", NULL, NULL, "s", rule);
 }
 
 static void on_connection(void *user, sd_bus *connection)
@@ -177,13 +186,13 @@ static void on_connection(void *user, sd_bus *connection)
         publish(systemd);
         return;
     }
-    sd_bus_add_filter(connection, NULL, drop_addressed_signals, NULL);
+    sd_bus_add_filter(connection, NULL, filter_signals, systemd);
     sd_bus_match_signal_async(connection, NULL, MANAGER.service, systemd->unit_path, PROPERTIES,
                               "PropertiesChanged", on_unit_signal, NULL, systemd);
     sd_bus_match_signal_async(connection, NULL, LOGIND.service, LOGIND.path, LOGIND.interface,
                               "PrepareForShutdown", on_prepare, NULL, systemd);
-    match_jobs(systemd, connection, systemd->unit);
-    match_jobs(systemd, connection, SHUTDOWN_TARGET);
+    match_jobs(systemd, systemd->unit);
+    match_jobs(systemd, SHUTDOWN_TARGET);
     systemd_refresh(systemd);
 }
 
@@ -207,14 +216,16 @@ static int on_exit_properties(sd_bus_message *reply, void *user, sd_bus_error *u
         sd_bus_message_exit_container(reply);
     }
     if (code && pid == (uint32_t)systemd->exited_pid)
-        systemd->exit_known(systemd->user, code == CLD_EXITED ? (status & 0xff) << 8 : status);
+        systemd->exit_known(systemd->exit_user, systemd->exited_pid,
+                            code == CLD_EXITED ? (status & 0xff) << 8 : status);
     return 0;
 }
 
-void systemd_ask_exit(Systemd *systemd, int pid, void (*done)(void *user, int wait_status))
+void systemd_ask_exit(Systemd *systemd, int pid, ExitKnown *done, void *user)
 {
     systemd->exited_pid = pid;
     systemd->exit_known = done;
+    systemd->exit_user = user;
     bus_call(systemd->bus, &(BusObject){MANAGER.service, systemd->unit_path, PROPERTIES}, "GetAll",
              on_exit_properties, systemd, "s", "org.freedesktop.systemd1.Service");
 }
@@ -222,7 +233,7 @@ void systemd_ask_exit(Systemd *systemd, int pid, void (*done)(void *user, int wa
 void systemd_release_lock(Systemd *systemd)
 {
     close_pointer(&systemd->lock);
-    systemd->view.holds_lock = false;
+    publish(systemd);
 }
 
 const SystemdView *systemd_view(const Systemd *systemd)

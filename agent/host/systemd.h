@@ -1,19 +1,10 @@
 /* What systemd and logind say of the kubelet's unit and of a shutdown, and the lock that delays one. */
 #pragma once
 
-#include "agent/core/kubelet_state.h"
+#include "agent/core/systemd_view.h"
 #include "common/io/loop.h"
 
 typedef struct Systemd Systemd;
-
-typedef struct {
-    UnitState unit;
-    char unit_text[LABEL_SIZE]; /* "inactive (dead)" */
-    bool shutting_down;
-    bool holds_lock;
-    Millis lock_limit; /* logind's InhibitDelayMaxSec */
-    bool asking;       /* a refresh is under way */
-} SystemdView;
 
 Systemd *systemd_new(const char *unit, bool wants_lock, Callback *changed, void *user);
 void systemd_free(Systemd *systemd);
@@ -25,5 +16,7 @@ void systemd_refresh(Systemd *systemd);
 /* Lets a shutdown go on. The lock is taken again if that is called off. */
 void systemd_release_lock(Systemd *systemd);
 
+typedef void ExitKnown(void *user, int pid, int wait_status);
+
 /* How the unit's main process last ended, as a wait status. `done` does not run if systemd does not say. */
-void systemd_ask_exit(Systemd *systemd, int pid, void (*done)(void *user, int wait_status));
+void systemd_ask_exit(Systemd *systemd, int pid, ExitKnown *done, void *user);

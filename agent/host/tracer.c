@@ -1,5 +1,6 @@
 #include "agent/host/tracer.h"
 
+#include "agent/host/proc.h"
 #include "common/io/loop.h"
 
 #include "trace.skel.h"
@@ -108,11 +109,22 @@ void tracer_free(Tracer *tracer)
     free(tracer);
 }
 
-void tracer_follow(Tracer *tracer, int pid)
+int tracer_follow(Tracer *tracer, int pid, Error *error)
 {
-    if (tracer)
-        bpf_map_update_elem(bpf_map__fd(tracer->skeleton->maps.followed), &(__u32){(__u32)pid}, &(__u8){1},
-                            BPF_ANY);
+    ProcStat stat;
+    __u32 key = (__u32)pid;
+    if (!tracer)
+        return 0;
+    int map = bpf_map__fd(tracer->skeleton->maps.followed),
+        r = bpf_map_update_elem(map, &key, &(__u8){1}, BPF_ANY);
+    if (r < 0)
+        return error_set(error, r, "%s",
+                         r == -E2BIG ? "too many processes are followed already" : strerror(-r));
+    /* The kernel drops an entry at the exit. If that was before we made it, it would stay for the next pid.
+     */
+    if (proc_stat(pid, &stat) == -ESRCH)
+        bpf_map_delete_elem(map, &key);
+    return 0;
 }
 
 uint64_t tracer_lost_events(const Tracer *tracer)

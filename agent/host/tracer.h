@@ -14,7 +14,7 @@ int tracer_new(TraceHandler *handler, void *user, Tracer **out, Error *error);
 void tracer_free(Tracer *tracer);
 
 /* Also reports this process, although it is no container's pid 1. That ends with its exit. */
-void tracer_follow(Tracer *tracer, int pid);
+int tracer_follow(Tracer *tracer, int pid, Error *error);
 
 /* Delivers what is waiting now. */
 void tracer_drain(Tracer *tracer);

@@ -1,6 +1,7 @@
 #include "cli/audit/file.h"
 
 #include "common/base/text.h"
+#include "common/io/file.h"
 #include "common/io/log.h"
 #include "common/io/loop.h"
 

@@ -5,6 +5,7 @@
 #include "cli/doctor/doctor.h"
 #include "common/base/text.h"
 #include "common/io/address.h"
+#include "common/io/file.h"
 
 #include <systemd/sd-bus.h>
 #include <unistd.h>
@@ -108,7 +109,7 @@ static void check_systemd(cJSON *checks, const AgentSettings *settings)
     sd_bus_set_method_call_timeout(bus, BUS_TIMEOUT_US);
     doctor_note(checks, "dbus", CHECK_OK, NULL, "the system bus takes connections");
     check_unit(checks, bus, settings->unit);
-    check_shutdown_delay(checks, bus, settings->shutdown_delay);
+    check_shutdown_delay(checks, bus, settings->shutdown.delay);
 }
 
 static void check_process(cJSON *checks, const AgentSettings *settings)

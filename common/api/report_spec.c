@@ -80,11 +80,21 @@ bool report_spec_equal(const ReportSpec *a, const ReportSpec *b)
     return codec_equal(REPORT_SPEC_FIELDS, a, b);
 }
 
+StopOrder stop_order_copy(const StopOrder *order)
+{
+    StopOrder copy = *order;
+    codec_unshare(STOP_ORDER_FIELDS, &copy);
+    return copy;
+}
+
+void stop_order_free(StopOrder *order)
+{
+    codec_free(STOP_ORDER_FIELDS, order);
+}
+
 void report_spec_add_order(ReportSpec *spec, const StopOrder *order)
 {
-    StopOrder *copy = APPEND(spec->orders, spec->order_count);
-    *copy = *order;
-    codec_unshare(STOP_ORDER_FIELDS, copy);
+    *APPEND(spec->orders, spec->order_count) = stop_order_copy(order);
 }
 
 const StopOrder *report_spec_order(const ReportSpec *spec, const char *uid)

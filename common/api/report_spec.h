@@ -44,6 +44,9 @@ ReportSpec report_spec_copy(const ReportSpec *spec);
 void report_spec_free(ReportSpec *spec);
 bool report_spec_equal(const ReportSpec *a, const ReportSpec *b);
 
+StopOrder stop_order_copy(const StopOrder *order);
+void stop_order_free(StopOrder *order);
+
 void report_spec_add_order(ReportSpec *spec, const StopOrder *order);        /* copies it */
 const StopOrder *report_spec_order(const ReportSpec *spec, const char *uid); /* or NULL */
 bool report_spec_protects(const ReportSpec *spec, const char *uid);

@@ -2,27 +2,10 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <unistd.h>
 
 void free_pointer(void *pointer)
 {
     free(*(void **)pointer);
-}
-
-void close_pointer(int *fd)
-{
-    int saved = errno;
-    if (*fd >= 0)
-        close(*fd);
-    *fd = -1;
-    errno = saved;
-}
-
-int take_fd(int *fd)
-{
-    int taken = *fd;
-    *fd = -1;
-    return taken;
 }
 
 static void *must(void *memory)

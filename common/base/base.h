@@ -33,9 +33,7 @@ typedef int64_t Millis;
 
 #define AUTO(cleanup_function) __attribute__((cleanup(cleanup_function)))
 #define autofree AUTO(free_pointer)
-#define autoclose AUTO(close_pointer)
 void free_pointer(void *pointer);
-void close_pointer(int *fd); /* also sets it to -1 */
 
 /* Hands over ownership: yields the pointer and leaves NULL behind. */
 #define TAKE(pointer)                                                                                        \
@@ -44,7 +42,6 @@ void close_pointer(int *fd); /* also sets it to -1 */
         (pointer) = NULL;                                                                                    \
         taken_;                                                                                              \
     })
-int take_fd(int *fd); /* likewise, and leaves -1 */
 
 /* These abort when memory runs out. Every input is bounded and both daemons resume after a restart, so that
  * is safer than a path through each caller that no test would reach. */

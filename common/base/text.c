@@ -1,6 +1,8 @@
 #include "common/base/text.h"
 
 #include <ctype.h>
+#include <curl/curl.h>
+#include <openssl/evp.h>
 #include <signal.h>
 #include <time.h>
 
@@ -70,45 +72,29 @@ void escape_into(char *out, size_t size, const char *text)
 
 void url_encode(Buf *out, const char *text)
 {
-    for (const unsigned char *c = (const unsigned char *)text; *c; c++)
-        if (isalnum(*c) || strchr("-._~", *c))
-            buf_add(out, c, 1);
-        else
-            buf_printf(out, "%%%02X", *c);
+    char *encoded = curl_easy_escape(NULL, text, 0);
+    buf_printf(out, "%s", encoded);
+    curl_free(encoded);
 }
-
-static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 
 void base64_encode(Buf *out, const Buf *data)
 {
-    for (size_t i = 0; i < data->length; i += 3) {
-        size_t taken = MIN(data->length - i, 3);
-        uint32_t bits = 0;
-        for (size_t j = 0; j < 3; j++)
-            bits = bits << 8 | (j < taken ? (unsigned char)data->data[i + j] : 0);
-        for (size_t j = 0; j < 4; j++)
-            buf_add(out, j <= taken ? &alphabet[bits >> (18 - 6 * j) & 63] : "=", 1);
-    }
+    autofree unsigned char *text = xmalloc(EVP_ENCODE_LENGTH(data->length));
+    buf_add(out, text, (size_t)EVP_EncodeBlock(text, (const unsigned char *)data->data, (int)data->length));
 }
 
 int base64_decode(const char *text, Buf *out)
 {
-    uint32_t bits = 0;
-    int count = 0;
-    for (; *text && *text != '='; text++) {
-        const char *digit = strchr(alphabet, *text);
-        if (isspace((unsigned char)*text))
-            continue;
-        if (!digit)
-            return -EINVAL;
-        bits = bits << 6 | (uint32_t)(digit - alphabet);
-        count += 6;
-        if (count >= 8) {
-            count -= 8;
-            buf_add(out, &(unsigned char){(unsigned char)(bits >> count)}, 1);
-        }
-    }
-    return count == 6 || text[strspn(text, "= \t\r\n")] ? -EINVAL : 0;
+    int length = (int)strlen(text), body = 0, tail = 0;
+    autofree unsigned char *data = xmalloc(EVP_DECODE_LENGTH(length));
+    EVP_ENCODE_CTX *context = EVP_ENCODE_CTX_new();
+    EVP_DecodeInit(context);
+    bool valid = EVP_DecodeUpdate(context, data, &body, (const unsigned char *)text, length) >= 0 &&
+                 EVP_DecodeFinal(context, data + body, &tail) >= 0;
+    EVP_ENCODE_CTX_free(context);
+    if (valid)
+        buf_add(out, data, (size_t)body + (size_t)tail);
+    return valid ? 0 : -EINVAL;
 }
 
 int duration_parse(const char *text, Millis *out)

@@ -1,7 +1,6 @@
 #include "common/base/yaml.h"
 
 #include "common/base/map.h"
-#include "common/io/file.h"
 
 #include <yaml.h>
 
@@ -247,13 +246,6 @@ int yaml_parse(const char *name, const char *text, size_t length, cJSON **out, E
     yaml_parser_delete(&reader.parser);
     map_clear(&reader.anchors, free_json);
     return r;
-}
-
-int yaml_load(const char *path, cJSON **out, Error *error)
-{
-    autobuf Buf text = {0};
-    int r = file_read(path, YAML_MAX_BYTES, &text, error);
-    return r < 0 ? r : yaml_parse(path, buf_text(&text), text.length, out, error);
 }
 
 int yaml_flag(const cJSON *value, bool *out)

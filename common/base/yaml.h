@@ -10,7 +10,6 @@
 
 /* Errors begin with "NAME:LINE". An empty text gives an empty object. */
 int yaml_parse(const char *name, const char *text, size_t length, cJSON **out, Error *error);
-int yaml_load(const char *path, cJSON **out, Error *error);
 
 /* The line of a value, or of its key. */
 int yaml_line(const cJSON *value);

@@ -1,6 +1,7 @@
 #include "common/io/address.h"
 
 #include "common/base/text.h"
+#include "common/io/file.h"
 
 #include <arpa/inet.h>
 #include <sys/un.h>

@@ -77,3 +77,26 @@ int file_in_memory(const void *data, size_t length)
     lseek(fd, 0, SEEK_SET);
     return fd;
 }
+
+int yaml_load(const char *path, cJSON **out, Error *error)
+{
+    autobuf Buf text = {0};
+    int r = file_read(path, YAML_MAX_BYTES, &text, error);
+    return r < 0 ? r : yaml_parse(path, buf_text(&text), text.length, out, error);
+}
+
+void close_pointer(int *fd)
+{
+    int saved = errno;
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+    errno = saved;
+}
+
+int take_fd(int *fd)
+{
+    int taken = *fd;
+    *fd = -1;
+    return taken;
+}

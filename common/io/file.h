@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/base/buf.h"
+#include "common/base/yaml.h"
 
 /* Replaces the contents of `out`. -EFBIG past `limit` bytes. `dir` is a descriptor or AT_FDCWD. */
 int file_read_at(int dir, const char *path, size_t limit, Buf *out);
@@ -17,3 +18,9 @@ int file_replace(const char *path, const char *text);
 
 /* A descriptor of an anonymous file with these contents, positioned at its start. */
 int file_in_memory(const void *data, size_t length);
+
+int yaml_load(const char *path, cJSON **out, Error *error); /* as yaml_parse */
+
+#define autoclose AUTO(close_pointer)
+void close_pointer(int *fd); /* also sets it to -1 */
+int take_fd(int *fd);        /* as TAKE, and leaves -1 */

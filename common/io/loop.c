@@ -50,6 +50,12 @@ void timer_init(Timer *timer, Callback *fire, void *user)
     timer->watcher.data = timer;
 }
 
+void timer_init_step(Timer *timer, Callback *fire, void *user)
+{
+    timer_init(timer, fire, user);
+    ev_set_priority(&timer->watcher, EV_MINPRI);
+}
+
 void timer_after(Timer *timer, Millis delay)
 {
     timer_stop(timer);

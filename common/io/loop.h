@@ -19,6 +19,8 @@ typedef struct {
 } Timer;
 
 void timer_init(Timer *timer, Callback *fire, void *user);
+/* For a step: it fires after whatever else is ready, so that it never decides with news still unread. */
+void timer_init_step(Timer *timer, Callback *fire, void *user);
 void timer_after(Timer *timer, Millis delay);  /* fires once; replaces an earlier setting */
 void timer_within(Timer *timer, Millis delay); /* the same, unless it is already due sooner */
 void timer_at(Timer *timer, Millis moment);    /* NEVER stops it */

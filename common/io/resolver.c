@@ -1,6 +1,7 @@
 #include "common/io/resolver.h"
 
 #include "common/base/buf.h"
+#include "common/io/file.h"
 
 #include <netdb.h>
 #include <pthread.h>

@@ -1,6 +1,5 @@
 #include "common/kube/events.h"
 
-#include "common/base/map.h"
 #include "common/base/text.h"
 #include "common/io/log.h"
 
@@ -8,8 +7,7 @@
 #include <stdio.h>
 
 enum {
-    MAX_QUEUED = 1000,
-    MAX_KEYS = 1000
+    MAX_QUEUED = 1000
 };
 
 struct Recorder {
@@ -22,7 +20,6 @@ struct Recorder {
     unsigned failures;
     Random random;
     ThrottledWarning warning;
-    Map quiet_until; /* of Millis */
 };
 
 Subject pod_subject(const PodRef *pod)
@@ -111,20 +108,6 @@ void recorder_event(Recorder *recorder, const Subject *subject, bool warning, co
     send_next(recorder);
 }
 
-bool recorder_allows(Recorder *recorder, const char *key, Millis interval)
-{
-    Millis now = monotonic_clock();
-    MAP_EACH (Millis, until, &recorder->quiet_until)
-        if (*until <= now)
-            free(map_remove(&recorder->quiet_until, until_cursor.key));
-    if (map_get(&recorder->quiet_until, key) || map_count(&recorder->quiet_until) >= MAX_KEYS)
-        return false;
-    Millis *until = NEW(Millis);
-    *until = now + interval;
-    map_put(&recorder->quiet_until, key, until);
-    return true;
-}
-
 bool recorder_is_idle(const Recorder *recorder)
 {
     return recorder->queued == 0;
@@ -147,6 +130,5 @@ void recorder_free(Recorder *recorder)
     kube_cancel(recorder->call);
     timer_stop(&recorder->retry);
     cJSON_Delete(recorder->queue);
-    map_clear(&recorder->quiet_until, free);
     free(recorder);
 }

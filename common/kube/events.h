@@ -19,7 +19,4 @@ void recorder_free(Recorder *recorder);
 void recorder_event(Recorder *recorder, const Subject *subject, bool warning, const char *reason,
                     const char *format, ...) PRINTF(5);
 
-/* For something that may repeat: true at most once in `interval` for each key. */
-bool recorder_allows(Recorder *recorder, const char *key, Millis interval);
-
 bool recorder_is_idle(const Recorder *recorder);

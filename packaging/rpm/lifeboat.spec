@@ -18,7 +18,7 @@ AutoReqProv:    no
 %else
 BuildRequires:  gcc make cmake >= 3.20 clang bpftool libev-devel uthash-devel
 BuildRequires:  pkgconfig(libbpf) >= 1.0 pkgconfig(libcjson) pkgconfig(libcurl) >= 7.76
-BuildRequires:  pkgconfig(libsystemd) pkgconfig(yaml-0.1) pkgconfig(zlib)
+BuildRequires:  pkgconfig(libcrypto) pkgconfig(libsystemd) pkgconfig(yaml-0.1) pkgconfig(zlib)
 %endif
 
 %description

@@ -25,9 +25,9 @@ typedef struct {
 static SimPod *pod_by_name(const Call *call)
 {
     const Workload *workload = *call->id.pod.uid ? pod_with_uid(call->id.pod.uid)->workload : NULL;
-    EACH_SIM_POD(pod)
-    if (pod->workload == workload && !pod->gone)
-        return pod;
+    EACH_SIM_POD (pod)
+        if (pod->workload == workload && !pod->gone)
+            return pod;
     return NULL;
 }
 
@@ -104,7 +104,7 @@ static bool write_report(Call *call)
         pod_with_uid(call->spec->orders[i].ref.uid)->ordered = true;
     }
     report_changed(call->machine);
-    agent_send_spec(call->machine);
+    api_publish_report(call->machine);
     return true;
 }
 

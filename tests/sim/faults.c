@@ -70,19 +70,19 @@ static void stall_watches(Machine *unused, Millis until)
 static void freeze_api(Machine *unused, Millis until)
 {
     world.api_down_until = MAX(world.api_down_until, until);
-    EACH_REPLICA(replica)
-    note_blindness(replica, until);
+    EACH_REPLICA (replica)
+        note_blindness(replica, until);
 }
 
 /* Kubelets whose connection was dropped silently take 45 s to notice. */
 static void restart_api(Machine *unused, Millis until)
 {
     freeze_api(NULL, until);
-    EACH_REPLICA(replica)
-    watches_break(replica, world.api_down_until + between(0, SECONDS(5)));
-    EACH_MACHINE(machine)
-    if (chance(40))
-        machine->kubelet_cut_until = MAX(machine->kubelet_cut_until, now + SECONDS(45));
+    EACH_REPLICA (replica)
+        watches_break(replica, world.api_down_until + between(0, SECONDS(5)));
+    EACH_MACHINE (machine)
+        if (chance(40))
+            machine->kubelet_cut_until = MAX(machine->kubelet_cut_until, now + SECONDS(45));
     world.faults_end_at = MAX(world.faults_end_at, now + SECONDS(45));
 }
 
@@ -98,14 +98,28 @@ static void stop_agent(Machine *machine, Millis until)
     if (chance(50))
         agent_terminate(machine);
     else
-        process_kill(&machine->agent.process);
+        agent_kill(machine);
     schedule(until, NULL, enable_agent, machine);
+}
+
+/* As after a crash: systemd starts it again at once. */
+static void restart_agent(Machine *machine, Millis until)
+{
+    agent_kill(machine);
+    schedule(now + between(100, SECONDS(1)), NULL, agent_start, machine);
+}
+
+static void restart_agents_of_lost_nodes(Machine *unused, Millis until)
+{
+    EACH_MACHINE (machine)
+        if (machine->broken)
+            restart_agent(machine, until);
 }
 
 static void stop_all_agents(Machine *unused, Millis until)
 {
-    EACH_MACHINE(machine)
-    stop_agent(machine, until);
+    EACH_MACHINE (machine)
+        stop_agent(machine, until);
 }
 
 static void freeze_agent(Machine *machine, Millis until)
@@ -115,7 +129,7 @@ static void freeze_agent(Machine *machine, Millis until)
 
 static void stall_agent_watch(Machine *machine, Millis until)
 {
-    machine->agent.watch_stalled_until = until;
+    *(chance(50) ? &machine->agent.report_stalled_until : &machine->agent.pods_stalled_until) = until;
 }
 
 static void cut_off_briefly(Machine *machine, Millis until)
@@ -147,8 +161,8 @@ static void restart_kubelet(void *data)
 
 static void restart_kubelets(Machine *unused, Millis until)
 {
-    EACH_MACHINE(machine)
-    schedule(between(now, until), NULL, restart_kubelet, machine);
+    EACH_MACHINE (machine)
+        schedule(between(now, until), NULL, restart_kubelet, machine);
 }
 
 static void lose(Machine *machine, Row row, Millis until)
@@ -162,8 +176,8 @@ static void lose(Machine *machine, Row row, Millis until)
 static void stop_all_kubelets(Machine *unused, Millis until)
 {
     bool brief = until - now < SECONDS(6);
-    EACH_MACHINE(machine)
-    lose(machine, ROW_STOPPED, brief ? now + between(1, SECONDS(4)) : until + between(0, SECONDS(5)));
+    EACH_MACHINE (machine)
+        lose(machine, ROW_STOPPED, brief ? now + between(1, SECONDS(4)) : until + between(0, SECONDS(5)));
 }
 
 /* For long enough to be seen as one outage. Of nodes that were each gone briefly, the last is simply lost. */
@@ -171,8 +185,8 @@ static void cut_off_all_nodes(Machine *unused, Millis until)
 {
     until = MAX(until, now + SECONDS(15));
     world.faults_end_at = MAX(world.faults_end_at, until + SECONDS(5));
-    EACH_MACHINE(machine)
-    lose(machine, ROW_PARTITION, until + between(0, SECONDS(5)));
+    EACH_MACHINE (machine)
+        lose(machine, ROW_PARTITION, until + between(0, SECONDS(5)));
 }
 
 static void lose_node(Machine *machine, Millis until)
@@ -182,10 +196,10 @@ static void lose_node(Machine *machine, Millis until)
 
 static void spoil_links(Machine *unused, Millis until)
 {
-    EACH_MACHINE(machine)
-    machine->link.flaky_until = chance(50) ? until : machine->link.flaky_until;
-    EACH_REPLICA(replica)
-    replica->link.flaky_until = MAX(replica->link.flaky_until, chance(70) ? until : 0);
+    EACH_MACHINE (machine)
+        machine->link.flaky_until = chance(50) ? until : machine->link.flaky_until;
+    EACH_REPLICA (replica)
+        replica->link.flaky_until = MAX(replica->link.flaky_until, chance(70) ? until : 0);
 }
 
 static void release_node(void *data)
@@ -267,7 +281,8 @@ static const struct {
     {"pause or cordon the node", hold_node},
     {"pause or cordon the node", hold_node},
     {"meddle with a pod", meddle},
-    {"stall the agent's watch", stall_agent_watch},
+    {"stall one of the agent's watches", stall_agent_watch},
+    {"restart the agents of lost nodes", restart_agents_of_lost_nodes},
 };
 
 static Millis some_end(void)

@@ -49,8 +49,7 @@ void kubelet_enter(Machine *machine, Phase phase)
         schedule(now + between(300, SECONDS(3)), &machine->kubelet, move_on, machine);
     if (phase == PHASE_RUNNING)
         schedule(now + between(50, 1000), &machine->kubelet, renew, machine);
-    if (phase < PHASE_RUNNING)
-        agent_notice(machine);
+    agent_wake_up(machine);
 }
 
 void machine_boot(Machine *machine)
@@ -58,22 +57,20 @@ void machine_boot(Machine *machine)
     machine->boot++;
     machine->shutting_down = false;
     machine->unstable_since = now;
-    machine->agent = (SimAgent){.process = {.life = machine->agent.process.life, .epoch = now - SECONDS(20)},
-                                .wrong_port = machine->agent.wrong_port,
-                                .wrong_unit = machine->agent.wrong_unit};
-    for (size_t i = 0; i < MAX_PODS; i++)
-        machine->agent.stops[i].progress = STOP_NOT_BEGUN;
+    machine->agent.process.epoch = now - SECONDS(20);
     kubelet_enter(machine, PHASE_WAITING);
     schedule(now + between(0, SECONDS(2)), NULL, agent_start, machine);
 }
 
 void machine_power_off(Machine *machine)
 {
-    process_kill(&machine->agent.process);
+    agent_kill(machine);
+    stops_free(&machine->agent.files.stops); /* they are in /run */
+    machine->agent.files = (AgentFiles){0};
     kubelet_enter(machine, PHASE_OFF);
-    EACH_SIM_POD(pod)
-    if (pod->machine == machine)
-        pod->alive = false;
+    EACH_SIM_POD (pod)
+        if (pod->machine == machine)
+            pod->alive = false;
 }
 
 static void finish_shutdown(void *data)
@@ -93,6 +90,6 @@ static void stop_units(void *data)
 void machine_shut_down(Machine *machine)
 {
     machine->shutting_down = true;
-    agent_notice(machine);
+    agent_wake_up(machine);
     schedule(now + between(100, 4500), NULL, stop_units, machine);
 }

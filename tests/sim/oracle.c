@@ -43,8 +43,7 @@ static void check_witnesses(const Machine *lost, const Look *look)
 {
     Millis silent_since = MAX(look->lease.stored_at, look->report.stored_at);
     size_t counted = 0, heard = 0;
-    EACH_MACHINE(machine)
-    {
+    EACH_MACHINE (machine) {
         counted += !machine->node.paused && now - machine->node.changed_at > NOTICED_WITHIN;
         heard += MAX(machine->lease.stored_at, machine->report.stored_at) > silent_since + SECONDS(2);
     }
@@ -88,8 +87,7 @@ static bool is_plainly_unhealthy(const Machine *machine)
 static void check_brake(void)
 {
     size_t counted = 0, healthy = 0;
-    EACH_MACHINE(machine)
-    {
+    EACH_MACHINE (machine) {
         bool unsure = now - machine->node.changed_at <= NOTICED_WITHIN;
         counted += !machine->node.paused && !unsure;
         healthy += (!machine->node.paused || unsure) && !is_plainly_unhealthy(machine);
@@ -100,10 +98,10 @@ static void check_brake(void)
 
 static void check_destination(const SimPod *pod)
 {
-    EACH_MACHINE(machine)
-    if (machine != pod->machine && ((pod_fits(pod, machine) && !is_plainly_unhealthy(machine)) ||
-                                    now - machine->node.changed_at <= NOTICED_WITHIN))
-        return;
+    EACH_MACHINE (machine)
+        if (machine != pod->machine && ((pod_fits(pod, machine) && !is_plainly_unhealthy(machine)) ||
+                                        now - machine->node.changed_at <= NOTICED_WITHIN))
+            return;
     violation("rule 5: %s has nowhere to go", pod->uid);
 }
 

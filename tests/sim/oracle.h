@@ -17,6 +17,7 @@ bool may_be_deleted(const SimPod *pod);
 void oracle_note_phase(Machine *machine); /* before it changes */
 void oracle_check_heartbeat(const Machine *machine, const Heartbeat *heartbeat);
 void oracle_check_stop(const SimPod *pod, bool kill);
+void oracle_check_agent_step(const Machine *machine);
 
 /* oracle_outcome.c: each returns what is still missing, or NULL. */
 const char *failover_lacks(const Machine *victim, Millis lost_at, bool stopping_too);

@@ -4,6 +4,8 @@
 #define SURELY_STABLE_AFTER SECONDS(20)
 /* A hung kubelet that wakes up is noticed at the next probe. */
 #define PROBED_WITHIN SECONDS(2)
+/* An idle agent's next look, and half of the silence that makes a kubelet lost. */
+#define HANG_SHOWS_WITHIN SECONDS(5 + 5 + 1)
 
 static bool is_stable(const Machine *machine)
 {
@@ -24,8 +26,21 @@ void oracle_note_phase(Machine *machine)
         machine->hang_ended_at = now;
 }
 
+/* A kubelet that hangs may pass for Healthy for a while, but only with an agent that has heard it answer. */
+static void check_healthy(const Machine *machine)
+{
+    const SimAgent *agent = &machine->agent;
+    Millis watched_since = MAX(machine->phase_since, agent->process.frozen_until);
+    bool hang_is_new = machine->phase == PHASE_HUNG && machine->phase_since >= agent->started_at &&
+                       now - watched_since <= HANG_SHOWS_WITHIN;
+    if (machine->phase != PHASE_RUNNING && !hang_is_new)
+        violation("rule 3: the agent of %s wrongly reports its kubelet Healthy", machine->name);
+}
+
 void oracle_check_heartbeat(const Machine *machine, const Heartbeat *heartbeat)
 {
+    if (heartbeat->state == KUBELET_HEALTHY)
+        check_healthy(machine);
     /* An agent that was frozen cannot know that the kubelet ran between two stops. */
     bool stopped =
         machine->phase == PHASE_STOPPED && (now - machine->phase_since >= SECONDS(5) ||
@@ -48,4 +63,12 @@ void oracle_check_stop(const SimPod *pod, bool kill)
         violation("rule 7: stopping %s beside a running kubelet", pod->uid);
     if (kill && now - pod->signalled_at < pod->grace)
         violation("rule 7: killing %s within its grace period", pod->uid);
+}
+
+void oracle_check_agent_step(const Machine *machine)
+{
+    const SimAgent *agent = &machine->agent;
+    if (now - MAX(agent->sigterm_at, agent->process.frozen_until) >
+        agent->core->rules.shutdown.stop_timeout + 100)
+        violation("the agent of %s outlives its SIGTERM", machine->name);
 }

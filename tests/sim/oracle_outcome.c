@@ -2,9 +2,9 @@
 
 static bool has_somewhere_to_go(const SimPod *pod)
 {
-    EACH_MACHINE(machine)
-    if (machine != pod->machine && pod_fits(pod, machine))
-        return true;
+    EACH_MACHINE (machine)
+        if (machine != pod->machine && pod_fits(pod, machine))
+            return true;
     return false;
 }
 
@@ -34,9 +34,9 @@ static const char *pod_lacks(const SimPod *pod, bool stopping_too)
 /* A controller that has never seen a node Ready takes it to be joining, unless it holds a protected pod. */
 static bool may_seem_to_be_joining(const Machine *machine)
 {
-    EACH_SIM_POD(pod)
-    if (pod->machine == machine && !pod->gone && may_be_deleted(pod))
-        return false;
+    EACH_SIM_POD (pod)
+        if (pod->machine == machine && !pod->gone && may_be_deleted(pod))
+            return false;
     return machine->node.ready == READY_FALSE && !machine->node.marks.taint;
 }
 
@@ -48,16 +48,15 @@ const char *failover_lacks(const Machine *victim, Millis lost_at, bool stopping_
         return "the node is not marked";
     if (!victim->explained_at)
         return "no Event tells of the loss (rule 10)";
-    EACH_SIM_POD(pod)
-    if (pod->machine == victim && pod->placed_at <= lost_at && pod_lacks(pod, stopping_too))
-        return pod_lacks(pod, stopping_too);
+    EACH_SIM_POD (pod)
+        if (pod->machine == victim && pod->placed_at <= lost_at && pod_lacks(pod, stopping_too))
+            return pod_lacks(pod, stopping_too);
     return NULL;
 }
 
 const char *recovery_lacks(void)
 {
-    EACH_MACHINE(machine)
-    {
+    EACH_MACHINE (machine) {
         if (machine->node.marks.taint || machine->node.marks.condition)
             return "a mark is left (rule 10)";
         if (!machine->report.spec || !streq(machine->report.spec->verdict.state, "Healthy") ||

@@ -41,8 +41,7 @@ static void build_cluster(void)
     for (int64_t n = between(1, MAX_WORKLOADS - 3); n > 0; n--)
         add_workload((Kind)between(0, KIND_COUNT - 1));
     workloads_tick(NULL);
-    EACH_REPLICA(replica)
-    {
+    EACH_REPLICA (replica) {
         FORMAT(replica->name, "c%d", (int)(replica - world.replicas));
         schedule(between(0, SECONDS(2)), NULL, replica_start, replica);
     }
@@ -160,7 +159,11 @@ void scenario_run(void)
     int64_t story = between(0, 9);
     (story < 3 ? play_false_alarm : story < 5 ? play_one_loss : play_chaos)();
     await_recovery();
-    EACH_REPLICA(replica)
-    replica_kill(replica);
+    EACH_REPLICA (replica)
+        replica_kill(replica);
+    EACH_MACHINE (machine) {
+        agent_kill(machine);
+        stops_free(&machine->agent.files.stops);
+    }
     map_clear(&world.specs, free_spec);
 }

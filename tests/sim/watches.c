@@ -43,8 +43,7 @@ static void deliver(void *data)
 static void publish(FeedKind feed, const Machine *machine, const void *object, size_t size)
 {
     const void *copy = memcpy(scratch(size), object, size);
-    EACH_REPLICA(replica)
-    {
+    EACH_REPLICA (replica) {
         if (!replica->process.running || !replica->listed)
             continue;
         Millis *at = &replica->feed_busy_until[feed], arrives_at = now + link_delay(&replica->link);
@@ -79,6 +78,8 @@ void pod_changed(SimPod *pod)
 {
     pod->version = ++world.version;
     publish(FEED_PODS, NULL, pod, sizeof *pod);
+    if (pod->machine)
+        api_publish_pods(pod->machine);
 }
 
 void pause_changed(void)
@@ -105,15 +106,14 @@ void watches_list(void *data)
         schedule(now + between(250, SECONDS(5)), &replica->process, watches_list, replica);
         return;
     }
-    EACH_MACHINE(machine)
-    {
+    EACH_MACHINE (machine) {
         deliver(&(News){replica, FEED_NODES, machine, &machine->node});
         deliver(&(News){replica, FEED_LEASES, machine, &machine->lease});
         if (machine->report.spec)
             deliver(&(News){replica, FEED_REPORTS, machine, &machine->report});
     }
-    EACH_SIM_POD(pod)
-    deliver(&(News){replica, FEED_PODS, NULL, pod});
+    EACH_SIM_POD (pod)
+        deliver(&(News){replica, FEED_PODS, NULL, pod});
     for (size_t i = 0; i < world.workload_count; i++)
         if (world.workloads[i].kind == KIND_CATALOG)
             cluster_note_catalog(&replica->cluster, world.workloads[i].uid, "olm", world.workloads[i].name);

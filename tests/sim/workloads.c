@@ -16,8 +16,7 @@ bool pod_fits(const SimPod *pod, const Machine *machine)
 static void place(SimPod *pod)
 {
     int64_t best = -1;
-    EACH_MACHINE(machine)
-    {
+    EACH_MACHINE (machine) {
         int64_t score = between(0, 99) + (machine->node.marks.taint ? 50 : 0);
         if (pod_fits(pod, machine) && score > best) {
             best = score;
@@ -33,9 +32,10 @@ static void place(SimPod *pod)
 
 static bool olm_runs(void)
 {
-    EACH_SIM_POD(pod)
-    if (pod->workload->kind == KIND_OPERATOR && pod->alive && !pod->gone && link_is_up(&pod->machine->link))
-        return true;
+    EACH_SIM_POD (pod)
+        if (pod->workload->kind == KIND_OPERATOR && pod->alive && !pod->gone &&
+            link_is_up(&pod->machine->link))
+            return true;
     return false;
 }
 
@@ -106,11 +106,11 @@ void workloads_tick(void *unused)
     schedule(now + SECONDS(1), NULL, workloads_tick, NULL);
     if (now < world.api_down_until)
         return;
-    EACH_MACHINE(machine)
-    monitor_node(machine);
-    EACH_SIM_POD(pod)
-    if (!pod->machine && !pod->terminating)
-        place(pod);
-    else if (pod->machine && kubelet_reaches_api(pod->machine) && !pod->machine->runtime_down)
-        sync_pod(pod);
+    EACH_MACHINE (machine)
+        monitor_node(machine);
+    EACH_SIM_POD (pod)
+        if (!pod->machine && !pod->terminating)
+            place(pod);
+        else if (pod->machine && kubelet_reaches_api(pod->machine) && !pod->machine->runtime_down)
+            sync_pod(pod);
 }

@@ -1,8 +1,7 @@
 /* The ground truth of a simulated cluster. docs/simulation.md describes the model. */
 #pragma once
 
-#include "agent/core/heartbeat_schedule.h"
-#include "agent/core/pod_stop.h"
+#include "agent/core/step.h"
 #include "controller/election/core/election.h"
 #include "controller/failover/core/effects.h"
 #include "tests/sim/network.h"
@@ -83,22 +82,26 @@ typedef enum {
     PHASE_HUNG,
 } Phase;
 
+/* What the agent's state files hold. */
 typedef struct {
-    StopProgress progress;
-    bool known, deleted, asking, signalled;
-    Millis ask_at;
-} PodStop;
+    KubeletSaved kubelet;
+    bool loss_announced;
+    Stops stops;
+} AgentFiles;
 
 typedef struct {
     Process process;
     Alarm step;
-    Kubelet kubelet;
-    KubeletView view;
-    HeartbeatSchedule heartbeats;
-    const ReportSpec *spec;
-    PodStop stops[MAX_PODS];
-    Millis look_at, probe_fails_at, exit_at, watch_stalled_until;
-    bool stopping, wrong_port, wrong_unit;
+    AgentCore *core; /* NULL unless it runs */
+    AgentFiles files;
+    bool wrong_port, wrong_unit;
+
+    int watched_pid; /* of the kubelet, as a pidfd would */
+    unsigned probe;  /* counts them, so that the answer to a cancelled one is dropped */
+    bool probing, holds_lock;
+    int64_t pods_version; /* as far as its pod watch has come */
+    Millis report_stalled_until, pods_stalled_until;
+    Millis started_at, sigterm_at;
 } SimAgent;
 
 struct Machine {
@@ -210,12 +213,26 @@ void machine_shut_down(Machine *machine);
 void kubelet_enter(Machine *machine, Phase phase);
 bool kubelet_reaches_api(const Machine *machine);
 
-/* agent.c and stopper.c */
+/* agent.c: the process around the real step. */
 void agent_start(void *machine);
 void agent_terminate(Machine *machine);
-void agent_notice(Machine *machine); /* the kubelet, its unit or a shutdown */
-void agent_send_spec(Machine *machine);
-Millis pod_stopper_step(Machine *machine);
+void agent_kill(Machine *machine);
+void agent_wake_up(Machine *machine);
+Clocks agent_clocks_of(const Machine *machine);
+
+/* agent_host.c: what an agent sees and does on its node. */
+void host_tell_agent(Machine *machine); /* of the kubelet's exit, its unit and a shutdown */
+void host_find_kubelet(Machine *machine);
+void host_probe(Machine *machine);
+void host_list_processes(const SimPod *pod);
+void host_signal(SimPod *pod);
+void host_kill(SimPod *pod);
+
+/* agent_api.c: what it sends to the API, and its two watches. */
+void api_send_heartbeat(Machine *machine, Millis timeout);
+void api_read_pod(SimPod *pod);
+void api_publish_report(Machine *machine);
+void api_publish_pods(Machine *machine);
 
 /* workloads.c: kubelets' pods, the scheduler, OLM and the other controllers. */
 void workload_start(Workload *workload);

@@ -138,10 +138,9 @@ static void the_kubelets_exit_names_only_a_signal_that_explains_it(void **state)
     SignalRecord term = {.at = 1000, .signal = SIGTERM, .sender_pid = 1, .sender = "systemd"};
     KubeletExit stopped = kubelet_exit_of(&(struct trace_event){0}, &term, 1100, 1);
     KubeletExit crashed = kubelet_exit_of(&(struct trace_event){.wait_status = SIGSEGV}, &term, 1100, 1);
-    autojson cJSON *one = kubelet_exit_describe(&stopped), *other = kubelet_exit_describe(&crashed);
-    assert_string_equal(json_text(one, "summary"),
-                        "the kubelet exited with code 0 after SIGTERM from systemd (pid 1)");
-    assert_string_equal(json_text(other, "summary"), "the kubelet died of SIGSEGV");
+    ExitStatus one = kubelet_exit_status(&stopped), other = kubelet_exit_status(&crashed);
+    assert_string_equal(one.summary, "the kubelet exited with code 0 after SIGTERM from systemd (pid 1)");
+    assert_string_equal(other.summary, "the kubelet died of SIGSEGV");
 }
 
 int main(void)

@@ -137,9 +137,9 @@ static void each_layout_is_attributed(void **state)
          UID, ID("e")},
     };
     for (size_t i = 0; i < COUNT(layouts); i++) {
-        AUTO(pod_containers_free) PodContainers running = {0};
+        AUTO(pod_cgroup_free) PodCgroup running = {0};
         int pid = container_start(layouts[i][0], idle);
-        pod_containers_read(CGROUP_ROOT, layouts[i][1], NULL, &running);
+        pod_cgroup_read(&running, CGROUP_ROOT, layouts[i][1]);
         assert_int_equal(census_main_process(&running.census, layouts[i][2]), pid);
         kill(pid, SIGKILL);
         CgroupPlace place = await_event(TRACE_EXIT, pid).place;
@@ -153,7 +153,7 @@ static void a_process_that_is_no_init_is_reported_only_when_followed(void **stat
 {
     int unknown = container_start_sharing_pids(MAIN, idle),
         followed = container_start_sharing_pids(MAIN, idle);
-    tracer_follow(tracer, followed);
+    assert_int_equal(tracer_follow(tracer, followed, &(Error){""}), 0);
     kill(unknown, SIGTERM);
     waitpid(unknown, NULL, 0);
     kill(followed, SIGTERM);
@@ -219,7 +219,8 @@ static void block_everything(void)
     idle();
 }
 
-static void events_that_find_the_ring_full_are_counted(void **state)
+/* Returns how many signals it took. */
+static uint64_t fill_the_ring(void)
 {
     uint64_t sent = 0;
     for (int i = 0; i < 20; i++) {
@@ -227,9 +228,49 @@ static void events_that_find_the_ring_full_are_counted(void **state)
         for (int number = SIGRTMIN; number < SIGRTMAX; number++)
             sent += kill(pid, number) == 0;
     }
+    return sent;
+}
+
+static void events_that_find_the_ring_full_are_counted(void **state)
+{
+    uint64_t sent = fill_the_ring();
     tracer_drain(tracer);
     assert_in_range(seen_count, 1, sent - 1);
     assert_true(seen_count + tracer_lost_events(tracer) >= sent);
+}
+
+/* A process that does nothing, and costs next to nothing because it shares our memory. */
+static int start_idler(void)
+{
+    static char stacks[TRACE_MAX_FOLLOWED + 3][16 << 10];
+    static size_t used;
+    char *top = stacks[used++ % COUNT(stacks)] + sizeof *stacks;
+    return clone((int (*)(void *))(void *)pause, top, CLONE_VM | SIGCHLD, NULL);
+}
+
+static void end_idler(int pid)
+{
+    kill(pid, SIGKILL);
+    waitpid(pid, NULL, 0);
+}
+
+static void only_live_processes_take_room_among_the_followed(void **state)
+{
+    Error error = {""};
+    int pids[TRACE_MAX_FOLLOWED + 1], dead_before = start_idler(), dead_unreported = start_idler();
+    size_t followed = 0;
+    end_idler(dead_before);
+    assert_int_equal(tracer_follow(tracer, dead_before, &error), 0);
+    assert_int_equal(tracer_follow(tracer, dead_unreported, &error), 0);
+    fill_the_ring();
+    end_idler(dead_unreported);
+
+    for (size_t i = 0; i < COUNT(pids); i++)
+        followed += tracer_follow(tracer, pids[i] = start_idler(), &error) == 0;
+    for (size_t i = 0; i < COUNT(pids); i++)
+        end_idler(pids[i]);
+    assert_int_equal(followed, TRACE_MAX_FOLLOWED);
+    assert_string_equal(error.text, "too many processes are followed already");
 }
 
 static void keep_forking(void)
@@ -250,22 +291,23 @@ static StopState stop_pod(const char *key, Millis grace)
 {
     StopProgress progress = STOP_NOT_BEGUN;
     for (Millis until = monotonic_clock() + PATIENCE; monotonic_clock() < until; usleep(20000)) {
-        AUTO(pod_containers_free) PodContainers running = {0};
+        AUTO(pod_cgroup_free) PodCgroup running = {0};
         bool first = progress.began_at == NEVER;
-        pod_containers_read(CGROUP_ROOT, key, NULL, &running);
+        pod_cgroup_read(&running, CGROUP_ROOT, key);
         StopFacts facts = {.kubelet = {KUBELET_STOPPED, true, true},
                            .api = API_POD_DELETED,
                            .grace = grace,
                            .cgroup_found = running.folder,
-                           .mains = running.count,
+                           .mains = running.processes.container_count,
                            .processes = running.census.count};
         StopDecision decision = stop_decide(&progress, &facts, monotonic_clock());
         if (decision.state != STOP_STOPPING)
             return decision.state;
-        for (size_t i = 0; first && i < running.count; i++)
-            assert_int_equal(cgroup_signal(key, census_main_process(&running.census, running.entries[i].id),
-                                           running.entries[i].stop_signal),
-                             0);
+        for (size_t i = 0; first && i < running.processes.container_count; i++)
+            assert_int_equal(
+                cgroup_signal(key, census_main_process(&running.census, running.processes.containers[i].id),
+                              SIGTERM),
+                0);
         if (decision.command == STOP_KILL)
             assert_int_equal(cgroup_kill(running.folder, key, &running.census), 0);
     }
@@ -296,11 +338,11 @@ static void a_pid_that_is_not_the_pods_gets_no_signal(void **state)
 
 static void conmon_is_spared_so_that_it_can_record_the_exit(void **state)
 {
-    AUTO(pod_containers_free) PodContainers running = {0};
+    AUTO(pod_cgroup_free) PodCgroup running = {0};
     int conmon = container_start_sharing_pids(POD "/crio-conmon-" ID("a") ".scope", idle);
     int pid = container_start(POD "/crio-" ID("a") ".scope/container", idle);
-    pod_containers_read(CGROUP_ROOT, UID, NULL, &running);
-    assert_int_equal(running.count, 1);
+    pod_cgroup_read(&running, CGROUP_ROOT, UID);
+    assert_int_equal(running.processes.container_count, 1);
     assert_int_equal(cgroup_kill(running.folder, UID, &running.census), 0);
     assert_int_equal(await_event(TRACE_EXIT, pid).event.wait_status, SIGKILL);
     assert_int_equal(waitpid(conmon, NULL, WNOHANG), 0);
@@ -353,6 +395,7 @@ static int run_all(const char *name)
         KERNEL_TEST(an_oom_kill_is_told_from_another_sigkill),
         KERNEL_TEST(a_storm_inside_a_container_stays_in_the_kernel),
         KERNEL_TEST(events_that_find_the_ring_full_are_counted),
+        KERNEL_TEST(only_live_processes_take_room_among_the_followed),
         KERNEL_TEST(a_pod_is_signalled_then_killed_and_its_neighbour_runs_on),
         KERNEL_TEST(a_pid_that_is_not_the_pods_gets_no_signal),
         KERNEL_TEST(conmon_is_spared_so_that_it_can_record_the_exit),

@@ -66,6 +66,20 @@ static void a_hang_counts_from_the_first_unanswered_probe(void **state)
     assert_view(SECONDS(11), KUBELET_HEALTHY, false);
 }
 
+static void a_restarted_agent_says_healthy_only_after_an_answer(void **state)
+{
+    Kubelet kubelet;
+    kubelet_init(&kubelet, true);
+    kubelet.saved = healthy().saved;
+    kubelet_note_process(&kubelet, 100, true, 0);
+    assert_view(0, KUBELET_UNKNOWN, false);
+    kubelet_note_probe(&kubelet, PROBE_FAILED, PROBE_TIMEOUT);
+    assert_view(4999, KUBELET_UNKNOWN, false);
+    assert_view(10000, KUBELET_UNRESPONSIVE, true);
+    kubelet_note_probe(&kubelet, PROBE_OK, SECONDS(11));
+    assert_view(SECONDS(11), KUBELET_HEALTHY, false);
+}
+
 static void a_wrong_healthz_port_is_unknown(void **state)
 {
     Kubelet kubelet;
@@ -99,6 +113,7 @@ int main(void)
         cmocka_unit_test(a_stopped_kubelet_is_lost_after_five_seconds),
         cmocka_unit_test(a_crash_loop_does_not_reset_the_clock),
         cmocka_unit_test(a_hang_counts_from_the_first_unanswered_probe),
+        cmocka_unit_test(a_restarted_agent_says_healthy_only_after_an_answer),
         cmocka_unit_test(a_wrong_healthz_port_is_unknown),
         cmocka_unit_test(a_wrong_unit_does_not_turn_a_restart_into_a_stop),
         cmocka_unit_test(healthz_without_a_process_is_unknown),

@@ -3,6 +3,7 @@
 #include "agent/host/proc.h"
 #include "agent/host/startup.h"
 #include "common/base/text.h"
+#include "common/io/file.h"
 #include "tests/unit/support.h"
 
 #include <signal.h>
@@ -75,13 +76,10 @@ static void the_bundles_of_crio_are_read(void **state)
 
 static void the_node_is_named_by_its_certificate(void **state)
 {
-    static const char der[] = "0\023\014system:nodes1\014\043system:node:ip-10-0-0-1.ec2.example0Y0";
-    autobuf Buf raw = {0}, pem = {0};
+    autobuf Buf pem = {0};
     char name[NAME_SIZE];
-    buf_add(&raw, der, sizeof der);
-    buf_printf(&pem, "-----BEGIN CERTIFICATE-----\n");
-    base64_encode(&pem, &raw);
-    buf_printf(&pem, "\n-----END CERTIFICATE-----\n");
+    /* Its issuer is called system:node:the-issuer. */
+    assert_int_equal(file_read("tests/unit/kubelet-client.pem", 1 << 16, &pem, &(Error){""}), 0);
     guess_node_name(&pem, name);
     assert_string_equal(name, "ip-10-0-0-1.ec2.example");
 }

@@ -1,0 +1,39 @@
+#include "agent/core/status.h"
+
+const char *agent_sensor(const AgentCore *core)
+{
+    return *core->sensor_problem.text ? "fallback" : "ebpf";
+}
+
+void agent_kubelet_status(const AgentCore *core, KubeletStatus *out)
+{
+    const KubeletWatch *watch = &core->kubelet;
+    *out = (KubeletStatus){.state = watch->view.state,
+                           .lost = watch->view.lost,
+                           .since = watch->since,
+                           .pid = watch->kubelet.pid};
+    FORMAT(out->evidence, "%s; %s: %s%s; healthz: %s", watch->view.evidence, core->rules.unit,
+           core->systemd.unit_text,
+           watch->kubelet.pid && !watch->kubelet.saved.unit_is_right ? ", and not the kubelet's unit" : "",
+           watch->probe_text);
+    if (watch->last_exit.wall_time)
+        out->last_exit = kubelet_exit_status(&watch->last_exit);
+}
+
+void agent_report_status(const AgentCore *core, int64_t wall_time, ReportStatus *out)
+{
+    *out = (ReportStatus){.sequence = core->heartbeats.sequence,
+                          .time = wall_time,
+                          .version = LIFEBOAT_VERSION,
+                          .stopping = core->shutdown.stopping,
+                          .shutting_down = core->shutdown.shutting_down};
+    COPY(out->boot_id, core->boot_id);
+    COPY(out->sensor, agent_sensor(core));
+    COPY(out->sensor_problem, core->sensor_problem.text);
+    agent_kubelet_status(core, &out->kubelet);
+    out->stops = stops_status(&core->stops, &out->stop_count);
+    for (size_t i = 0; i < core->pod_news.recent_count; i++)
+        *APPEND(out->endings, out->ending_count) = core->pod_news.recent[i];
+    for (size_t i = 0; i < core->hook_result_count; i++)
+        *APPEND(out->hooks, out->hook_count) = core->hook_results[i];
+}

@@ -1,0 +1,159 @@
+#include "agent/core/step.h"
+
+#include "common/base/text.h"
+
+#define DEFAULT_PERIOD SECONDS(60)
+
+void agent_init(AgentCore *core, const AgentRules *rules, Random random, Clocks clocks)
+{
+    *core = (AgentCore){.rules = *rules, .systemd.unit_text = "no D-Bus", .shutdown = SHUTDOWN_NOT_BEGUN};
+    kubelet_watch_init(&core->kubelet, after_prefix(rules->unit, rules->process), clocks);
+    schedule_init(&core->heartbeats, random);
+}
+
+void agent_free(AgentCore *core)
+{
+    stops_free(&core->stops);
+    history_free(&core->history);
+    report_spec_free(&core->spec);
+}
+
+static const ReportSpec *spec_of(const AgentCore *core)
+{
+    return core->spec.period ? &core->spec : NULL;
+}
+
+void agent_note_systemd(AgentCore *core, const SystemdView *view)
+{
+    core->systemd = *view;
+    kubelet_watch_note_unit(&core->kubelet, view->unit);
+}
+
+void agent_note_report(AgentCore *core, const NodeReport *report)
+{
+    const ReportSpec *spec = report ? &report->spec : &(ReportSpec){0};
+    if (report && !core->report_exists && !report->status.sequence)
+        schedule_hurry(&core->heartbeats); /* the controller has just created it */
+    core->report_exists = report;
+    if (report_spec_equal(spec, &core->spec))
+        return;
+    report_spec_free(&core->spec);
+    core->spec = report_spec_copy(spec);
+    core->spec_changed = true;
+    schedule_set_period(&core->heartbeats,
+                        spec->period ? MIN(MAX(spec->period, 100), MINUTES(60)) : DEFAULT_PERIOD);
+    kubelet_watch_look_soon(&core->kubelet);
+    MAP_EACH (PodRecord, pod, &core->history.pods)
+        pod_news_note_spec(pod, spec_of(core));
+}
+
+void agent_note_heartbeat_reply(AgentCore *core, bool stored, Millis retry_after, Clocks clocks)
+{
+    if (stored)
+        core->heartbeat_stored_at = clocks.wall;
+    core->heartbeats_stored += stored;
+    core->heartbeats_failed += !stored;
+    schedule_answered(&core->heartbeats, stored, retry_after, clocks.now);
+}
+
+PodRecord *agent_note_pod(AgentCore *core, const cJSON *object, Millis now)
+{
+    PodRecord *pod = history_note_pod(&core->history, object, now);
+    pod_news_note_spec(pod, spec_of(core));
+    core->pods_changed = true;
+    return pod;
+}
+
+void agent_note_pod_gone(AgentCore *core, const char *uid, Millis now)
+{
+    history_note_pod_gone(&core->history, uid, now);
+    core->pods_changed = true;
+}
+
+void agent_note_container(AgentCore *core, const PodRecord *pod, Container *container,
+                          const struct trace_event *event)
+{
+    container->stop_is_news |= history_note_trace(pod, container, event);
+    core->pods_changed = true;
+}
+
+void agent_note_hook_result(AgentCore *core, const HookStatus *result)
+{
+    *ADD_RECENT(core->hook_results, core->hook_result_count) = *result;
+    core->report_changed = true;
+}
+
+static ShutdownFacts shutdown_facts(const AgentCore *core)
+{
+    return (ShutdownFacts){
+        .rules = &core->rules.shutdown,
+        .systemd = &core->systemd,
+        .has_spec = spec_of(core),
+        /* Without a report there is no controller to wait for. */
+        .controller_has_acted = !spec_of(core) || core->spec.shutdown_handled,
+        .all_sent = (!*core->node || core->heartbeats.delivered) && !core->events_are_queued,
+        .failures = core->heartbeats.failures,
+    };
+}
+
+static Millis step_stops(AgentCore *core, bool kubelet_changed, Millis now, AgentCommands *out)
+{
+    StopContext context = {
+        .enabled = core->rules.stop_pods,
+        .node = core->node,
+        .spec = spec_of(core),
+        .kubelet = core->kubelet.view,
+        .kubelet_is_current = kubelet_watch_is_current(&core->kubelet, now),
+        .history = &core->history,
+        .history_is_live = core->pod_watch_is_live,
+        .changed = kubelet_changed || core->spec_changed || core->pods_changed,
+    };
+    return stops_step(&core->stops, &context, now, out, &core->report_changed);
+}
+
+/* The controller believes bad news only while it is fresh, so that is repeated on the fast heartbeat. */
+static bool is_troubled(const AgentCore *core)
+{
+    KubeletState state = core->kubelet.view.state;
+    return core->shutdown.shutting_down || core->shutdown.stopping ||
+           (state != KUBELET_HEALTHY && state != KUBELET_UNKNOWN);
+}
+
+static Millis step_heartbeat(AgentCore *core, Millis now, AgentCommands *out)
+{
+    HeartbeatSchedule *schedule = &core->heartbeats;
+    if (core->report_changed)
+        schedule_note_change(schedule, is_troubled(core));
+    /* While the watch says that there is no report, another write could only fail. */
+    if (!*core->node || (core->report_watch_is_live && !core->report_exists && schedule->failures > 0))
+        return NEVER;
+    if (now >= schedule_due_at(schedule)) {
+        Millis timeout = schedule_send(schedule, now);
+        commands_add(out, DO_SEND_HEARTBEAT, NULL)->timeout = timeout;
+    }
+    return schedule_due_at(schedule);
+}
+
+Millis agent_step(AgentCore *core, Clocks clocks, AgentCommands *out)
+{
+    Millis now = clocks.now;
+    /* Nothing is decided on an old look at the kubelet. */
+    if (!kubelet_watch_look(&core->kubelet, now, out))
+        return now;
+
+    ShutdownFacts facts = shutdown_facts(core);
+    core->report_changed |= shutdown_announce(&core->shutdown, &facts, now, out);
+    bool kubelet_changed =
+        kubelet_watch_judge(&core->kubelet, &core->rules.kubelet, core->shutdown.shutting_down, clocks, out);
+    bool pods_ended = core->pods_changed && pod_news_tell(&core->pod_news, &core->history, clocks, out);
+    /* While the kubelet works, endings can wait for the next heartbeat. */
+    core->report_changed |= kubelet_changed || (pods_ended && core->kubelet.view.state != KUBELET_HEALTHY);
+
+    Millis stops_at = step_stops(core, kubelet_changed, now, out);
+    Millis heartbeat_at = step_heartbeat(core, now, out);
+    facts = shutdown_facts(core);
+    Millis leave_at = shutdown_finish(&core->shutdown, &facts, now, out);
+    Millis look_at = kubelet_watch_end_step(&core->kubelet, schedule_is_fast(&core->heartbeats));
+    core->spec_changed = core->pods_changed = core->report_changed = false;
+    return MIN(MIN(stops_at, heartbeat_at), MIN(leave_at, look_at));
+}

@@ -1,0 +1,62 @@
+/* The agent's one step. Adapters note what they saw and wake the loop, and the step returns what to do.
+ * Nothing in this folder does I/O or reads a clock. */
+#pragma once
+
+#include "agent/core/heartbeat_schedule.h"
+#include "agent/core/kubelet_watch.h"
+#include "agent/core/pod_news.h"
+#include "agent/core/shutdown.h"
+#include "agent/core/stop_orders.h"
+#include "common/api/report.h"
+
+typedef struct {
+    KubeletRules kubelet;
+    ShutdownRules shutdown;
+    bool stop_pods;
+    const char *unit, *process; /* the kubelet's names */
+} AgentRules;
+
+typedef struct {
+    AgentRules rules;
+
+    /* Set once by whoever runs the core. */
+    char node[NAME_SIZE]; /* "" until there is a kubeconfig to take it from, and so no heartbeat */
+    char boot_id[UID_SIZE];
+    Error sensor_problem; /* why there is no eBPF, or "" */
+
+    /* Plain facts, which adapters keep current. */
+    bool report_watch_is_live, pod_watch_is_live, events_are_queued;
+
+    SystemdView systemd;
+    KubeletWatch kubelet;
+    Shutdown shutdown;
+    Stops stops;
+    PodHistory history;
+    PodNews pod_news;
+    HookStatus hook_results[MAX_RECENT];
+    size_t hook_result_count;
+
+    bool report_exists;
+    ReportSpec spec;
+    HeartbeatSchedule heartbeats;
+    int64_t heartbeat_stored_at; /* by the wall clock, or 0 */
+    uint64_t heartbeats_stored, heartbeats_failed;
+
+    bool spec_changed, pods_changed, report_changed; /* since the last step */
+} AgentCore;
+
+void agent_init(AgentCore *core, const AgentRules *rules, Random random, Clocks clocks);
+void agent_free(AgentCore *core);
+
+/* Further notes are those of kubelet_watch.h, stop_orders.h and shutdown.h. */
+void agent_note_systemd(AgentCore *core, const SystemdView *view);
+void agent_note_report(AgentCore *core, const NodeReport *report); /* NULL if it has gone */
+void agent_note_heartbeat_reply(AgentCore *core, bool stored, Millis retry_after, Clocks clocks);
+PodRecord *agent_note_pod(AgentCore *core, const cJSON *pod, Millis now);
+void agent_note_pod_gone(AgentCore *core, const char *uid, Millis now);
+void agent_note_container(AgentCore *core, const PodRecord *pod, Container *container,
+                          const struct trace_event *event);
+void agent_note_hook_result(AgentCore *core, const HookStatus *result);
+
+/* Call it after any note, and at the time that it returns. */
+Millis agent_step(AgentCore *core, Clocks clocks, AgentCommands *out);

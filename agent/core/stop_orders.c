@@ -1,0 +1,321 @@
+#include "agent/core/stop_orders.h"
+
+#include "common/base/backoff.h"
+#include "common/base/text.h"
+
+#include <signal.h>
+
+#define STEP_EAGERLY 100
+#define STEP_PATIENTLY SECONDS(1)
+/* Between an order and its deletion a refusal is normal. One that lasts this long is worth an Event. */
+#define REFUSAL_LASTS SECONDS(3)
+#define REPEAT_EVENT_AFTER MINUTES(10)
+
+static void stop_free(void *value)
+{
+    Stop *stop = value;
+    stop_order_free(&stop->order);
+    free(stop->signalled);
+    free(stop->processes.containers);
+    free(stop);
+}
+
+void stops_free(Stops *stops)
+{
+    map_clear(&stops->by_uid, stop_free);
+}
+
+Stop *stops_entry(Stops *stops, const char *uid)
+{
+    Stop *stop = map_get(&stops->by_uid, uid);
+    if (stop)
+        return stop;
+    stop = NEW(Stop);
+    *stop = (Stop){.progress = STOP_NOT_BEGUN, .read_at = LONG_AGO, .attempt_at = LONG_AGO};
+    for (StopState state = 0; state < STOP_STATE_COUNT; state++)
+        stop->event_at[state] = LONG_AGO;
+    map_put(&stops->by_uid, uid, stop);
+    return stop;
+}
+
+void stops_note_read(Stops *stops, const char *uid, const KubeReply *reply, Millis now)
+{
+    Stop *stop = map_get(&stops->by_uid, uid);
+    const cJSON *pod = json_find(json_at(reply->body, "items"), "metadata.uid", uid);
+    if (!stop)
+        return;
+    stop->reading = false;
+    stop->read_at = now + MAX(reply->retry_after, STEP_PATIENTLY);
+    stop->deleted = kube_ok(reply) && streq(json_text(reply->body, "kind"), "PodList") &&
+                    (!pod || pod_is_terminating(pod));
+    stop->due_at = now;
+}
+
+void stops_note_processes(Stops *stops, const char *uid, const PodProcesses *processes)
+{
+    Stop *stop = map_get(&stops->by_uid, uid);
+    if (!stop)
+        return;
+    free(stop->processes.containers);
+    stop->processes = (PodProcesses){processes->cgroup_found, processes->count};
+    for (size_t i = 0; i < processes->container_count; i++)
+        *APPEND(stop->processes.containers, stop->processes.container_count) = processes->containers[i];
+    stop->listed = true;
+}
+
+void stops_note_signalled(Stops *stops, const char *uid, const char *container)
+{
+    Stop *stop = map_get(&stops->by_uid, uid);
+    if (!stop)
+        return;
+    ContainerId *entry = APPEND(stop->signalled, stop->signalled_count);
+    COPY(entry->id, container);
+    stop->attempts = 0;
+    stop->attempt_at = LONG_AGO;
+    stops->unsaved = true;
+}
+
+/* Without a report there are no orders, but what was begun is remembered until there is a report again. */
+static bool drop_withdrawn(Stops *stops, const ReportSpec *spec)
+{
+    bool changed = false;
+    MAP_EACH (Stop, stop, &stops->by_uid) {
+        if (spec && report_spec_order(spec, stop_cursor.key))
+            continue;
+        changed |= stop->ordered;
+        stop->ordered = false;
+        if (spec || stop->progress.began_at == NEVER) {
+            stops->unsaved |= stop->progress.began_at != NEVER;
+            stop_free(map_remove(&stops->by_uid, stop_cursor.key));
+        }
+    }
+    return changed;
+}
+
+static void add_ordered(Stops *stops, const ReportSpec *spec, Millis now)
+{
+    for (size_t i = 0; spec && i < MIN(spec->order_count, MAX_SPEC_PODS); i++) {
+        const PodRef *pod = &spec->orders[i].ref;
+        bool valid = is_object_name(pod->uid) && is_object_name(pod->namespace) && is_object_name(pod->name);
+        Stop *stop = valid ? stops_entry(stops, pod->uid) : NULL;
+        if (!stop || stop->ordered)
+            continue;
+        stop_order_free(&stop->order);
+        stop->order = stop_order_copy(&spec->orders[i]);
+        stop->ordered = true;
+        stop->ordered_at = now;
+        stop->reading = stop->listed = false;
+        stop->announced = (StopDecision){0};
+    }
+}
+
+/* The fresh read goes by name and the watch by UID, and both must show the pod as deleted. */
+static ApiPod api_says(const Stop *stop, const StopContext *context)
+{
+    const char *uid = stop->order.ref.uid;
+    const PodRecord *pod = map_get(&context->history->pods, uid);
+    bool is_static = pod && !streq(pod->uid, uid); /* the history has those under their config hash */
+    if (pod && pod->in_api && (pod->terminating_since == NEVER || is_static))
+        return API_POD_LIVE;
+    bool watch_agrees = context->history_is_live || (pod && pod->terminating_since != NEVER);
+    return stop->deleted && watch_agrees ? API_POD_DELETED : API_POD_UNKNOWN;
+}
+
+/* By its id, or else by its name: it may have been restarted without the API being told. NULL if unlisted. */
+static const PodContainer *as_ordered(const StopOrder *order, const RunningContainer *running)
+{
+    const PodContainer *by_name = NULL;
+    for (size_t i = 0; i < order->container_count; i++) {
+        const PodContainer *listed = &order->containers[i];
+        if (streq(listed->id, running->id))
+            return listed;
+        if (!by_name && *running->name && streq(listed->name, running->name))
+            by_name = listed;
+    }
+    return by_name;
+}
+
+typedef struct {
+    size_t mains, sidecars;
+    const RunningContainer *last_sidecar; /* to have started */
+} Containers;
+
+static bool is_main(const Stop *stop, const RunningContainer *running)
+{
+    const PodContainer *listed = as_ordered(&stop->order, running);
+    return listed ? !listed->sidecar : !running->maybe_sandbox;
+}
+
+static Containers sort_containers(const Stop *stop)
+{
+    Containers found = {0};
+    const PodContainer *last = NULL;
+    for (size_t i = 0; stop->listed && i < stop->processes.container_count; i++) {
+        const RunningContainer *running = &stop->processes.containers[i];
+        const PodContainer *listed = as_ordered(&stop->order, running);
+        found.mains += is_main(stop, running);
+        if (!listed || !listed->sidecar)
+            continue;
+        found.sidecars++;
+        if (!last || listed > last) {
+            last = listed;
+            found.last_sidecar = running;
+        }
+    }
+    return found;
+}
+
+static void signal_once(const Stop *stop, const RunningContainer *running, AgentCommands *out)
+{
+    const PodContainer *listed = as_ordered(&stop->order, running);
+    for (size_t i = 0; i < stop->signalled_count; i++)
+        if (streq(stop->signalled[i].id, running->id))
+            return;
+    int wanted = listed ? signal_parse(listed->stop_signal) : 0;
+    AgentCommand *command = commands_add(out, DO_SIGNAL, &stop->order.ref);
+    COPY(command->container, running->id);
+    command->signal = wanted ? wanted : running->stop_signal ? running->stop_signal : SIGTERM;
+}
+
+static void plan_signals(const Stop *stop, StopCommand command, const Containers *containers,
+                         AgentCommands *out)
+{
+    if (command == STOP_KILL)
+        commands_add(out, DO_KILL, &stop->order.ref);
+    if (command == STOP_SIGNAL_SIDECAR)
+        signal_once(stop, containers->last_sidecar, out);
+    for (size_t i = 0; command == STOP_SIGNAL_MAINS && i < stop->processes.container_count; i++)
+        if (is_main(stop, &stop->processes.containers[i]))
+            signal_once(stop, &stop->processes.containers[i], out);
+}
+
+/* Returns true if the decision is news. */
+static bool announce(Stops *stops, Stop *stop, StopDecision decision, const char *node, Millis now,
+                     AgentCommands *out)
+{
+    static const char *const reasons[] = {
+        [STOP_REFUSED] = "StopRefused",          [STOP_STOOD_DOWN] = "StopStoodDown",
+        [STOP_NOT_FOUND] = "StopCgroupNotFound", [STOP_STOPPING] = "Stopping",
+        [STOP_NOT_EMPTY] = "StopNotEmpty",       [STOP_STOPPED] = "Stopped"};
+    bool passing = decision.state == STOP_REFUSED && now - stop->ordered_at < REFUSAL_LASTS;
+    bool bad = decision.state == STOP_NOT_FOUND || decision.state == STOP_NOT_EMPTY;
+    if (passing || decision.reason == stop->announced.reason)
+        return false;
+    stop->announced = decision;
+    commands_tell(out, DO_LOG, &stop->order.ref, bad, reasons[decision.state], "%s", decision.reason);
+    if (now - stop->event_at[decision.state] >= REPEAT_EVENT_AFTER) {
+        stop->event_at[decision.state] = now;
+        stops->reached[decision.state]++;
+        commands_tell(out, DO_RAISE_EVENT, &stop->order.ref, bad, reasons[decision.state],
+                      "Ordered to stop this pod in place of the kubelet of %s: %s", node, decision.reason);
+    }
+    return true;
+}
+
+static void keep_progress(Stops *stops, Stop *stop, StopProgress progress)
+{
+    stops->unsaved |=
+        progress.began_at != stop->progress.began_at || progress.stopped != stop->progress.stopped;
+    stop->progress = progress;
+    if (progress.began_at != NEVER)
+        return;
+    stop->signalled_count = stop->attempts = 0;
+    stop->attempt_at = LONG_AGO;
+}
+
+typedef enum {
+    NOTHING_NEW,
+    NEWS,
+    NEEDS_SEARCH, /* for the kubelet, before anything is signalled */
+} Outcome;
+
+static Outcome advance(Stops *stops, Stop *stop, const StopContext *context, Millis now, AgentCommands *out)
+{
+    AUTO(commands_free) AgentCommands signals = {0};
+    Containers containers = sort_containers(stop);
+    StopProgress progress = stop->progress;
+    StopFacts facts = {.kubelet = context->kubelet,
+                       .api = api_says(stop, context),
+                       .grace = stop->order.grace,
+                       .cgroup_found = stop->listed && stop->processes.cgroup_found,
+                       .mains = containers.mains,
+                       .sidecars = containers.sidecars,
+                       .processes = stop->processes.count};
+    StopDecision decision =
+        context->enabled
+            ? stop_decide(&progress, &facts, now)
+            : (StopDecision){STOP_REFUSED, STOP_WAIT, "stopPods is switched off in the agent's config"};
+    if (now >= stop->attempt_at)
+        plan_signals(stop, decision.command, &containers, &signals);
+    if (signals.count && !context->kubelet_is_current)
+        return NEEDS_SEARCH;
+
+    keep_progress(stops, stop, progress);
+    bool news = announce(stops, stop, decision, context->node, now, out);
+    for (size_t i = 0; i < signals.count; i++)
+        *APPEND(out->items, out->count) = signals.items[i];
+    if (signals
+            .count) /* each attempt costs a search of /proc, so one that fails is repeated ever less often */
+        stop->attempt_at = now + backoff(++stop->attempts, STEP_EAGERLY, STEP_PATIENTLY);
+    if (decision.command == STOP_ASK_API && !stop->reading && now >= stop->read_at) {
+        stop->reading = true;
+        commands_add(out, DO_READ_POD, &stop->order.ref);
+    }
+    stop->listed = false;
+    stop->due_at = decision.state == STOP_STOPPED
+                       ? NEVER
+                       : now + (decision.state == STOP_STOPPING ? STEP_EAGERLY : STEP_PATIENTLY);
+    return news ? NEWS : NOTHING_NEW;
+}
+
+static bool needs_processes(const Stop *stop, const StopContext *context)
+{
+    return context->enabled && !stop->listed && !stop->progress.stopped &&
+           (stop->progress.began_at != NEVER || context->kubelet.may_stop_pods);
+}
+
+Millis stops_step(Stops *stops, const StopContext *context, Millis now, AgentCommands *out,
+                  bool *report_changed)
+{
+    Millis due_at = NEVER;
+    bool needs_search = false;
+    if (context->changed) {
+        *report_changed |= drop_withdrawn(stops, context->spec);
+        add_ordered(stops, context->spec, now);
+    }
+    MAP_EACH (Stop, stop, &stops->by_uid) {
+        if (!stop->ordered)
+            continue;
+        if (context->changed)
+            stop->due_at = now;
+        if (now >= stop->due_at && needs_processes(stop, context)) {
+            commands_add(out, DO_LIST_PROCESSES, &stop->order.ref);
+        } else if (now >= stop->due_at) {
+            Outcome outcome = advance(stops, stop, context, now, out);
+            *report_changed |= outcome == NEWS;
+            needs_search |= outcome == NEEDS_SEARCH;
+        }
+        due_at = MIN(due_at, stop->due_at);
+    }
+    if (needs_search)
+        commands_add(out, DO_FIND_KUBELET, NULL);
+    if (stops->unsaved)
+        commands_add(out, DO_SAVE_STOPS, NULL);
+    stops->unsaved = false;
+    return due_at;
+}
+
+StopStatus *stops_status(const Stops *stops, size_t *count)
+{
+    StopStatus *list = NULL;
+    *count = 0;
+    MAP_EACH (const Stop, stop, &stops->by_uid) {
+        if (!stop->ordered || !stop->announced.reason)
+            continue;
+        StopStatus *status = APPEND(list, *count);
+        status->ref = stop->order.ref;
+        COPY(status->state, STOP_STATE_NAMES[stop->announced.state]);
+        COPY(status->message, stop->announced.reason);
+    }
+    return list;
+}

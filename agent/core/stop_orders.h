@@ -1,0 +1,81 @@
+/* Works through the controller's stop orders: gathers the facts that pod_stop.h decides by, picks the
+ * containers to signal, and tells what became of each order. */
+#pragma once
+
+#include "agent/core/commands.h"
+#include "agent/core/pod_history.h"
+#include "agent/core/pod_stop.h"
+#include "common/api/request.h"
+
+/* A container that has a process now, with what its OCI bundle says. */
+typedef struct {
+    char id[CONTAINER_ID_SIZE], name[LABEL_SIZE];
+    int stop_signal;    /* 0 if the bundle names none */
+    bool maybe_sandbox; /* it has no bundle, and its process is called pause */
+} RunningContainer;
+
+typedef struct {
+    bool cgroup_found;
+    size_t count; /* in the whole pod */
+    RunningContainer *containers;
+    size_t container_count;
+} PodProcesses;
+
+typedef struct {
+    char id[CONTAINER_ID_SIZE];
+} ContainerId;
+
+typedef struct {
+    /* These survive a restart of the agent. */
+    StopProgress progress;
+    ContainerId *signalled;
+    size_t signalled_count;
+
+    bool ordered; /* false while it is known only from the state file */
+    StopOrder order;
+    Millis ordered_at, due_at;
+
+    bool reading, deleted; /* by a fresh read of the API */
+    Millis read_at;
+    bool listed; /* `processes` is new */
+    PodProcesses processes;
+    unsigned attempts; /* to signal or kill, since one last took effect */
+    Millis attempt_at;
+
+    StopDecision announced;
+    Millis event_at[STOP_STATE_COUNT];
+} Stop;
+
+typedef struct {
+    Map by_uid; /* of Stop */
+    bool unsaved;
+    uint64_t reached[STOP_STATE_COUNT];
+} Stops;
+
+typedef struct {
+    bool enabled;
+    const char *node;
+    const ReportSpec *spec; /* NULL if there is none */
+    KubeletView kubelet;
+    bool kubelet_is_current; /* no new kubelet can have been missed */
+    const PodHistory *history;
+    bool history_is_live;
+    bool changed; /* any of this, since the last step */
+} StopContext;
+
+void stops_free(Stops *stops);
+
+/* For the state file: creates the stop if it is not there. */
+Stop *stops_entry(Stops *stops, const char *uid);
+
+/* `reply` is to a list of this node's pods of that name. */
+void stops_note_read(Stops *stops, const char *uid, const KubeReply *reply, Millis now);
+void stops_note_processes(Stops *stops, const char *uid, const PodProcesses *processes); /* copies them */
+void stops_note_signalled(Stops *stops, const char *uid, const char *container);
+
+/* Returns when the next step is due. Sets `report_changed` if it has. */
+Millis stops_step(Stops *stops, const StopContext *context, Millis now, AgentCommands *out,
+                  bool *report_changed);
+
+/* The caller frees the array. */
+StopStatus *stops_status(const Stops *stops, size_t *count);

@@ -1,0 +1,109 @@
+/* A node as its agent finds it: systemd, the kubelet's process and healthz, and the processes of pods. */
+#include "tests/sim/oracle.h"
+
+#define CONTAINER "main" /* each pod's only one */
+
+typedef struct {
+    Machine *machine;
+    unsigned number;
+    Millis deadline;
+} ProbeCall;
+
+static int kubelet_pid(const Machine *machine)
+{
+    return machine->phase >= PHASE_STARTING ? machine->pid : 0;
+}
+
+void host_tell_agent(Machine *machine)
+{
+    static const UnitState units[] = {
+        [PHASE_OFF] = UNIT_DOWN,          [PHASE_STOPPED] = UNIT_DOWN,   [PHASE_WAITING] = UNIT_RETRYING,
+        [PHASE_STARTING] = UNIT_STARTING, [PHASE_RUNNING] = UNIT_ACTIVE, [PHASE_HUNG] = UNIT_ACTIVE};
+    SimAgent *agent = &machine->agent;
+    if (agent->watched_pid && agent->watched_pid != kubelet_pid(machine)) {
+        kubelet_watch_note_exit(&agent->core->kubelet, NULL, agent_clocks_of(machine));
+        agent->watched_pid = 0;
+        agent->probing = false;
+    }
+    agent_note_systemd(agent->core,
+                       &(SystemdView){.unit = agent->wrong_unit ? UNIT_DOWN : units[machine->phase],
+                                      .shutting_down = machine->shutting_down,
+                                      .holds_lock = agent->holds_lock,
+                                      .lock_limit = SECONDS(5)});
+}
+
+void host_find_kubelet(Machine *machine)
+{
+    SimAgent *agent = &machine->agent;
+    Millis local = clock_of(&agent->process);
+    if (!agent->watched_pid && (agent->watched_pid = kubelet_pid(machine)))
+        kubelet_watch_note_process(&agent->core->kubelet, agent->watched_pid, !agent->wrong_unit, true,
+                                   local);
+    kubelet_watch_note_search(&agent->core->kubelet, local);
+    agent_wake_up(machine);
+}
+
+/* A hung kubelet keeps the question waiting, and answers it if it wakes in time. */
+static void answer_probe(void *data)
+{
+    ProbeCall *call = data;
+    Machine *machine = call->machine;
+    SimAgent *agent = &machine->agent;
+    bool waits = machine->phase == PHASE_HUNG && !agent->wrong_port;
+    if (!agent->probing || agent->probe != call->number)
+        return;
+    if (waits && now < call->deadline) {
+        schedule(MIN(now + 500, call->deadline), &agent->process, answer_probe, call);
+        return;
+    }
+    Probe result = waits                                                   ? PROBE_FAILED
+                   : machine->phase == PHASE_RUNNING && !agent->wrong_port ? PROBE_OK
+                                                                           : PROBE_REFUSED;
+    agent->probing = false;
+    kubelet_watch_note_probe(&agent->core->kubelet, result, "", clock_of(&agent->process));
+    agent_wake_up(machine);
+}
+
+void host_probe(Machine *machine)
+{
+    SimAgent *agent = &machine->agent;
+    if (agent->probing)
+        return;
+    agent->probing = true;
+    schedule(now + 1, &agent->process, answer_probe,
+             SCRATCH(ProbeCall, machine, ++agent->probe, now + PROBE_TIMEOUT));
+}
+
+void host_list_processes(const SimPod *pod)
+{
+    RunningContainer container = {.id = CONTAINER, .name = CONTAINER};
+    PodProcesses processes = {
+        .cgroup_found = true, .count = pod->alive, .containers = &container, .container_count = pod->alive};
+    stops_note_processes(&pod->machine->agent.core->stops, pod->uid, &processes);
+    agent_wake_up(pod->machine);
+}
+
+static void end_process(void *data)
+{
+    ((SimPod *)data)->alive = false;
+}
+
+void host_signal(SimPod *pod)
+{
+    tell("%s: the agent signals %s", pod->machine->name, pod->uid);
+    oracle_check_stop(pod, false);
+    pod->signalled_at = MIN(pod->signalled_at, now);
+    if (!pod->ignores_sigterm)
+        schedule(now + between(1, SECONDS(2)), NULL, end_process, pod);
+    stops_note_signalled(&pod->machine->agent.core->stops, pod->uid, CONTAINER);
+    agent_wake_up(pod->machine);
+}
+
+void host_kill(SimPod *pod)
+{
+    if (!pod->alive)
+        return;
+    tell("%s: the agent kills %s", pod->machine->name, pod->uid);
+    oracle_check_stop(pod, true);
+    pod->alive = false;
+}
