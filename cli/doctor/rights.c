@@ -66,8 +66,8 @@ static const Identity POD_AGENT = {
 /* 1 if it is allowed, 0 if not, and -EIO if the server would not say. */
 static int ask(Kube *kube, const Identity *who, const Right *right, const char *verb, KubeReply *reply)
 {
-    autojson cJSON *cluster_review = cJSON_CreateObject();
-    cJSON *what = json_put_object(cluster_review, "spec.resourceAttributes");
+    autojson cJSON *review = cJSON_CreateObject();
+    cJSON *what = json_put_object(review, "spec.resourceAttributes");
     const char *const fields[][2] = {{"verb", verb},
                                      {"group", right->group},
                                      {"resource", right->resource},
@@ -78,11 +78,11 @@ static int ask(Kube *kube, const Identity *who, const Right *right, const char *
         if (fields[i][1])
             json_put_text(what, fields[i][0], fields[i][1]);
     if (who->user)
-        json_put_text(cluster_review, "spec.user", who->user);
+        json_put_text(review, "spec.user", who->user);
     if (who->group)
-        cJSON_AddItemToArray(json_put_array(cluster_review, "spec.groups"), cJSON_CreateString(who->group));
+        cJSON_AddItemToArray(json_put_array(review, "spec.groups"), cJSON_CreateString(who->group));
     const char *path = who->user ? REVIEWS "subjectaccessreviews" : REVIEWS "selfsubjectaccessreviews";
-    bool ok = kube_call(kube, &(KubeRequest){"POST", path, cluster_review}, reply);
+    bool ok = kube_call(kube, &(KubeRequest){"POST", path, review}, reply);
     autojson cJSON *answer = TAKE(reply->body);
     return ok ? json_flag(answer, "status.allowed") : -EIO;
 }

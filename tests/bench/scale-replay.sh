@@ -3,8 +3,8 @@
 # A real server filters pods by label, so of 150,000 the controller gets only the 500 protected ones, as here.
 # shellcheck source=tests/bench/lib.bash
 source "$(dirname "$0")/lib.bash"
-# shellcheck source=tests/fake/fake.bash
-source "$REPO/tests/fake/fake.bash"
+# shellcheck source=tests/bench/fake.bash
+source "$REPO/tests/bench/fake.bash"
 WINDOW=30
 
 cpu_ms() { awk '{ total += $1 } END { printf "%d", total / 1e6 }' "/proc/$1"/task/*/schedstat; }

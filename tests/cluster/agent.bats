@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The agent on its node: hooks, SIGTERM, heartbeats, credentials, and bad input to both daemons.
+# The agent on its node: hooks, SIGTERM and credentials.
 # seconds: 140
 
 load helpers
@@ -11,43 +11,7 @@ setup_file() {
 teardown_file() { cluster_down; }
 teardown() { dump_on_failure; }
 
-# refuses PATTERN ARGS: lifeboat exits 2, with one line that matches.
-refuses() {
-    run on n1 timeout 60 lifeboat "${@:2}"
-    [[ $status == 2 && ${#lines[@]} == 1 && $output =~ $1 ]]
-}
-
 stopped_cleanly() { [[ $(on "$1" systemctl show -P ExecMainStatus -P Result lifeboat-agent | sort | xargs) == "0 success" ]]; }
-
-reports_of() { grep -F '"verb":"patch"' "$LAB_DIR/audit.log" | grep -cF "/nodereports/$1/status"; }
-
-@test "bad input gives one line with the file, the place and the cause, and exit code 2" {
-    local daemon
-    printf '# a comment\nnoSuchKey: 1\n' | put n1 /root/unknown.yaml
-    printf 'clusters: [\n  {name: a\n' | put n1 /root/broken.yaml
-    for daemon in agent controller; do
-        refuses 'no-such-flag' "$daemon" --no-such-flag
-        refuses '/root/none.*No such file' "$daemon" --kubeconfig /root/none
-        refuses '/root/broken.yaml:[0-9]+' "$daemon" --kubeconfig /root/broken.yaml
-        refuses '/root/none.*No such file' "$daemon" --config /root/none
-        refuses '/root/unknown.yaml:2.*noSuchKey' "$daemon" --config /root/unknown.yaml
-    done
-}
-
-@test "a node beats slowly until a protected pod arrives, and again once it has left" {
-    local before
-    await report_is n1 '.spec.heartbeatMillis == 60000'
-    before=$(reports_of n1)
-    sleep 12
-    (($(reports_of n1) - before <= 2))
-    catalog main n1
-    await report_is n1 '.spec.heartbeatMillis == 2000'
-    before=$(reports_of n1)
-    beaten_five_times() { (($(reports_of n1) - before >= 5)); }
-    await beaten_five_times
-    kubectl -n olm delete catalogsource main
-    await report_is n1 '.spec.heartbeatMillis == 60000'
-}
 
 @test "a plain stop runs the agent-stop hooks, tells the controller, exits 0 and moves nothing" {
     guarded_catalog main n1

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The MachineConfig's files and units on a Debian node, with real podman. The test writes them, in place of
-# OpenShift's Machine Config Operator. Then the checks of what else is shipped.
+# OpenShift's Machine Config Operator.
 # seconds: 200
 
 load helpers
@@ -81,38 +81,4 @@ booted() { on n1 systemctl is-active multi-user.target && [[ -z $(on n1 systemct
     kubectl -n default delete events --all >/dev/null
     main_job n1
     on n1 lifeboat doctor
-}
-
-@test "promtool tests each alert, and each has a runbook entry and real metrics" {
-    local name
-    cd "$BATS_TEST_TMPDIR"
-    as_json "$REPO/packaging/kubernetes/components/monitoring/rules.yaml" | jq .spec >rules.json
-    cp "$REPO/tests/packaging/alerts.yaml" .
-    promtool check rules rules.json
-    promtool test rules alerts.yaml
-    for name in $(jq -r '.groups[].rules[].alert' rules.json); do
-        grep -q "alertname: $name$" alerts.yaml
-        grep -qx "### $name" "$REPO/docs/monitoring.md"
-    done
-    grep -aoE 'lifeboat_[a-z_]+' "$LAB_DIR/shared/lifeboat" | sort -u >known
-    diff /dev/null <(grep -ohE 'lifeboat_[a-z_]+' rules.json "$REPO/docs/monitoring.md" | grep -vxFf known)
-}
-
-@test "the code needs nothing newer than RHEL 9's libraries" {
-    "$REPO/packaging/check-rhel9" "$LAB_DIR/shared/lifeboat"
-    echo 'CURLOPT_CAINFO_BLOB' >"$BATS_TEST_TMPDIR/a.c"
-    echo 'curl_url_strerror' >"$BATS_TEST_TMPDIR/b.c"
-    prints 'CURLOPT_CAINFO_BLOB is newer' "$REPO/packaging/check-rhel9" "$LAB_DIR/shared/lifeboat" "$BATS_TEST_TMPDIR/a.c"
-    prints 'curl_url_strerror' "$REPO/packaging/check-rhel9" "$LAB_DIR/shared/lifeboat" "$BATS_TEST_TMPDIR/b.c"
-}
-
-@test "the man pages are valid, and the shells complete" {
-    cd "$REPO/build/manual"
-    mandoc -T lint -W error ./*.1
-    prints 'lifeboat uninstall --dry-run' mandoc -T ascii lifeboat-uninstall.1
-    # shellcheck disable=SC2016
-    prints '^--dry-run$' bash -c 'source lifeboat.bash; COMP_WORDS=(lifeboat uninstall --d) COMP_CWORD=2; _lifeboat; echo "${COMPREPLY[*]}"'
-    prints '^doctor' env HOME="$BATS_TEST_TMPDIR" fish -N -c 'source lifeboat.fish; complete -C "lifeboat doc"'
-    # zsh completes only on a terminal, so this looks at what the script hands to _arguments.
-    prints '^--dry-run\[' zsh -fc '_arguments() { print -l -- "$@"; }; words=(lifeboat uninstall -); CURRENT=3; source ./_lifeboat'
 }

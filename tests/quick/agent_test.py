@@ -1,0 +1,124 @@
+"""The agent without eBPF, beside a fake kubelet and a fake systemd."""
+import ctypes
+import http.server
+import os
+import signal
+import threading
+import time
+
+from node import Node, Pod, hook
+from waiting import slow, stays, until
+from world import HOME, cover
+
+# The agent asks systemd once a minute anyway, so only a shorter wait shows that a signal told it.
+BEFORE_THE_NEXT_POLL_S = 45
+
+
+def test_systemd_tells_how_the_kubelet_ended(world):
+    node = Node(world)
+    node.start_agent()
+    node.stop_kubelet()
+    until(lambda: world.report()["status"]["kubelet"]["lastExit"]["summary"] == "the kubelet died of SIGKILL")
+    until(lambda: node.status()["kubelet"]["state"] == "Stopped")
+
+
+@slow
+def test_a_restarted_agent_does_not_call_a_hung_kubelet_healthy(world):
+    node, pod = Node(world), Pod(world, polite=False)
+    hook("kubelet-back", "note", f"touch {HOME}/back")
+    node.start_agent(hungAfter="5s")
+    node.kubelet.send_signal(signal.SIGSTOP)
+    pod.order_stopped(grace=3600)
+    until(lambda: pod.signals() and pod.stop_state() == "Stopping" and "signalled\":[\"" in saved_stops())
+    world.agent.kill()
+
+    world.agent.start(hungAfter="5s")
+    until(lambda: "Stopping" in node.events())
+    assert world.agent.log().count("KubeletState: Healthy") == 1
+    stays(1, lambda: pod.signals() == 1 and not (HOME / "back").exists())
+    node.kubelet.send_signal(signal.SIGCONT)
+    until((HOME / "back").exists)
+
+
+def saved_stops():
+    with open("/run/lifeboat/stops.json") as file:
+        return file.read()
+
+
+def test_a_job_that_systemd_queues_or_cancels_is_noticed(world):
+    node = Node(world)
+    node.start_agent(crashedAfter="10m")
+    node.stop_kubelet()
+    until(lambda: node.status()["kubelet"]["state"] == "Stopped")
+    for job, state in ("start", "Restarting"), ("", "Stopped"):
+        node.systemd.queue_job("kubelet.service", job)
+        until(lambda: node.status()["kubelet"]["state"] == state, BEFORE_THE_NEXT_POLL_S)
+    for job in "start", "":
+        node.systemd.queue_job("shutdown.target", job)
+        until(lambda: world.report()["status"]["shuttingDown"] == bool(job), BEFORE_THE_NEXT_POLL_S)
+
+
+def count_opens(path):
+    """Returns a function that tells how often the file or folder has been opened since."""
+    in_open, in_close_nowrite, event_size = 0x20, 0x10, 16
+    libc = ctypes.CDLL(None)
+    events = libc.inotify_init1(os.O_NONBLOCK)
+    assert libc.inotify_add_watch(events, bytes(path), in_open | in_close_nowrite) >= 0  # so no two events merge
+    path.open().close() if path.is_file() else os.listdir(path)
+    return lambda: len(os.read(events, 1 << 20)) // event_size // 2 - 1
+
+
+def test_waiting_out_a_grace_period_reads_little_of_the_node(world):
+    node, pod = Node(world), Pod(world, polite=False)
+    any_process = cover("/proc/1/comm", "init\n")
+    (HOME / "cgroup/kubepods/cgroup.procs").touch()
+    node.start_agent(stoppedAfter="1s")
+    node.stop_kubelet()
+    pod.order_stopped(grace=3600)
+    until(pod.signals)
+    began = time.monotonic()
+    scans, searches, bundles = map(count_opens, (any_process, HOME / "cgroup", pod.bundle))
+    time.sleep(4)
+    assert scans() <= 2 * (time.monotonic() - began), "all of /proc is read more than about once a second"
+    assert (searches(), bundles()) == (0, 0)
+
+
+def test_a_stop_ends_when_the_kubelet_starts_again(world):
+    node, pod = Node(world), Pod(world, polite=False)
+    node.start_agent(stoppedAfter="1s")
+    node.stop_kubelet()
+    pod.order_stopped(grace=3600)
+    until(pod.signals)
+    node.start_kubelet()
+    until(lambda: pod.stop_state() == "StoodDown")
+    assert pod.process.poll() is None
+
+
+def test_a_healthz_that_another_program_answers_makes_the_kubelet_unknown_and_never_lost(world):
+    """As kube-proxy does, on the port next to the kubelet's."""
+    class Proxy(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.end_headers()
+
+    threading.Thread(target=http.server.HTTPServer(("127.0.0.1", 10249), Proxy).serve_forever, daemon=True).start()
+    node = Node(world)
+    node.start_agent(healthzURL="http://127.0.0.1:10249/healthz", stoppedAfter="5s")
+    node.stop_kubelet()
+    until(lambda: "there is no process of the kubelet's name" in node.status()["kubelet"]["evidence"])
+    stays(6, lambda: node.status()["kubelet"]["state"] == "Unknown" and not node.status()["kubelet"]["lost"])
+
+
+def test_a_shutdown_waits_for_the_hooks_and_the_controller(world):
+    node = Node(world)
+    hook("shutdown", "wait", f"until [ -e {HOME}/go ]; do sleep 0.1; done")
+    node.start_agent(shutdownDelay="1m", hookTimeout="10m")
+    until(node.systemd.is_inhibited)
+    node.systemd.announce_shutdown()
+    until(lambda: world.report()["status"]["shuttingDown"])
+    (HOME / "go").touch()
+    until(lambda: "HookSucceeded" in node.events())
+    stays(1, node.systemd.is_inhibited)
+    world.api.patch("nodereports", "n0", {"spec": {"shutdownHandled": True}})
+    until(lambda: "the controller has acted and the hooks have run" in world.agent.log())
+    assert not node.systemd.is_inhibited()

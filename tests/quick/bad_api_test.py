@@ -1,0 +1,121 @@
+"""Both daemons against an API server that misbehaves in ways that the real one cannot be made to."""
+import re
+import time
+
+from waiting import slow, stays, until
+
+
+def recovered(world):
+    return (world.agent.get("/readyz") and world.controller.get("/readyz")
+            and world.controller.metric("lifeboat_controller_leader") == 1
+            and world.controller.metric('lifeboat_nodes{healthy="true"}') == 3)
+
+
+def start(world):
+    assert world.api
+    world.controller.start(markCatalogPods=False)
+    world.agent.start(nodeName="n1", shutdownDelay="0s")
+    until(lambda: recovered(world))
+
+
+def harmless(world):
+    return not [request for request in world.api.requests() if re.match("PATCH nodes|DELETE", request)]
+
+
+def recover(world):
+    assert harmless(world)
+    world.api.fault("none")
+    until(lambda: recovered(world))
+    assert harmless(world)
+    assert world.controller.metric('lifeboat_protected_pods{kind="Catalog"}') == 1
+
+
+def survives(world, fault, pattern, agent_too=True):
+    """The daemons log the pattern, do not spin, touch no node or pod, and recover."""
+    start(world)
+    time.sleep(2)  # a connection counts as sound only once it has lasted
+    began = time.monotonic()
+    world.api.fault(fault)
+    for daemon in [world.controller] + [world.agent] * agent_too:
+        until(lambda: re.search(pattern, daemon.log()))
+    time.sleep(3)
+    # There are about 20 watches, each of which backs off. A busy loop makes thousands of requests a second.
+    assert len(world.api.requests()) < 40 * (time.monotonic() - began + 2)
+    recover(world)
+
+
+def test_a_storm_of_500(world):
+    survives(world, "500", r"etcd is unwell \(HTTP 500\)")
+
+
+def test_a_storm_of_429(world):
+    survives(world, "429", r"too many requests \(HTTP 429\)")
+
+
+def test_a_storm_of_410(world):
+    survives(world, "410", r"too old resource version \(HTTP 410\)")
+
+
+def test_replies_that_are_cut_off(world):
+    survives(world, "cut", "transfer closed with")
+
+
+def test_an_oversized_watch_event(world):
+    survives(world, "oversized", "over the limit of 4 MiB")
+
+
+def test_an_oversized_reply(world):
+    survives(world, "oversized-list", "over the limit of 32 MiB", agent_too=False)
+
+
+def test_a_proxys_page_with_status_200(world):
+    survives(world, "html", "Please sign in")
+
+
+def test_a_proxys_page_with_status_404(world):
+    survives(world, "html-404", "HTTP 404: <html>No such page")
+
+
+def test_json_that_is_no_list(world):
+    survives(world, "empty", "is not a list|not whole JSON")
+
+
+def test_a_wrong_certificate(world):
+    survives(world, "certificate", "SSL certificate problem")
+
+
+@slow
+def test_watches_that_stall_make_every_node_look_silent_and_nothing_is_done(world):
+    start(world)
+    world.api.fault("stall")
+    until(lambda: re.search("FailoverHeld|LossNotConfirmed", world.controller.log()))
+    recover(world)
+
+
+@slow
+def test_a_watch_that_is_split_at_every_byte_loses_nothing(world):
+    start(world)
+    world.api.fault("split")
+    until(lambda: len([request for request in world.api.requests() if request.startswith("PUT leader")]) > 1)
+    until(lambda: recovered(world))
+    stays(16, lambda: recovered(world))
+    assert not re.search("no watch event: .*(MODIFIED|metadata)", world.controller.log())
+
+
+@slow
+def test_a_workload_that_came_back_behind_a_stalled_watch_is_not_cleaned_up_the_moment_it_goes_again(world):
+    start(world)
+    world.api.put("secrets", {"metadata": {"name": "lock", "namespace": "demo"}})
+    world.api.put("cleanuppolicies", {
+        "metadata": {"name": "policy"}, "status": {"armedFor": "Deployment demo/operator"},
+        "spec": {"workload": {"kind": "Deployment", "namespace": "demo", "name": "operator"}, "after": "15s",
+                 "serviceAccountName": "cleaner",
+                 "onceDeleted": [{"delete": {"apiVersion": "v1", "kind": "Secret", "namespace": "demo", "name": "lock"}}]}})
+    until(lambda: world.api.get("cleanuppolicies", "policy")["status"]["phase"] == "Deleted")
+    world.api.fault("stall")
+    until(lambda: world.api.requests().count("GET deployments ") >= 2)
+    world.api.put("deployments", {"metadata": {"name": "operator", "namespace": "demo"},
+                                  "spec": {"selector": {"matchLabels": {"app": "operator"}}}})
+    until(lambda: "a fresh read found that the workload exists" in world.controller.log())
+    world.api.delete("deployments", "operator")
+    stays(5, lambda: world.api.get("secrets", "lock"))
