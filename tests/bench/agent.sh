@@ -39,30 +39,30 @@ for _ in 1 2 3; do
     began=$(now_ms)
     catalog main n1
     bound=$(first_request "$began" /binding)
-    await report_stored "$bound" n1
-    switches+=($(($(report_stored "$bound" n1) - bound)))
+    switches+=("$(time_until report_stored "$bound" n1)")
     clean_slate
 done
-row "Protected pod scheduled to first fast beat" "$(summary "${switches[@]}")" "1000 ms"
+judge "$(median "${switches[@]}") <= 1000" "Protected pod scheduled to first fast beat" "$(summary "${switches[@]}")" "1000 ms"
 
 # Paused, because so many exits in a row are a crash loop.
 lifeboat pause >/dev/null
 guarded_catalog main n1
-exits=()
+exits=() bare=() times=()
 for _ in $(seq $EXITS); do
     on n1 systemctl kill -s KILL kubelet
     await report_is n1 '.status.kubelet.state == "Restarting"'
     exited=$(kubelet_exit n1)
-    exits+=($(($(report_stored "$exited" n1) - exited)))
+    exits+=("$(time_until report_stored "$exited" n1)")
     on n1 systemctl restart kubelet
     await report_is n1 '.status.kubelet.state == "Healthy"'
 done
-mapfile -t bare < <(bare_writes)
-row "Kubelet exit to stored report, $EXITS runs" "$(summary "${exits[@]}")" "25 ms" "one bare write: $(median "${bare[@]}") ms"
+lines_of bare bare_writes
+judge "$(median "${exits[@]}") <= 25 && $(median "${exits[@]}") <= 3 * $(median "${bare[@]}")" \
+    "Kubelet exit to stored report, $EXITS runs" "$(summary "${exits[@]}")" "25 ms, 3 writes" "one bare write: $(median "${bare[@]}") ms"
 
-mapfile -t times < <(status_times)
-row "lifeboat status" "$(summary "${times[@]}")" "50 ms"
+lines_of times status_times
+judge "$(median "${times[@]}") <= 50" "lifeboat status" "$(summary "${times[@]}")" "50 ms"
 lab signal STOP apiserver
 sleep 5
-mapfile -t times < <(status_times)
-row "lifeboat status, API server frozen" "$(summary "${times[@]}")" "50 ms"
+lines_of times status_times
+judge "$(median "${times[@]}") <= 50" "lifeboat status, API server frozen" "$(summary "${times[@]}")" "50 ms"

@@ -7,7 +7,7 @@ BYTES=$((1 << 30))
 SELECT='select(.objectRef.resource | IN("deployments", "daemonsets", "statefulsets"))
     | select((.verb == "create" or .verb == "delete") and .responseStatus.code < 300) | .auditID'
 SCRATCH=$(mktemp -d -p /var/tmp)
-trap 'rm -r "$SCRATCH"' EXIT
+clean_up() { rm -r "$SCRATCH"; }
 
 # generate EVERY: Metadata records, as an API server writes them. One in EVERY creates or deletes a Deployment,
 # and the rest are other requests. Only the Deployment "looper" comes back; the others have names of their own.
@@ -45,16 +45,17 @@ timed() {
 }
 
 measure() {
-    read -r ours peak < <(timed "${LIFEBOAT:-$REPO/build/lifeboat}" loops -o json --audit-log)
+    ours=$(timed "${LIFEBOAT:-$REPO/build/lifeboat}" loops -o json --audit-log)
+    read -r ours peak <<<"$ours"
     json_is '.brokenLines == 0 and [.loops[] | [.name, .selfDelete]] == [["looper", true]]' cat "$SCRATCH/out"
 }
 
 heading "Reading a 1 GB audit log"
 generate 50
 measure
-read -r theirs _ < <(timed jq -r "$SELECT")
-row "CPU time, 1 record in 50 a creation or deletion" "$(seconds "$ours"), $((theirs / ours))x as fast" "5x" "jq: $(seconds "$theirs")"
-row "Peak memory" "$((peak / 1024)) MB" "32 MB"
+theirs=$(timed jq -r "$SELECT" | cut -d' ' -f1)
+judge "$theirs >= 5 * $ours" "CPU time, 1 record in 50 a creation or deletion" "$(seconds "$ours"), $((theirs / ours))x as fast" "5x" "jq: $(seconds "$theirs")"
+judge "$peak <= 32 * 1024" "Peak memory" "$((peak / 1024)) MB" "32 MB"
 generate 1
 measure
-row "Peak memory, every record a creation or deletion" "$((peak / 1024)) MB, in $(seconds "$ours")" "32 MB"
+judge "$peak <= 32 * 1024" "Peak memory, every record a creation or deletion" "$((peak / 1024)) MB, in $(seconds "$ours")" "32 MB"

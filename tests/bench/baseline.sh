@@ -18,12 +18,13 @@ old=$(catalog_pod main)
 heading "Kubelet stopped, without Lifeboat"
 began=$(now_ms) until=$((SECONDS + PATIENCE))
 on n1 systemctl stop kubelet
-await not node_ready n1
+await node_not_ready n1
 row "Node not Ready" "$(seconds $(($(now_ms) - began)))"
 await $PATIENCE pod_is "$old" '.metadata.deletionTimestamp != null'
 row "Catalog pod Terminating" "$(seconds $(($(now_ms) - began)))"
 if await $((until - SECONDS)) pod_created "$began" 2>/dev/null; then
-    row "Replacement created by the stand-in for old OLM" "$(seconds $(($(pod_created "$began") - began)))"
+    took=$(time_until pod_created "$began")
+    row "Replacement created by the stand-in for old OLM" "$(seconds "$took")"
 else
     row "Replacement created by the stand-in for old OLM" "none in $PATIENCE s"
 fi

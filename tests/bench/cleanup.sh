@@ -14,7 +14,7 @@ uninstall() {
     await phase_is sriov-network-operator Up
     await webhooks_closed
     kubectl -n "$SRIOV" delete daemonset operator-webhook >/dev/null
-    await not writes_work
+    await writes_blocked
     kubectl delete clusterrolebinding sriov-network-operator >/dev/null
     began=$(now_ms)
     api "/apis/apps/v1/namespaces/$SRIOV/deployments/sriov-network-operator" -X DELETE >/dev/null
@@ -31,12 +31,13 @@ marking() {
     created=$(audit 'select(.verb == "create" and .objectRef.resource == "pods" and (.user.username | endswith("catalog-operator")))
         | .requestReceivedTimestamp' | tail -n1)
     marked=$(controller_writes patch pods | tail -n1 | cut -d' ' -f1)
-    echo $(($(to_ms "$marked") - $(to_ms "$created")))
+    marked=$(to_ms "$marked")
+    created=$(to_ms "$created")
+    echo $((marked - created))
 }
 
 figures() { echo "$(seconds "$(median "$@")"), worst $(seconds "$(percentile 100 "$@")")"; }
 
-shopt -s inherit_errexit
 cluster_up 2
 install_api
 olm_up ""
@@ -51,5 +52,5 @@ for round in $(seq "$ROUNDS"); do
     marks+=("$(marking "catalog-$round")")
 done
 heading "Cleanup and drain marks (median of $ROUNDS)"
-row "Operator deleted, until writes work" "$(figures "${opened[@]}")" "2 s" "never"
-row "Catalog pod created, until marked" "$(figures "${marks[@]}")" "1 s" "never"
+judge "$(median "${opened[@]}") <= 2000" "Operator deleted, until writes work" "$(figures "${opened[@]}")" "2 s" "never"
+judge "$(median "${marks[@]}") <= 1000" "Catalog pod created, until marked" "$(figures "${marks[@]}")" "1 s" "never"

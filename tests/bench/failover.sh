@@ -25,7 +25,10 @@ power() { lab poweroff n1; }
 mend_power() { lab boot n1; }
 
 # Among three nodes both others must be heard from, and on the slow beat they speak only through their Leases.
-before_witnessed_power() { guarded_catalog second n2 && guarded_catalog third n3; }
+before_witnessed_power() {
+    guarded_catalog second n2
+    guarded_catalog third n3
+}
 witnessed_power() { power; }
 mend_witnessed_power() { mend_power; }
 
@@ -33,21 +36,32 @@ partition() { cut_off n1; }
 mend_partition() { reconnect n1; }
 
 shutdown() { logind n1 PowerOff; }
-mend_shutdown() { await not lab running n1 && lab boot n1; }
+mend_shutdown() {
+    await is_off n1
+    lab boot n1
+}
 
 # The clock starts when the Node is written as not Ready.
 from_not_ready() {
-    await not node_ready n1
-    began=$(to_ms "$(grep -F '"requestURI":"/api/v1/nodes/n1/status' "$LAB_DIR/audit.log" | tail -n1 | jq -r .stageTimestamp)")
+    await node_not_ready n1
+    began=$(grep -F '"requestURI":"/api/v1/nodes/n1/status' "$LAB_DIR/audit.log" | tail -n1 | jq -r .stageTimestamp)
+    began=$(to_ms "$began")
 }
 
-runtime() { on n1 systemctl stop containerd && from_not_ready; }
+runtime() {
+    on n1 systemctl stop containerd
+    from_not_ready
+}
 mend_runtime() { on n1 systemctl start containerd; }
 
-no_agent() { on n1 systemctl stop lifeboat-agent && stop && from_not_ready; }
+no_agent() {
+    on n1 systemctl stop lifeboat-agent
+    stop
+    from_not_ready
+}
 mend_no_agent() { on n1 systemctl start lifeboat-agent kubelet; }
 
-# measure FAULT RUNS WHAT TARGET: the runs are spread evenly over the kubelet's 10 s Lease cycle.
+# measure FAULT RUNS WHAT WORST_SECONDS [MEDIAN_SECONDS]: the runs are spread evenly over the kubelet's 10 s Lease cycle.
 measure() {
     local times=() deletions=() run began
     for ((run = 0; run < $2; run++)); do
@@ -57,14 +71,14 @@ measure() {
         sleep $(((2 * run + 1) * 5 / $2))
         began=$(now_ms)
         "$1"
-        await pod_created "$began"
-        times+=($(($(pod_created "$began") - began)))
-        deletions+=($(($(pod_deleted "$began") - began)))
+        times+=("$(time_until pod_created "$began")")
+        deletions+=("$(time_until pod_deleted "$began")")
         "mend_$1"
         await_recovery
         clean_slate
     done
-    row "$3, $2 run$( (($2 == 1)) || echo s)" "$(spread "${times[@]}")" "$4" "$(seconds "$(median "${deletions[@]}")")"
+    judge "$(worst "${times[@]}") <= $4 * 1000 && ($2 == 1 || $(median "${times[@]}") <= ${5:-$4} * 1000)" \
+        "$3, $2 run$( (($2 == 1)) || echo s)" "$(spread "${times[@]}")" "$4 s${5:+, median $5 s}" "$(seconds "$(median "${deletions[@]}")")"
 }
 
 runs=1
@@ -73,20 +87,20 @@ cluster_up 3
 lifeboat_up
 # What follows the deletion is the time of the stand-in for OLM, which is a shell script.
 row "Fault to replacement created: median (range)" MEASURED TARGET "OLD POD DELETED"
-measure stop 5 "Kubelet stopped" "6 s"
-measure crash $runs "Kubelet in a crash loop" "31 s"
-measure hang $runs "Kubelet hung" "15 s"
-measure power 5 "Power loss" "15 s, median 10 s"
-measure witnessed_power 5 "Power loss, the others on the fast beat" "15 s, median 10 s"
-measure partition $runs "Partition" "15 s, median 10 s"
-measure shutdown $runs "Orderly shutdown" "1 s"
-measure runtime 1 "Runtime down, from NotReady" "11 s"
-measure no_agent 1 "No agent, from NotReady" "11 s"
+measure stop 5 "Kubelet stopped" 6
+measure crash $runs "Kubelet in a crash loop" 31
+measure hang $runs "Kubelet hung" 15
+measure power 5 "Power loss" 15 10
+measure witnessed_power 5 "Power loss, the others on the fast beat" 15 10
+measure partition $runs "Partition" 15 10
+measure shutdown $runs "Orderly shutdown" 1
+measure runtime 1 "Runtime down, from NotReady" 11
+measure no_agent 1 "No agent, from NotReady" 11
 
 kubectl delete -k "$REPO/packaging/kubernetes/admission" >/dev/null
 await prints '^lifeboat_controller_admission_policy 0' controller_metrics
-measure stop $runs "Kubelet stopped, no admission policy" "15 s"
-measure shutdown $runs "Orderly shutdown, no admission policy" "15 s"
+measure stop $runs "Kubelet stopped, no admission policy" 15
+measure shutdown $runs "Orderly shutdown, no admission policy" 15
 install_admission
 
 olm_down
@@ -97,4 +111,4 @@ await prints '^n1_' leader
 controller_start c1
 # The standby trusts silence only once it has listened for a full timeout.
 sleep 15
-measure power 1 "Power loss with the leader and the catalog operator" "30 s"
+measure power 1 "Power loss with the leader and the catalog operator" 30

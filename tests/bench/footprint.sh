@@ -3,7 +3,7 @@
 # shellcheck source=tests/bench/lib.bash
 source "$(dirname "$0")/lib.bash"
 
-megabytes() { awk -v key="$1:" '$1 == key { printf "%.1f MB", $2 / 1024 }'; }
+megabytes() { awk -v key="$1:" '$1 == key { printf "%.1f", $2 / 1024; found = 1 } END { exit !found }'; }
 agent_file() { on n1 sh -c "cat /proc/$agent/$1"; }
 cpu_us() { agent_file 'task/*/schedstat' | awk '{ total += $1 } END { printf "%d", total / 1000 }'; }
 
@@ -11,8 +11,8 @@ cpu_us() { agent_file 'task/*/schedstat' | awk '{ total += $1 } END { printf "%d
 probes=$("$REPO/build/tests/bench/bench_probes")
 read -r fork fork_cost signal signal_cost <<<"$probes"
 heading "The agent's footprint"
-row "BPF programs, on a fork and exit loop" "$(awk "BEGIN { printf \"%+.1f%%\", $fork_cost / $fork * 100 }")" "under 1%" "$((fork / 1000)) µs each"
-row "BPF programs, on a signal" "$(printf %+d "$signal_cost") ns" "under 100 ns" "$signal ns each"
+judge "$fork_cost < $fork / 100" "BPF programs, on a fork and exit loop" "$(awk "BEGIN { printf \"%+.1f%%\", $fork_cost / $fork * 100 }")" "under 1%" "$((fork / 1000)) µs each"
+judge "$signal_cost < 100" "BPF programs, on a signal" "$(printf %+d "$signal_cost") ns" "under 100 ns" "$signal ns each"
 
 cluster_up 1
 lifeboat_up
@@ -20,12 +20,16 @@ agent=$(on n1 systemctl show -P MainPID lifeboat-agent)
 sleep 5
 before=$(cpu_us)
 sleep 60
-row "CPU in an idle minute, on the slow heartbeat" "$((($(cpu_us) - before) / 1000)) ms" "25 ms" "node-problem-detector: 57 ms"
+after=$(cpu_us)
+judge "$after - $before <= 25000" "CPU in an idle minute, on the slow heartbeat" "$(((after - before) / 1000)) ms" "25 ms" "node-problem-detector: 57 ms"
 
 kubectl create deployment many --image localhost/busybox:lab --replicas 110 >/dev/null
 await 900 holds /apis/apps/v1/namespaces/default/deployments/many '.status.readyReplicas == 110'
 json_is '.pods | length == 110' on n1 lifeboat pods -o json
 floor=$(net "$REPO/build/tests/bench/bench_floor" "$LAB_DIR/admin.kubeconfig")
-row "Anonymous memory, with 110 pods" "$(agent_file status | megabytes RssAnon)" "4 MB" "$(megabytes RssAnon <<<"$floor") for one request"
-row "RSS, with 110 pods" "$(agent_file status | megabytes VmRSS)" "16 MB" "$(megabytes VmRSS <<<"$floor") for one request"
-row "BPF maps" "$(agent_file 'fdinfo/*' | awk '/^map_type/ { map = 1 } map && /^memlock/ { total += $2; map = 0 } END { printf "%.2f MB", total / 2^20 }')" "1 MB"
+anonymous=$(agent_file status | megabytes RssAnon)
+resident=$(agent_file status | megabytes VmRSS)
+maps=$(agent_file 'fdinfo/*' | awk '/^map_type/ { map = 1 } map && /^memlock/ { total += $2; map = 0 } END { printf "%.2f", total / 2^20 }')
+judge "$anonymous <= 4" "Anonymous memory, with 110 pods" "$anonymous MB" "4 MB" "$(megabytes RssAnon <<<"$floor") MB for one request"
+judge "$resident <= 16" "RSS, with 110 pods" "$resident MB" "16 MB" "$(megabytes VmRSS <<<"$floor") MB for one request"
+judge "$maps > 0 && $maps <= 1" "BPF maps" "$maps MB" "1 MB"

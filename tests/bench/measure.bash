@@ -17,6 +17,14 @@ node_patched() { first_request "$1" serviceaccount:lifeboat:lifeboat-controller 
 pod_deleted() { first_request "$1" serviceaccount:lifeboat:lifeboat-controller '"verb":"delete"' '"resource":"pods"'; }
 pod_created() { first_request "$1" serviceaccount:olm:catalog-operator '"verb":"create"' '"resource":"pods"'; }
 
+# time_until EVENT SINCE [ARG]: waits for one of those, and prints the milliseconds from SINCE.
+time_until() {
+    local at
+    await "$@"
+    at=$("$@")
+    echo $((at - $2))
+}
+
 # kubelet_exit NODE: when its agent saw the kubelet's last exit.
 kubelet_exit() { to_ms "$(report "$1" .status.kubelet.lastExit.time)"; }
 

@@ -10,7 +10,7 @@ calm() { prints "^lifeboat_nodes\\{healthy=\"true\"\\} $((1000 - $(grep -c sim "
 
 # lose COUNT: prints the milliseconds until the last replacement was bound.
 lose() {
-    local victims began
+    local victims began bound
     await 300 calm
     sleep 15
     victims=$(holders | sed -n "1,$1p")
@@ -18,7 +18,9 @@ lose() {
     echo "$victims" >>"$LAB_DIR/dead"
     sleep 10
     await 300 all_placed
-    echo $(($(to_ms "$(grep -F '"subresource":"binding"' "$LAB_DIR/audit.log" | tail -n1 | jq -r .stageTimestamp)") - began))
+    bound=$(grep -F '"subresource":"binding"' "$LAB_DIR/audit.log" | tail -n1 | jq -r .stageTimestamp)
+    bound=$(to_ms "$bound")
+    echo $((bound - began))
 }
 
 cluster_up 1
@@ -44,6 +46,7 @@ await 300 all_placed
 one=$(lose 1)
 many=$(lose 100)
 heading "1,000 simulated nodes (real API server)"
-row "100 lost at once, until every replacement is bound" "$(seconds "$many")" "30 s" "$(seconds "$one") for one node"
-row "Pods deleted" "$(deleted_pods | wc -l)" 101
+judge "$many <= 30000" "100 lost at once, until every replacement is bound" "$(seconds "$many")" "30 s" "$(seconds "$one") for one node"
+deleted=$(deleted_pods | wc -l)
+judge "$deleted == 101" "Pods deleted" "$deleted" 101
 row "Controller's peak RSS" "$(awk '/VmHWM/ { printf "%.1f MB", $2 / 1024 }' "/proc/$(cat "$LAB_DIR/c1.pid")/status")"

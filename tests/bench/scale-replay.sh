@@ -17,7 +17,8 @@ measure() { # NODES: sets synced, peak, cpu and writes
     began=$(now_ms)
     fake_daemon controller 'markCatalogPods: false'
     await daemon_get controller /readyz
-    synced=$(($(to_ms "$(awk '/silence counts from now/ { print $1; exit }' "$FAKE/controller.log")") - began))
+    synced=$(to_ms "$(awk '/silence counts from now/ { print $1; exit }' "$FAKE/controller.log")")
+    synced=$((synced - began))
     pid=$(pid_of controller)
     sleep 15
     used=$(cpu_ms "$pid")
@@ -32,12 +33,12 @@ measure() { # NODES: sets synced, peak, cpu and writes
 }
 
 top=$(mktemp -d) FAKE=$top
-trap 'fake_down; rm -rf "$top"' EXIT
+clean_up() { fake_down && rm -rf "$top"; }
 measure 500
 small=("$peak MB" "$cpu%" "$(seconds "$synced")")
 measure 5000
 heading "Controller at 5,000 nodes (fake API server)"
-row "Peak RSS" "$peak MB" "48 MB" "${small[0]} at 500 nodes"
-row "CPU, of one core" "$cpu%" "10%" "${small[1]} at 500 nodes"
-row "Synced" "$(seconds "$synced")" "10 s" "${small[2]} at 500 nodes"
-row "Writes a second: its own, and the beats that it asks for" "$(awk "BEGIN { printf \"%.1f\", $beats + $writes / $WINDOW }")" 100 "500 by the kubelets"
+judge "$peak <= 48" "Peak RSS" "$peak MB" "48 MB" "${small[0]} at 500 nodes"
+judge "$cpu <= 10" "CPU, of one core" "$cpu%" "10%" "${small[1]} at 500 nodes"
+judge "$synced <= 10000" "Synced" "$(seconds "$synced")" "10 s" "${small[2]} at 500 nodes"
+judge "$beats + $writes / $WINDOW <= 100" "Writes a second: its own, and the beats that it asks for" "$(awk "BEGIN { printf \"%.1f\", $beats + $writes / $WINDOW }")" 100 "500 by the kubelets"

@@ -28,7 +28,7 @@ agent_pid() { on n1 systemctl show -P MainPID lifeboat-agent; }
 harmless_fault() {
     case $((RANDOM % 5)) in
     0) on "$1" systemctl restart kubelet ;;
-    1) on "$1" systemctl kill -s KILL lifeboat-agent ;;
+    1) agent_kill "$1" ;;
     2) cut_off "$1" && sleep 5 && reconnect "$1" ;;
     3) lab signal STOP apiserver && sleep 20 && lab signal CONT apiserver ;;
     4) lab signal STOP c1 && sleep 20 && lab signal CONT c1 ;;
@@ -69,7 +69,8 @@ while ((SECONDS < end)); do
         harmless_fault "$node"
     fi
     await_recovery
-    diff <(sort "$LAB_DIR/doomed") <(deleted_pods | sort)
+    deleted_pods | sort | diff <(sort "$LAB_DIR/doomed") -
+    daemons_are_sound
     kubectl -n olm delete catalogsource "round-$rounds" --cascade=foreground >/dev/null
     [[ $(agent_pid) == "$agent" ]]
     echo "$(usage "$agent" on n1) $(usage "$controller")" >>"$LAB_DIR/usage"
@@ -77,17 +78,17 @@ done
 
 heading "Soak, ${SOAK_MINUTES:-30} minutes"
 row "Faults; real losses among them, all recovered" "$rounds; $losses"
-row "Pods deleted from a healthy node" "$(comm -13 <(sort "$LAB_DIR/doomed") <(deleted_pods | sort) | wc -l)" 0
+wrong=$(deleted_pods | sort | comm -13 <(sort "$LAB_DIR/doomed") - | wc -l)
+judge "$wrong == 0" "Pods deleted from a healthy node" "$wrong" 0
 # Their pid 1 has no handler. The runtime may call them OOMKilled, because their neighbour was.
 verdicts=$(on n1 lifeboat pods -o json | jq -r '.pods[] | select(.name | startswith("churn-")) | .verdict' | head -n -2)
-row "Churned pods with the verdict IgnoredSigterm" "$(grep -cx IgnoredSigterm <<<"$verdicts") of $(wc -l <<<"$verdicts")" all
-not grep -vx IgnoredSigterm <<<"$verdicts"
-column=0
+right=$(grep -cx IgnoredSigterm <<<"$verdicts") all=$(wc -l <<<"$verdicts")
+judge "$right == $all" "Churned pods with the verdict IgnoredSigterm" "$right of $all" all
+column=0 values=()
 for what in "Agent, anonymous kB:1024" "Agent, descriptors:8" "Controller, anonymous kB:2048" "Controller, descriptors:16"; do
     ((++column))
-    mapfile -t values < <(cut -d' ' -f$column "$LAB_DIR/usage")
+    lines_of values cut -d' ' -f$column "$LAB_DIR/usage"
     third=$(((${#values[@]} + 2) / 3))
     first=$(median "${values[@]:0:third}") last=$(median "${values[@]: -third}")
-    row "${what%:*}: first third, last third" "$first, $last" "within ${what#*:}"
-    ((last - first <= ${what#*:}))
+    judge "$last - $first <= ${what#*:}" "${what%:*}: first third, last third" "$first, $last" "within ${what#*:}"
 done
