@@ -9,7 +9,7 @@ setup_file() {
     lifeboat_up
 }
 teardown_file() { cluster_down; }
-teardown() { dump_on_failure; }
+teardown() { end_test; }
 
 stopped_cleanly() { [[ $(on "$1" systemctl show -P ExecMainStatus -P Result lifeboat-agent | sort | xargs) == "0 success" ]]; }
 

@@ -13,7 +13,7 @@ setup_file() {
     sriov_prepare
 }
 teardown_file() { cluster_down; }
-teardown() { dump_on_failure; }
+teardown() { end_test; }
 
 # policy NAME ACCOUNT SPEC: a policy for the Deployment olm/NAME. SPEC is the inside of a YAML mapping.
 policy() {
@@ -40,6 +40,7 @@ grant() {
 delete_lock() { echo "{delete: {apiVersion: v1, kind: ConfigMap, namespace: olm, name: $1}}"; }
 lock() { kubectl -n olm create configmap "$1"; }
 locked() { api "/api/v1/namespaces/olm/configmaps/$1" >/dev/null; }
+unlocked() { missing "/api/v1/namespaces/olm/configmaps/$1"; }
 remove() { kubectl -n olm delete deployment "$1"; }
 
 @test "the schema refuses a foreign account, a wrong duration, and anything but one known action" {
@@ -64,7 +65,7 @@ remove() { kubectl -n olm delete deployment "$1"; }
     policy_is narrow '.actions[3].message | test("lives in a namespace")'
     prints 'lifeboat_cleanup_policy_failing\{policy="narrow"\} 1' controller_metrics
     await_event ActionFailed narrow
-    not locked narrow
+    unlocked narrow
     kubectl -n olm get secret key
 
     grant narrow get,delete secrets
@@ -82,8 +83,8 @@ remove() { kubectl -n olm delete deployment "$1"; }
     untouched "$victim"
     kubectl "${controller[@]}" auth can-i delete pods -n olm
     kubectl "${controller[@]}" auth can-i impersonate serviceaccounts -n lifeboat-policies
-    not kubectl "${controller[@]}" auth can-i impersonate serviceaccounts -n lifeboat
-    not kubectl "${controller[@]}" auth can-i impersonate users
+    prints '^no' kubectl "${controller[@]}" auth can-i impersonate serviceaccounts -n lifeboat
+    prints '^no' kubectl "${controller[@]}" auth can-i impersonate users
 }
 
 @test "nothing runs for a workload that was never up, or that comes back in time" {
@@ -118,7 +119,7 @@ remove() { kubectl -n olm delete deployment "$1"; }
     locked late
     lifeboat resume
     await phase_is late CleanedUp
-    not locked late
+    unlocked late
 
     lock late
     controller_restart
@@ -156,6 +157,6 @@ END
         locked "${kind,,}"
         kubectl -n olm delete "$kind" "${kind,,}"
         await phase_is "${kind,,}" CleanedUp
-        not locked "${kind,,}"
+        unlocked "${kind,,}"
     done
 }

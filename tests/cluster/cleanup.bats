@@ -18,8 +18,8 @@ setup_file() {
 }
 teardown_file() { cluster_down; }
 teardown() {
-    dump_on_failure
     lab running n2 || lab boot n2
+    end_test
 }
 
 # With no wait at all, an onceDeleted action that ran for the wrong reason would show at once.
@@ -42,11 +42,11 @@ crash_controller() {
     sriov_install
     network default one
     sriov_uninstall
-    await not writes_work
+    await writes_blocked
     prints 'failed calling webhook' kubectl run probe --image none
     kubectl delete crd "$SRIOV_CRD" --wait=false
     stays 3 finalized_networks 1
-    not writes_work
+    writes_blocked
 
     kubectl delete validatingwebhookconfiguration sriov-operator-webhook-config
     await kubectl patch sriovnetwork one --type merge -p '{"metadata": {"finalizers": null}}'

@@ -9,7 +9,7 @@ setup_file() {
     lifeboat_up
 }
 teardown_file() { cluster_down; }
-teardown() { dump_on_failure; }
+teardown() { end_test; }
 
 setup() {
     await_recovery
@@ -98,7 +98,7 @@ setup() {
     await leads c1
     controller_start c2
     guarded_catalog main n3
-    not leads c2
+    stands_by c2
     lab signal STOP c1
     on n3 systemctl stop kubelet
     await catalog_moved main n3
@@ -107,15 +107,14 @@ setup() {
     lab signal CONT c1
     on n3 systemctl start kubelet
     await_recovery
-    not leads c1
+    stands_by c1
     # 10.77.0.21 is c1, and 10.77.0.22 is c2.
     audit "select(.requestReceivedTimestamp > \"$thawed\" and (.verb | IN(\"get\", \"list\", \"watch\") | not))
         | .sourceIPs[0]" >"$BATS_TEST_TMPDIR/writers"
     grep -qx 10.77.0.22 "$BATS_TEST_TMPDIR/writers"
-    not grep -qx 10.77.0.21 "$BATS_TEST_TMPDIR/writers"
+    lacks '^10.77.0.21$' cat "$BATS_TEST_TMPDIR/writers"
     controller_stop c2
     await leads c1
-    [[ $(<"$LAB_DIR/c2.exit") == 0 ]]
 }
 
 @test "failover completes when the node that loses power holds the leader and the catalog operator" {

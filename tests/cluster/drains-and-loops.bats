@@ -13,7 +13,7 @@ setup_file() {
     controller_start c1 'markCatalogPods: false'
 }
 teardown_file() { cluster_down; }
-teardown() { dump_on_failure; }
+teardown() { end_test; }
 
 @test "an old-style catalog pod blocks kubectl drain until Lifeboat marks it" {
     local old

@@ -27,7 +27,7 @@ teardown_file() {
     unwedge n1 || true
     cluster_down
 }
-teardown() { dump_on_failure; }
+teardown() { end_test; }
 
 @test "Running" {
     await why_is n1 clean '.verdict == "Running"'

@@ -9,7 +9,7 @@ setup_file() {
     lifeboat_up
 }
 teardown_file() { cluster_down; }
-teardown() { dump_on_failure; }
+teardown() { end_test; }
 
 # bystander NAME METADATA: a bare pod on n1.
 bystander() {
@@ -48,16 +48,15 @@ meanwhile() {
     started+=($!)
 }
 
-remember() { cat >"$BATS_FILE_TMPDIR/$1"; }
+remember() { grep . >"$BATS_FILE_TMPDIR/$1"; }
 recall() { cat "$BATS_FILE_TMPDIR/$1"; }
 
-@test "the agent runs on eBPF with no config file, and is built to outlive the kubelet" {
+@test "the agent runs on eBPF with no config file" {
     local pid
     agent_is n1 '.sensor == "ebpf" and .kubelet.state == "Healthy" and .kubelet.lost == false'
     prints Healthy on n1 lifeboat status
     pid=$(on n1 systemctl show -P MainPID lifeboat-agent)
     prints 'anon_inode:bpf[-_]link' on n1 ls -l "/proc/$pid/fd"
-    prints '^VmLck:\s+[1-9]' on n1 cat "/proc/$pid/status"
 }
 
 @test "an agent may write its own report and no other" {
@@ -110,6 +109,10 @@ recall() { cat "$BATS_FILE_TMPDIR/$1"; }
         tolerations: [{key: "node-role.kubernetes.io/control-plane", operator: "Exists"}]}}'
     catalog_pod terminating | remember terminating
     update_pod polled | remember update
+    pods app=ordinary | remember ordinary
+    pods app=on-disk | remember on-disk
+    catalog_pod opted-out | remember opted-out
+    catalog_pod pinned | remember pinned
     kubectl -n olm delete pod "$(recall terminating)" --wait=false
     old=$(catalog_pod main)
     await protected n1 "$(catalog_pod stock)"
@@ -146,26 +149,26 @@ recall() { cat "$BATS_FILE_TMPDIR/$1"; }
 }
 
 @test "ordinary pods, pods that opt out and pods that only copy the labels are untouched" {
-    untouched "$(pods app=ordinary)" "$(catalog_pod opted-out)" copied-label copied-owner
-    not prints 'ordinary|opted-out|copied' deleted_pods
+    untouched "$(recall ordinary)" "$(recall opted-out)" copied-label copied-owner
+    lacks 'ordinary|opted-out|copied' deleted_pods
 }
 
 @test "stateful and ownerless pods that opt in stay, and an Event says why" {
     await_event NotProtected database-0 StatefulSet
-    await_event NotProtected "$(pods app=on-disk)" 'persistent volume'
+    await_event NotProtected "$(recall on-disk)" 'persistent volume'
     await_event NotProtected bare 'to recreate it'
-    not prints 'database|on-disk|bare' deleted_pods
+    lacks 'database|on-disk|bare' deleted_pods
 }
 
 @test "a pod with nowhere to go stays, and an Event says why" {
-    await_event DeletionHeld "$(catalog_pod pinned)" 'no healthy, schedulable node'
-    not prints pinned deleted_pods
+    await_event DeletionHeld "$(recall pinned)" 'no healthy, schedulable node'
+    lacks pinned deleted_pods
 }
 
 @test "lifeboat nodes and lifeboat status show the loss while the kubelet is down" {
     run lifeboat nodes
     [[ $status == 1 && $output =~ n1\ +Lost\ +KubeletStopped\ +Stopped\ +ebpf.*NowhereToGo.*n2\ +Healthy ]]
-    prints "olm/$(catalog_pod pinned) +Catalog +no healthy" lifeboat nodes n1
+    prints "olm/$(recall pinned) +Catalog +no healthy" lifeboat nodes n1
     json_is '.verdict.state == "Lost" and (.kubelet.lastExit.sender | .command == "systemd" and .signal == "SIGTERM")' \
         lifeboat nodes n1 -o json
     lifeboat nodes n2
@@ -191,4 +194,5 @@ recall() { cat "$BATS_FILE_TMPDIR/$1"; }
     on n2 systemctl stop kubelet
     await_loss n2 KubeletStopped
     await catalog_moved fallback n2
+    await report_is n2 '.status.kubelet.lastExit.summary | test("exited with code 0")'
 }

@@ -29,20 +29,24 @@ stays() {
     return 1
 }
 
-# not CMD: unlike `! CMD`, this fails a bats test.
-not() {
-    if "$@"; then
-        echo "should have failed: $*" >&2
-        return 1
-    fi
-}
-
 # prints PATTERN CMD: CMD's output or errors match an extended regular expression, whatever its exit code.
 prints() {
     local said
     said=$("${@:2}" 2>&1) || true
     grep -qE -- "$1" <<<"$said" || { echo "no \"$1\" in: $said" >&2 && return 1; }
 }
+
+# lacks PATTERN CMD: CMD succeeds, and no line of its output matches. There is no helper that negates a command,
+# because it would also pass when the command breaks.
+lacks() {
+    local said
+    said=$("${@:2}") || return
+    grep -E -- "$1" <<<"$said" >&2 || return $(($? != 1))
+    return 1
+}
+
+# missing PATH: the API says that there is no such object.
+missing() { prints '404 Not Found' api "$1"; }
 
 # json_is FILTER CMD: CMD prints JSON of which the jq FILTER is true, whatever its exit code.
 json_is() {
@@ -61,8 +65,9 @@ holds() {
 report() { api "/apis/lifeboat.dev/v1alpha1/nodereports/$1" | jq -rc "${2:-.}"; }
 report_is() { json_is "$2" api "/apis/lifeboat.dev/v1alpha1/nodereports/$1"; }
 
-# node_ready NODE: Kubernetes counts the node as Ready.
+# node_ready NODE: Kubernetes counts the node as Ready. node_not_ready NODE: it does not.
 node_ready() { holds "/api/v1/nodes/$1" 'any(.status.conditions[]; .type == "Ready" and .status == "True")'; }
+node_not_ready() { holds "/api/v1/nodes/$1" 'any(.status.conditions[]; .type == "Ready" and .status != "True")'; }
 
 # tainted NODE: it has Lifeboat's taint.
 tainted() { holds "/api/v1/nodes/$1" 'any(.spec.taints[]?; .key == "lifeboat.dev/lost")'; }

@@ -18,9 +18,8 @@ container_id() { pod "$1" '.status.containerStatuses[0].containerID | sub(".*//"
 # main_pid NODE POD: of its first container, in the node's pid namespace.
 main_pid() { on "$1" cat "/run/containerd/io.containerd.runtime.v2.task/k8s.io/$(container_id "$2")/init.pid"; }
 
-# processes_of NODE UID: the pids in a pod's cgroup. has_processes NODE UID: there are some.
-processes_of() { on "$1" sh -c "grep -ls 'pod${2//-/_}' /proc/[0-9]*/cgroup || true" | cut -d/ -f3; }
-has_processes() { [[ $(processes_of "$@") ]]; }
+# no_processes NODE UID: no process is in that pod's cgroup.
+no_processes() { [[ $2 ]] && lacks "pod${2//-/_}" on "$1" ps -ewwo cgroup:2000; }
 
 # wedge NODE POD: makes its main process outlive SIGKILL, in D state. unwedge NODE lets it go.
 # Under cgroup v1 the freezer does that. Under v2 a frozen process can be killed, so there the pod gains one

@@ -72,7 +72,16 @@ main_job() {
 }
 
 # failed_beats NODE: how many heartbeats the API server has not stored.
-failed_beats() { agent_metrics "$1" | awk '/^lifeboat_agent_heartbeats_total/ && /"failed"/ { n += $2 } END { print n + 0 }'; }
+failed_beats() { agent_metrics "$1" | sed -n 's/^lifeboat_agent_heartbeats_total{result="failed"} //p' | grep .; }
+
+# at_most_one_more_failed NODE BEFORE
+at_most_one_more_failed() {
+    local after
+    after=$(failed_beats "$1") && ((after - $2 <= 1))
+}
+
+# no_agent_runs NODE
+no_agent_runs() { prints '^0$' on "$1" pgrep -cx lifeboat; }
 
 # beat_with NODE TEXT: a heartbeat was stored, and the audit log has TEXT in its user.
 beat_with() {
@@ -83,10 +92,4 @@ beat_with() {
 finding() {
     json_is "any(.checks[]; .name == \"$1\" and .result == \"$2\" and (.detail | test(\"$3\"))
         and (.result == \"ok\" or (.fix | length) > 0))" "${@:4}" -o json
-}
-
-# dump_pods_on_failure: for teardown, where Lifeboat runs in pods.
-dump_pods_on_failure() {
-    [[ ${BATS_TEST_COMPLETED:-} ]] || kubectl --request-timeout 5s -n lifeboat logs -l app.kubernetes.io/name=lifeboat --prefix --tail 25 || true
-    dump_on_failure
 }

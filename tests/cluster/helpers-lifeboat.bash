@@ -57,7 +57,7 @@ controller_start_on() {
 # controller_log [NAME], controller_metrics [NAME]. The metrics can be read while it is cut off.
 controller_log() { cat "$LAB_DIR/${1:-c1}.log"; }
 controller_metrics() {
-    nsenter --net="/run/netns/$LAB_NAME.${1:-c1}" curl -sSf --noproxy '*' -m 5 http://127.0.0.1:9479/metrics
+    nsenter --net="/run/netns/$LAB_NAME.${1:-c1}" timeout 5 busybox wget -q -Y off -O - http://127.0.0.1:9479/metrics
 }
 
 # leader: prints the holder of the controllers' Lease.
@@ -107,18 +107,26 @@ agent_log() { journalctl -q -D "$LAB_DIR/$1/upper/var/log/journal" -u lifeboat-a
 agent_is() { json_is "$2" on "$1" lifeboat status -o json; }
 
 # controller_writes VERB RESOURCE: "TIME NAME" for each such request of a controller that succeeded.
+# It fails unless the audit log shows a controller at all.
 controller_writes() {
-    grep -F serviceaccount:lifeboat:lifeboat-controller "$LAB_DIR/audit.log" | grep -F "\"verb\":\"$1\"" |
-        jq -rR --arg resource "$2" 'fromjson? | select(.responseStatus.code < 300)
-            | select([.objectRef | .resource, .subresource // empty] | join("/") == $resource)
-            | "\(.stageTimestamp) \(.objectRef.name)"' || true
+    local entries
+    entries=$(awk -v verb="\"verb\":\"$1\"" '/serviceaccount:lifeboat:lifeboat-controller/ { seen = 1; if (index($0, verb)) print }
+        END { exit !seen }' "$LAB_DIR/audit.log") || return
+    # The last line may be half written.
+    jq -rR --arg resource "$2" 'fromjson? | select(.responseStatus.code < 300)
+        | select([.objectRef | .resource, .subresource // empty] | join("/") == $resource)
+        | "\(.stageTimestamp) \(.objectRef.name)"' <<<"$entries"
 }
 
 # deleted_pods: the names of the pods that a controller has deleted, from the audit log.
-deleted_pods() { controller_writes delete pods | cut -d' ' -f2; }
+deleted_pods() (
+    set -o pipefail
+    controller_writes delete pods | cut -d' ' -f2
+)
 
-# leads NAME: that controller is the leader.
+# leads NAME: that controller is the leader. stands_by NAME: it runs, and is not.
 leads() { prints '^lifeboat_controller_leader 1' controller_metrics "$1"; }
+stands_by() { prints '^lifeboat_controller_leader 0' controller_metrics "$1"; }
 
 # await_loss NODE REASON: the controller has tainted the node for that reason, such as KubeletStopped.
 await_loss() { await has_event NodeLost "$1" "\($2\)"; }
@@ -140,8 +148,8 @@ lease_renews() {
 }
 
 # nothing_deleted, never_tainted: no controller has done so since the lab came up.
-nothing_deleted() { diff /dev/null <(deleted_pods); }
-never_tainted() { diff /dev/null <(controller_writes patch nodes); }
+nothing_deleted() { lacks . deleted_pods; }
+never_tainted() { lacks . controller_writes patch nodes; }
 
 # hook NODE EVENT NAME SCRIPT: installs a shell script as a hook.
 hook() { printf '#!/bin/sh\n%s\n' "$4" | put "$1" "/etc/lifeboat/hooks.d/$2/$3" 755; }

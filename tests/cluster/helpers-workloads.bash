@@ -71,16 +71,17 @@ pod_path() { if [[ $1 == */* ]]; then echo "/api/v1/namespaces/${1%/*}/pods/${1#
 
 # pod POD FILTER prints part of a pod; pod_is POD FILTER tests it.
 pod() { api "$(pod_path "$1")" | jq -rc "$2"; }
-pod_is() { holds "$(pod_path "$1")" "$2"; }
+pod_is() { holds "$(pod_path "$1")" ".kind == \"Pod\" and ($2)"; }
 
 # untouched POD...: each still exists, and is not Terminating.
 untouched() {
     local name
+    (($#)) || return
     for name; do pod_is "$name" '.metadata.deletionTimestamp == null' || { echo "$name was deleted" >&2 && return 1; }; done
 }
 
 # gone POD: the API says that there is no such pod.
-gone() { [[ $1 ]] && prints 'error: 404' api "$(pod_path "$1")"; }
+gone() { [[ $1 ]] && missing "$(pod_path "$1")"; }
 
 # protected NODE POD: the controller lists the pod in that node's report.
 protected() { report_is "$1" "any(.spec.protectedPods[]?; .name == \"${2#*/}\")"; }

@@ -2,7 +2,7 @@
 #
 #   setup_file()    { cluster_up 3; lifeboat_up; }
 #   teardown_file() { cluster_down; }
-#   teardown()      { dump_on_failure; }
+#   teardown()      { end_test; }
 #
 # Each file gets a lab of its own. Nodes are n1 to n9, controllers c1 to c9. From tests/lab/env.sh come
 # kubectl and api PATH (as cluster admin), on NODE CMD, net CMD, nodes, and $LAB_DIR, which holds every log.
@@ -17,6 +17,8 @@ source "$REPO/tests/lab/env.sh"
 source "$REPO/tests/cluster/helpers-await.bash"
 # shellcheck source=tests/cluster/helpers-lifeboat.bash
 source "$REPO/tests/cluster/helpers-lifeboat.bash"
+# shellcheck source=tests/cluster/helpers-daemons.bash
+source "$REPO/tests/cluster/helpers-daemons.bash"
 # shellcheck source=tests/cluster/helpers-workloads.bash
 source "$REPO/tests/cluster/helpers-workloads.bash"
 
@@ -40,7 +42,7 @@ cluster_up() {
 cluster_down() { [[ ${LAB_KEEP:-} ]] || lab down; }
 
 # cut_off NAME, reconnect NAME: silently drops all packets of a node or a controller, and lets them pass again.
-cut_off() { net ip link set "$1" nomaster; }
+cut_off() { net ip link set "$1" master void; }
 reconnect() { net ip link set "$1" master br0; }
 
 # apiserver_restart: kills the API server, and returns once a new one is ready.
@@ -48,6 +50,25 @@ apiserver_restart() {
     lab stop apiserver
     lab start-apiserver
 }
+
+# apiserver_vanish: as when its machine dies behind a load balancer. No one learns that their connection is dead, and
+# it stays silent for good. Returns once a new server is ready.
+apiserver_vanish() {
+    local peers
+    peers=$(net ss -Htn state established "sport = :6443 and not dst $LAB_API" | awk '{ print $4 }' |
+        sed -E 's/\[::ffff:|\]//g; s/:/ . /' | paste -sd,)
+    net nft -f - <<END
+table ip vanished {
+  set peers { type ipv4_addr . inet_service; elements = { $peers }; }
+  chain in { type filter hook input priority 0; tcp dport 6443 ip saddr . tcp sport @peers counter drop; }
+  chain out { type filter hook output priority 0; tcp sport 6443 ip daddr . tcp dport @peers drop; }
+}
+END
+    apiserver_restart
+}
+
+# is_off NODE: it has no power.
+is_off() { [[ -d $LAB_DIR/$1 ]] && ! pid_of "$1" >/dev/null; }
 
 # boot_id NODE: changes with each boot.
 boot_id() { on "$1" cat /proc/sys/kernel/random/boot_id; }
@@ -75,14 +96,20 @@ dump() {
     for log in "$LAB_DIR"/{c[1-9],olm}.log; do
         if [[ -s $log ]]; then tail -v -n 40 "$log"; fi
     done
+    kubectl --request-timeout 5s -n lifeboat logs -l app.kubernetes.io/name=lifeboat --prefix --tail 25 || true
     for node in $(nodes); do
         echo "==> agent on $node <=="
         agent_log "$node" | tail -n 25 || true
     done
 }
 
-# dump_on_failure: for teardown.
-dump_on_failure() { [[ ${BATS_TEST_COMPLETED:-} ]] || dump; }
+# end_test: for teardown. It fails the test if a daemon has crashed, and prints what helps if the test failed.
+end_test() {
+    local status=0
+    daemons_are_sound || status=1
+    [[ ${BATS_TEST_COMPLETED:-} && $status == 0 ]] || dump
+    return $status
+}
 
 # node_add NODE: one more node. Returns once it is Ready.
 node_add() {

@@ -15,7 +15,7 @@ setup_file() {
     await all_healthy
 }
 teardown_file() { cluster_down; }
-teardown() { dump_pods_on_failure; }
+teardown() { end_test; }
 
 pod_token() { kubectl -n lifeboat create token lifeboat-agent --bound-object-kind Pod --bound-object-name "$(agent_pod "$1")"; }
 
@@ -64,7 +64,7 @@ fails() { holds "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigur
     main_job n1
     prints kubelet-lost on n1 cat /run/lifeboat/noted
     prints '^lifeboat_agent_shutdown_lock 1' agent_metrics n1
-    not prints 'cannot lock memory' kubectl -n lifeboat logs "$(agent_pod n1)"
+    lacks 'cannot lock memory' kubectl -n lifeboat logs "$(agent_pod n1)"
 }
 
 @test "neither kind of credentials can write another node's report" {
@@ -92,7 +92,7 @@ fails() { holds "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigur
     before=$(failed_beats n1)
     await rotate_token # again, should the kubelet put its own token back first
     beats n1
-    (($(failed_beats n1) - before <= 1))
+    at_most_one_more_failed n1 "$before"
 }
 
 @test "promtool accepts both daemons' metrics" {
@@ -127,6 +127,7 @@ fails() { holds "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigur
 }
 
 @test "a host agent waits for the pod and says why, and then the pod waits for it" {
+    plan_end n3 pod
     agent_install n3
     await prints 'another agent \(pid [0-9]+, in a pod\)' agent_log n3
     on n3 systemctl kill -s STOP kubelet # so that no new pod races for the lock
@@ -134,9 +135,24 @@ fails() { holds "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigur
     await prints 'on the host' on n3 cat /run/lifeboat/agent.lock
     on n3 systemctl kill -s CONT kubelet
     await prints 'another agent \(pid [0-9]+, on the host\)' kubectl -n lifeboat logs "$(agent_pod n3)"
+    await pod_is "lifeboat/$(agent_pod n3)" '.status.containerStatuses[0].restartCount == 1'
     on n3 systemctl disable --now lifeboat-agent
     await prints 'in a pod' on n3 cat /run/lifeboat/agent.lock
     await_recovery
+}
+
+@test "an agent pod reports its node's shutdown, and the catalog moves for that reason" {
+    plan_end n3 pod
+    guarded_catalog leaving n3
+    report_is n3 ".status.bootID == \"$(boot_id n3)\""
+    node_reboot n3
+    await_loss n3 Shutdown
+    await catalog_moved leaving n3
+    await_recovery
+    await controllers_ready
+    await holds /api/v1/namespaces/lifeboat/pods "all(.items[] | select(.spec.nodeName == \"n3\");
+        .status.containerStatuses[0] | .ready and .restartCount > 0)"
+    await pod_is "lifeboat/$(agent_pod n3)" '.status.containerStatuses[0].restartCount > 1'
 }
 
 @test "uninstall --dry-run changes nothing" {
@@ -180,6 +196,6 @@ fails() { holds "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigur
     kubectl delete -k "$LAB_DIR/packaging/kubernetes" --timeout 240s
     holds /api/v1/nodes '[.items[] | del(.status.images, .metadata.managedFields)] | tostring
         | (test("lifeboat|KubeletLost"; "i") | not) and contains("example.com/other")'
-    not prints lifeboat kubectl get crd,clusterroles,clusterrolebindings,namespaces,validatingadmissionpolicies -o name
-    for node in $(nodes); do await not on "$node" pgrep -x lifeboat; done
+    lacks lifeboat kubectl get crd,clusterroles,clusterrolebindings,namespaces,validatingadmissionpolicies -o name
+    for node in $(nodes); do await no_agent_runs "$node"; done
 }

@@ -33,7 +33,7 @@ setup_file() {
     await all_healthy
 }
 teardown_file() { cluster_down; }
-teardown() { dump_on_failure; }
+teardown() { end_test; }
 
 @test "the deb, with no configuration, passes the main job" {
     on n1 test ! -e /etc/lifeboat
@@ -59,11 +59,15 @@ teardown() { dump_on_failure; }
     on n1 sh -c "cd $pki && ln -s $pki/second.pem new && mv -T new kubelet-client-current.pem && rm kubelet-client-first.pem"
     await beat_with n1 '"rotated"'
     beats n1
-    (($(failed_beats n1) - before <= 1))
+    at_most_one_more_failed n1 "$before"
+}
+
+@test "the agent's memory is locked" {
+    prints '^VmLck:\s+[1-9]' on n1 cat "/proc/$(on n1 systemctl show -P MainPID lifeboat-agent)/status"
 }
 
 @test "the kubelet does not wait for the agent, which stops before the network" {
-    not prints 'kubelet|containerd|crio' on n1 systemctl show -P Before lifeboat-agent
+    lacks 'kubelet|containerd|crio' on n1 systemctl show -P Before lifeboat-agent
     prints network.target on n1 systemctl show -P After lifeboat-agent
 }
 
@@ -86,15 +90,15 @@ teardown() { dump_on_failure; }
 @test "uninstall also stops a controller that is not in the Deployment" {
     await leads c1
     lifeboat uninstall
-    await not leads c1
+    await stands_by c1
 }
 
 @test "removing the packages leaves no file and no process" {
     on n1 dpkg -r lifeboat
     on n2 rpm -e lifeboat
     for node in n1 n2; do
-        not on $node pgrep -x lifeboat
-        diff /dev/null <(find "$LAB_DIR/$node"/upper/{etc,usr} -name '*lifeboat*' ! -type c)
+        no_agent_runs $node
+        lacks . find "$LAB_DIR/$node"/upper/{etc,usr} -name '*lifeboat*' ! -type c
         on $node test ! -e /run/lifeboat
     done
 }

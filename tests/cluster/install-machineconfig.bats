@@ -36,7 +36,7 @@ setup_file() {
 teardown_file() { cluster_down; }
 teardown() {
     [[ ${BATS_TEST_COMPLETED:-} ]] || on n1 journalctl -n 20 -u lifeboat-fetch || true
-    dump_on_failure
+    end_test
 }
 
 power_cycle() {
@@ -66,7 +66,7 @@ booted() { on n1 systemctl is-active multi-user.target && [[ -z $(on n1 systemct
     agent_is n1 '.sensor == "ebpf"'
     on n1 cat "/proc/$(on n1 systemctl show -P MainPID lifeboat-agent)/maps" >"$BATS_TEST_TMPDIR/maps"
     grep -q /opt/lifeboat/lib/libc.so "$BATS_TEST_TMPDIR/maps"
-    not grep /usr/lib "$BATS_TEST_TMPDIR/maps"
+    lacks /usr/lib cat "$BATS_TEST_TMPDIR/maps"
     await on n1 test -e /opt/lifeboat/image
 }
 

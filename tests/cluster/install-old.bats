@@ -25,7 +25,7 @@ setup_file() {
     await all_healthy
 }
 teardown_file() { cluster_down; }
-teardown() { dump_pods_on_failure; }
+teardown() { end_test; }
 
 SERVER="server: 'https://$LAB_API:6443'"
 
@@ -80,7 +80,7 @@ END
     await signs_in "$SERVER, proxy-url: 'http://user:secret@127.0.0.1:3128'"
     await grep "CONNECT $LAB_API:6443" "$LAB_DIR/proxy.log"
     lab stop proxy
-    not signs_in "$SERVER, proxy-url: 'http://user:secret@127.0.0.1:3128'"
+    prints 'port 3128' signs_in "$SERVER, proxy-url: 'http://user:secret@127.0.0.1:3128'"
 }
 
 @test "kubeconfig: IPv6 and tls-server-name" {
@@ -92,7 +92,7 @@ END
 @test "kubeconfig: a server URL with a path" {
     lab spawn gateway "$LAB_K8S/bin/kubectl" --kubeconfig "$LAB_DIR/admin.kubeconfig" proxy --port 8001 --api-prefix /k8s/one/
     await signs_in "server: 'http://127.0.0.1:8001/k8s/one/'"
-    not signs_in "server: 'http://127.0.0.1:8001'"
+    prints 404 signs_in "server: 'http://127.0.0.1:8001'"
     lab stop gateway
 }
 

@@ -9,7 +9,7 @@ setup_file() {
     lifeboat_up
 }
 teardown_file() { cluster_down; }
-teardown() { dump_on_failure; }
+teardown() { end_test; }
 
 setup() {
     await_recovery

@@ -14,7 +14,7 @@ setup_file() {
     guarded_catalog main n1
 }
 teardown_file() { cluster_down; }
-teardown() { dump_on_failure; }
+teardown() { end_test; }
 
 # forge NODE STATUS: n2's kubelet writes another node's report, with a fresh heartbeat.
 forge() {

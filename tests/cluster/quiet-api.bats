@@ -10,7 +10,7 @@ setup_file() {
     for node in n1 n2 n3; do guarded_catalog "of-$node" "$node"; done
 }
 teardown_file() { cluster_down; }
-teardown() { dump_on_failure; }
+teardown() { end_test; }
 
 sees() { prints '^lifeboat_controller_blind 0' controller_metrics; }
 
@@ -22,6 +22,7 @@ no_harm() {
     stays 16 nothing_deleted
     await_recovery
     nothing_deleted
+    never_tainted
 }
 
 @test "the API server is frozen for 60 s, and lifeboat status says so" {
@@ -45,10 +46,17 @@ no_harm() {
     no_harm
 }
 
+@test "the API server vanishes without closing its connections" {
+    apiserver_vanish
+    await prints 'packets [1-9]' net nft list chain ip vanished in
+    for node in n1 n2 n3; do lease_renews "$node"; done
+    no_harm
+}
+
 @test "the controller is cut off" {
     cut_off c1
     sleep 20
-    await not sees
+    await prints '^lifeboat_controller_blind 1' controller_metrics
     reconnect c1
     no_harm
 }

@@ -10,12 +10,13 @@ setup_file() {
     for node in n1 n2 n3; do guarded_catalog "of-$node" "$node"; done
 }
 teardown_file() { cluster_down; }
-teardown() { dump_on_failure; }
+teardown() { end_test; }
 
 # Nothing was deleted, and no mark is left.
 no_harm() {
     await_recovery
     nothing_deleted
+    never_tainted
 }
 
 on_all() { for node in n1 n2 n3; do on "$node" "$@"; done; }
@@ -23,26 +24,26 @@ on_all() { for node in n1 n2 n3; do on "$node" "$@"; done; }
 @test "the agent is killed on one node and frozen on another" {
     printf '[Service]\nRestart=no\nWatchdogSec=0\n' | put n1 /run/systemd/system/lifeboat-agent.service.d/stay-dead.conf
     on n1 systemctl daemon-reload
-    on n1 systemctl kill -s KILL lifeboat-agent
+    agent_kill n1
+    plan_end n2 6/ABRT
     on n2 systemctl kill -s STOP lifeboat-agent
     await report_is n1 .spec.verdict.agentAbsent
     await report_is n2 .spec.verdict.agentAbsent
     # systemd's watchdog replaces the frozen one.
     await prints 'Watchdog timeout' agent_log n2
+    await prints 'Scheduled restart' agent_log n2
     on n1 sh -c 'rm -r /run/systemd/system/lifeboat-agent.service.d && systemctl daemon-reload'
     on n1 systemctl start lifeboat-agent
     no_harm
-    never_tainted
 }
 
 @test "the agent is frozen, killed and restarted on all nodes" {
     on_all systemctl kill -s STOP lifeboat-agent
     stays 16 never_tainted
-    on_all systemctl kill -s KILL lifeboat-agent
+    for node in n1 n2 n3; do agent_kill "$node"; done
     for node in n1 n2 n3; do beats "$node"; done
     on_all systemctl restart lifeboat-agent
     no_harm
-    never_tainted
 }
 
 @test "one node is cut off for 5 s, at five points of its Lease cycle" {
@@ -76,7 +77,7 @@ on_all() { for node in n1 n2 n3; do on "$node" "$@"; done; }
 }
 
 @test "the agent has a wrong healthz port on one node, and a wrong unit name on another" {
-    agent_install n1 'healthzURL: http://127.0.0.1:10249/healthz'
+    agent_install n1 'healthzURL: http://127.0.0.1:1/healthz'
     agent_install n2 'kubeletUnit: kubelte.service'
     beats n1
     beats n2

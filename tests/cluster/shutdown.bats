@@ -9,7 +9,7 @@ setup_file() {
     lifeboat_up
 }
 teardown_file() { cluster_down; }
-teardown() { dump_on_failure; }
+teardown() { end_test; }
 
 setup() {
     await_recovery
@@ -19,7 +19,7 @@ setup() {
 holds_lock() { prints 'lifeboat.* shutdown .* delay' on "$1" systemd-inhibit --list --no-pager; }
 
 power_on() {
-    await not lab running "$1"
+    await is_off "$1"
     lab boot "$1"
 }
 
@@ -36,7 +36,7 @@ power_on() {
     done
     for node in n1 n2 n3; do await ready_off "olm.catalogSource=of-$node" none; done
     no_event NodeLost
-    not prints '^lifeboat_node_losses_total.*planned="false".* [1-9]' controller_metrics
+    lacks '^lifeboat_node_losses_total.*planned="false".* [1-9]' controller_metrics
     prints '^lifeboat_node_losses_total.*planned="true".* 3' controller_metrics
 }
 
@@ -51,7 +51,7 @@ power_on() {
     await holds_lock n1
     await all_healthy
     logind n1 PowerOff
-    await not lab running n1
+    await is_off n1
     await_loss n1 Shutdown
     await catalog_moved main n1
     gone "$old"
@@ -64,6 +64,18 @@ power_on() {
     on n2 systemctl start --no-block --job-mode=replace-irreversibly poweroff.target
     await_loss n2 Shutdown
     await catalog_moved main n2
+    power_on n2
+}
+
+@test "the agent hears at once when systemd queues a shutdown, while it is not yet being stopped" {
+    # Units stop in reverse order, so this one holds up the two other things that would tell the agent.
+    on n2 systemd-run -q --unit slow -p 'After=lifeboat-agent.service kubelet.service' -p RemainAfterExit=yes -p TimeoutStopSec=600 \
+        -p ExecStop='/bin/sh -c "until [ -e /lab/go-on ]; do sleep 0.2; done"' true
+    on n2 systemctl restart lifeboat-agent # it also asks a minute after its start
+    await all_healthy
+    on n2 systemctl start --no-block --job-mode=replace-irreversibly poweroff.target
+    await 45 report_is n2 '.status | .shuttingDown and (.agent.stopping | not) and .kubelet.state == "Healthy"'
+    touch "$LAB_DIR/shared/go-on"
     power_on n2
 }
 
@@ -81,7 +93,7 @@ power_on() {
     hook n3 shutdown hang 'exec sleep inf'
     cut_off n3
     logind n3 PowerOff
-    await not lab running n3
+    await is_off n3
     prints 'lifeboat-agent.service: Deactivated successfully' agent_log n3
     await catalog_moved main n3
 }

@@ -5,7 +5,7 @@ SRIOV_FINALIZER=netattdef.finalizers.sriovnetwork.openshift.io
 NETWORKS=/apis/sriovnetwork.openshift.io/v1
 WEBHOOKS=/apis/admissionregistration.k8s.io/v1
 
-# sriov_prepare: once for each lab. The lab has no kube-proxy, so n1 takes the Service's address itself.
+# sriov_prepare: once for each lab. Without kube-proxy, n1 takes the Service's address itself.
 sriov_prepare() {
     cp "$REPO/tests/cluster/fixtures/fake-webhook" "$LAB_DIR/shared/"
     openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=webhook \
@@ -52,11 +52,12 @@ finalized_networks() {
     holds "$NETWORKS/sriovnetworks" "[.items[].metadata.finalizers[]? | select(. == \"$SRIOV_FINALIZER\")] | length == $1"
 }
 
-# writes_work: admission lets a pod into the namespace default.
+# writes_work: admission lets a pod into the namespace default. writes_blocked: a dead webhook keeps it out.
 writes_work() {
     api '/api/v1/namespaces/default/pods?dryRun=All' -H 'Content-Type: application/json' -o /dev/null \
         -d '{"metadata": {"name": "probe"}, "spec": {"containers": [{"name": "main", "image": "none"}]}}'
 }
+writes_blocked() { prints 'error: 500' writes_work; }
 
 # webhooks_open, webhooks_closed: the second wants the original policies, one of which is Ignore, and no annotation.
 webhooks_are() {
@@ -73,6 +74,6 @@ phase_is() { policy_is "$1" ".phase == \"$2\""; }
 
 # policy_writes: the number of writes made as a policy's account.
 policy_writes() {
-    grep -F '"impersonatedUser"' "$LAB_DIR/audit.log" | grep -F serviceaccount:lifeboat-policies: |
-        grep -cE '"verb":"(patch|delete)"' || true
+    awk '/"impersonatedUser"/ && /serviceaccount:lifeboat-policies:/ && /"verb":"(patch|delete)"/ { n++ } END { print n + 0 }' \
+        "$LAB_DIR/audit.log"
 }

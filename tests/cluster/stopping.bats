@@ -50,7 +50,7 @@ teardown_file() {
     unwedge n1 || true
     cluster_down
 }
-teardown() { dump_on_failure; }
+teardown() { end_test; }
 
 @test "an order is refused while the kubelet is healthy, even for a deleted pod" {
     local uid
@@ -69,15 +69,15 @@ teardown() { dump_on_failure; }
     on n1 systemctl stop kubelet
     await stop_is "$(uid_of polite)" Stopped
     [[ $(mark polite) == "done" ]]
-    not has_processes n1 "$(uid_of polite)"
+    no_processes n1 "$(uid_of polite)"
     why_is n1 "$(name_of polite)" '.verdict == "ExitedCleanly" and any(.timeline[]; .what | test("SIGTERM from lifeboat"))'
-    not on n1 systemctl -q is-active kubelet
+    prints '^inactive' on n1 systemctl is-active kubelet
     await_event Stopped "$(name_of polite)"
 }
 
 @test "a container that ignores its signal is killed at the end of its grace period, with all its children" {
     await stop_is "$(uid_of stubborn)" Stopped
-    not has_processes n1 "$(uid_of stubborn)"
+    no_processes n1 "$(uid_of stubborn)"
     why_is n1 "$(name_of stubborn)" '.verdict == "IgnoredSigterm" and (.summary | test("lifeboat ([4-9]|3\\.9|[1-9][0-9])[.0-9]*s later"))'
 }
 
@@ -93,14 +93,14 @@ teardown() { dump_on_failure; }
 
 @test "the pod-sigterm hook runs for a protected pod, and for no other" {
     await prints "\"event\":\"pod-sigterm\".*\"name\":\"$(name_of polite)\".*\"signal\":\"SIGTERM\"" on n1 cat /run/hooked
-    not prints lingering on n1 cat /run/hooked
+    lacks lingering on n1 cat /run/hooked
 }
 
 @test "a restarted agent resumes, without a second signal" {
     await prints TERM mark resumed
-    on n1 systemctl kill -s KILL lifeboat-agent
+    agent_kill n1
     await stop_is "$(uid_of resumed)" Stopped
-    not has_processes n1 "$(uid_of resumed)"
+    no_processes n1 "$(uid_of resumed)"
     [[ $(mark resumed) == TERM ]]
 }
 

@@ -24,7 +24,12 @@ feature_gates() {
 }
 
 # Memory is cheaper than processor time when several labs share a machine.
-export GOGC=300
+export GOGC=400 GOMAXPROCS=${LAB_THREADS:-}
+
+# Only those that a test or an administrator's first steps need, because each watches its resources.
+CONTROLLERS=clusterrole-aggregation,daemonset,deployment,disruption,endpointslice,garbagecollector,job,namespace
+CONTROLLERS+=,nodelifecycle,persistentvolume-binder,podgc,pv-protection,pvc-protection,replicaset,replicationcontroller,resourcequota
+CONTROLLERS+=,root-ca-cert-publisher,serviceaccount,serviceaccount-token,statefulset
 
 start_apiserver() {
     spawn apiserver "$LAB_DIR/k8s/bin/kube-apiserver" --etcd-servers http://127.0.0.1:2379 \
@@ -50,6 +55,7 @@ control_plane() {
         >"$LAB_DIR/audit.yaml"
     spawn etcd etcd --data-dir "$LAB_DIR/etcd" --listen-client-urls http://127.0.0.1:2379 \
         --advertise-client-urls http://127.0.0.1:2379 --listen-peer-urls http://127.0.0.1:2380
+    spawn api-proxy "$LAB_DIR/k8s/bin/kubectl" --kubeconfig "$LAB_DIR/admin.kubeconfig" proxy --port "${LAB_PROXY#*:}"
     feature_gates >"$LAB_DIR/feature-gates"
     start_apiserver
     spawn controller-manager "$LAB_DIR/k8s/bin/kube-controller-manager" --kubeconfig "$LAB_DIR/admin.kubeconfig" \

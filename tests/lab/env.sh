@@ -6,15 +6,29 @@ export LAB_DIR=/var/tmp/$LAB_NAME
 export LAB_K8S=${LAB_K8S:-/var/cache/lifeboat-dev/k8s-1.34.3}
 export LAB_API=10.77.0.1
 
+export LAB_PROXY=127.0.0.1:8000
+
+# Sanitized programs write their reports to files, where the end of each test looks for them.
+SANITIZER_OPTIONS=quarantine_size_mb=16:log_path=
+export ASAN_OPTIONS=$SANITIZER_OPTIONS$LAB_DIR/shared/sanitizer UBSAN_OPTIONS=log_path=$LAB_DIR/shared/sanitizer
+NODE_SANITIZER_ENV=("ASAN_OPTIONS=$SANITIZER_OPTIONS/lab/sanitizer" UBSAN_OPTIONS=log_path=/lab/sanitizer)
+
+# Tests poll all the time, and jq 1.6 takes ten times as long as gojq to start.
+jq() { gojq "$@"; }
+
 net() { nsenter --net="/run/netns/$LAB_NAME.hub" "$@"; }
 
 kubectl() {
     net "$LAB_DIR/k8s/bin/kubectl" --kubeconfig "$LAB_DIR/admin.kubeconfig" --cache-dir "$LAB_DIR/cache" "$@"
 }
 
+# A plain GET goes through a proxy that keeps its connection, and so costs neither side a TLS handshake.
 api() { # PATH [CURL_ARGS]
-    net curl -sSfg --noproxy '*' --max-time 30 --cacert "$LAB_DIR/ca.crt" --cert "$LAB_DIR/admin.crt" \
-        --key "$LAB_DIR/admin.key" "https://$LAB_API:6443$1" "${@:2}"
+    if (($# == 1)); then
+        net timeout 30 busybox wget -q -Y off -O - "http://$LAB_PROXY$1"
+    else
+        net curl -sSfg --noproxy '*' --max-time 30 "http://$LAB_PROXY$1" "${@:2}"
+    fi
 }
 
 nodes() {
@@ -37,5 +51,5 @@ on() { # NODE CMD
         echo "lab: $1 is not running" >&2
         return 1
     fi
-    nsenter -t "$pid" -a -r -w env -i PATH=/usr/sbin:/usr/bin:/usr/local/bin "${@:2}"
+    nsenter -t "$pid" -a -r -w env -i PATH=/usr/sbin:/usr/bin:/usr/local/bin "${NODE_SANITIZER_ENV[@]}" "${@:2}"
 }

@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# One bridge in a network namespace of its own, with no link to the outside.
+# One bridge in a network namespace of its own, with no link to the outside. A second one, void, stays down, and so
+# drops all that its ports send or receive.
 
 hub_network() {
     ip netns add "$LAB_NAME.hub"
@@ -8,6 +9,7 @@ link set lo up
 link add br0 address 02:00:0a:4d:00:01 type bridge
 addr add $LAB_API/24 dev br0
 link set br0 up
+link add void type bridge
 END
 }
 
@@ -35,6 +37,27 @@ table ip lab {
   chain host { type nat hook output priority -100; ip daddr 10.96.0.1 tcp dport 443 dnat to $LAB_API:6443; }
 }
 END
+}
+
+# Routes between the nodes' pods, and kube-proxy on each node. It leaves the kernel's conntrack settings alone.
+services() {
+    local node other
+    cp "$LAB_DIR/admin.kubeconfig" "$LAB_DIR/shared/kube-proxy.kubeconfig"
+    for node in $(nodes); do
+        for other in $(nodes); do
+            [[ $node == "$other" ]] || ip -n "$LAB_NAME.$node" route replace "10.78.${other#n}.0/24" via "10.77.0.1${other#n}"
+        done
+        on "$node" tee /etc/systemd/system/kube-proxy.service >/dev/null <<END
+[Service]
+ExecStart=/opt/k8s/bin/kube-proxy --kubeconfig /lab/kube-proxy.kubeconfig --proxy-mode nftables --oom-score-adj 0 \\
+    --conntrack-max-per-core 0 --conntrack-tcp-timeout-close-wait 0 --conntrack-tcp-timeout-established 0
+Restart=always
+[Install]
+WantedBy=multi-user.target
+END
+        on "$node" systemctl -q enable --now kube-proxy
+    done
+    for node in $(nodes); do wait_for "kube-proxy on $node" on "$node" nft list table ip kube-proxy; done
 }
 
 remove_networks() {

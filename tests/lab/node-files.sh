@@ -15,10 +15,22 @@ kubelet_identity() { # NODE
     } >"$etc/kubelet.conf"
 }
 
+# Each container mounts a /proc of its own, which would show the machine's boot id. A hook gives it its node's.
+container_spec() {
+    [[ -s $LAB_DIR/spec.json ]] || ctr oci spec | jq 'del(.process.rlimits) | .hooks.createContainer = [{path: "/bin/busybox",
+        args: ["mount", "--bind", "/proc/sys/kernel/random/boot_id", "proc/sys/kernel/random/boot_id"]}]' >"$LAB_DIR/spec.json"
+    cat "$LAB_DIR/spec.json"
+}
+
 node_files() { # NODE: what differs from this machine's root
     local node=$1 n=${1#n} root=$LAB_DIR/$1/upper units=$LAB_DIR/$1/upper/etc/systemd/system
     mkdir -p "$units" "$root"/etc/{kubernetes/manifests,containerd,cni/net.d} "$LAB_DIR/$node"/{work,root,containerd,kubelet}
+    # As folders of the upper layer, the mount points hide whatever the machine has there, such as a symlink.
+    mkdir -p "$root"/{var/lib/{containerd,kubelet},opt/k8s,lab,mnt} "$root/etc/systemd/system.conf.d"
+    printf '[Manager]\nDefaultEnvironment=%s\n' "${NODE_SANITIZER_ENV[*]} GOGC=$GOGC GOMAXPROCS=$GOMAXPROCS" \
+        >"$root/etc/systemd/system.conf.d/lab.conf"
     kubelet_identity "$node"
+    container_spec >"$root/etc/containerd/spec.json"
     openssl rand -hex 16 >"$root/etc/machine-id"
     echo "$node" >"$root/etc/hostname"
     : >"$root/etc/resolv.conf"
@@ -61,6 +73,7 @@ disable_apparmor = true
 cni.bin_dir = "/usr/lib/cni"
 [plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]
 runtime_type = "io.containerd.runc.v2"
+base_runtime_spec = "/etc/containerd/spec.json"
 pod_annotations = ["org.opencontainers.image.stopSignal"]
 options = {SystemdCgroup = true}
 END

@@ -44,7 +44,6 @@ node_init() { # NODE: runs as pid 1 of the new namespaces
         done
         touch "$dir/booted"
     fi
-    mkdir -p "$root"/{var/lib/{containerd,kubelet},opt/k8s,lab,mnt}
     mount --bind -o ro "$LAB_DIR/k8s/" "$root/opt/k8s"
     mount --bind "$LAB_DIR/shared" "$root/lab"
     mount --bind "$dir/containerd" "$root/var/lib/containerd"
@@ -88,7 +87,7 @@ poweroff() { # NODE
         kill -KILL "$pid"
         wait_for "$1 to stop" ended "$1"
     fi
-    stop "$1"
+    end_process "$1" KILL
     wait_for "the cgroups of $1 to empty" cgroups_remove "$1"
 }
 

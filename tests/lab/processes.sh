@@ -50,6 +50,7 @@ background() { # NAME CMD
 
 spawn() { # NAME CMD
     local network=hub
+    [[ ! -e $LAB_DIR/$1.exit ]] || die "$1 had ended by itself, with code $(<"$LAB_DIR/$1.exit")"
     if [[ $1 == c[1-9] ]]; then
         network=$1
         [[ -e /run/netns/$LAB_NAME.$1 ]] || link_to_hub "$1" "10.77.0.2${1#c}"
@@ -63,11 +64,22 @@ signal() { # SIGNAL NAME
     kill -s "$1" "$pid"
 }
 
-stop() { # NAME [SIGNAL]
+end_process() { # NAME SIGNAL
     local pid
     pid=$(pid_of "$1") || return 0
     # Its process group is its own, and holds whatever it started.
-    if [[ ${2:-KILL} == KILL ]]; then pid=-$(ps -o pgid= "$pid" | tr -d ' '); fi
-    kill -s "${2:-KILL}" -- "$pid"
+    if [[ $2 == KILL ]]; then pid=-$(ps -o pgid= "$pid" | tr -d ' '); fi
+    kill -s "$2" -- "$pid"
     wait_for "$1 to end" ended "$1"
+}
+
+# A NAME.exit is left only by a process that ended by itself, or badly.
+stop() { # NAME [SIGNAL]
+    local exit=$LAB_DIR/$1.exit
+    ! ended "$1" || die "$1 is not running$([[ ! -s $exit ]] || echo "; it ended with code $(<"$exit")")"
+    end_process "$1" "${2:-KILL}"
+    [[ ${2:-KILL} != KILL ]] || return 0
+    wait_for "the exit code of $1" test -s "$exit"
+    [[ $(<"$exit") == 0 ]] || die "$1 ended with code $(<"$exit") on SIG$2"
+    rm "$exit"
 }

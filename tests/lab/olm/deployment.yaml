@@ -1,4 +1,4 @@
-# The stand-in as a pod, labelled as OLM's catalog operator is. It borrows bash, curl and jq from its node.
+# The stand-in as a pod, labelled as OLM's catalog operator is. It borrows bash, curl and gojq from its node.
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: catalog-operator, namespace: olm}
