@@ -12,6 +12,7 @@ foreach(source ${unit_tests})
   target_link_libraries(${name} unit_support)
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
+set_tests_properties(kernel_test PROPERTIES LABELS root)
 
 file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(file ${folders})

@@ -1,4 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(sim ${sources})
 target_link_libraries(sim agent controller)
-add_test(NAME sim COMMAND sim 1 2000)
+add_test(NAME sim_short COMMAND sim 1 300)
+add_test(NAME sim COMMAND sim 301 1700)
+set_tests_properties(sim PROPERTIES LABELS long)
