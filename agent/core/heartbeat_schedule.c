@@ -65,7 +65,8 @@ Millis schedule_send(HeartbeatSchedule *schedule, Millis now)
                                             : period);
     /* The monotonic clock outlives the agent, so the sequence also grows across its restarts. */
     schedule->sequence = MAX(schedule->sequence + 1, now);
-    /* A short timeout gets us off a dead connection. If that does not help, the server is slow, not gone. */
+    /* A short timeout gets us off a dead connection. If new connections time out too, the server may be slow,
+     * so wait longer. */
     unsigned slow_failures = schedule->failures > QUICK_RETRIES ? schedule->failures - QUICK_RETRIES : 0;
     return backoff(slow_failures + 1, MAX(MIN(period, TROUBLED_PERIOD), SECONDS(1)), LONGEST_TIMEOUT);
 }

@@ -7,7 +7,7 @@ typedef struct {
     Random random;
     Millis period; /* that the controller asks for */
     bool troubled; /* there is bad news, which the controller believes only while it is fresh */
-    bool changed;  /* since the last beat that was sent */
+    bool changed;  /* since the last heartbeat that was sent */
     bool in_flight, delivered;
     unsigned failures;
     Millis sent_at, next_at, not_before;
@@ -22,6 +22,6 @@ bool schedule_is_fast(const HeartbeatSchedule *schedule);
 
 Millis schedule_due_at(const HeartbeatSchedule *schedule); /* NEVER while one is in flight */
 
-/* A beat leaves now, with `schedule->sequence`. Returns its timeout. */
+/* A heartbeat leaves now, with `schedule->sequence`. Returns its timeout. */
 Millis schedule_send(HeartbeatSchedule *schedule, Millis now);
 void schedule_answered(HeartbeatSchedule *schedule, bool stored, Millis retry_after, Millis now);

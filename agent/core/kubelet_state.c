@@ -48,7 +48,8 @@ void kubelet_note_unit(Kubelet *kubelet, UnitState unit)
 void kubelet_note_probe(Kubelet *kubelet, Probe probe, Millis now)
 {
     kubelet->probe = probe;
-    /* Silence counts from no earlier than one timeout ago, in case it was we who were frozen. */
+    /* A probe that failed was asked one timeout ago. Silence counts from no earlier, in case the agent itself
+     * was frozen. */
     kubelet->silent_since =
         probe == PROBE_OK ? NEVER
                           : MIN(kubelet->silent_since, now - (probe == PROBE_FAILED ? PROBE_TIMEOUT : 0));
@@ -83,7 +84,8 @@ static KubeletView lost_at(KubeletState state, Millis deadline, const char *evid
                          .recheck_at = now >= deadline ? NEVER : deadline};
 }
 
-/* Safety rule 3: wherever we may be looking in the wrong place, the answer is Unknown. */
+/* Safety rule 3: if a wrong unit, process name or healthz URL could explain what we see, the answer is
+ * Unknown. */
 static KubeletView without_process(Kubelet *k, const KubeletRules *rules, Millis now)
 {
     UnitState unit = k->saved.unit_is_right ? k->unit : UNIT_UNKNOWN;

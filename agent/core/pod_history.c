@@ -111,7 +111,7 @@ static void note_status(PodRecord *pod, const cJSON *status, const PodContainer 
     container->running = json_at(status, "state.running");
     if (*listed->stop_signal)
         container->stop_signal = signal_parse(listed->stop_signal);
-    /* The kernel's word beats the runtime's. Under cgroup v1 containerd gives this reason to every container
+    /* We trust the kernel over the runtime. Under cgroup v1 containerd gives this reason to every container
      * that was running when a cgroup above it ran out of memory, whatever ended it later. */
     if (end && !container->exit_traced && streq(json_text(end, "reason"), "OOMKilled") &&
         json_int(end, "exitCode", 0) != 0)

@@ -2,7 +2,7 @@
 
 #include "common/kube/watch.h"
 
-/* One pod is enough to be up, and a DaemonSet must not make 5,000 nodes beat fast. */
+/* One pod is enough to be up, and a DaemonSet must not put 5,000 nodes on the fast heartbeat. */
 #define MAX_FAST_NODES 16
 
 struct WorkloadWatch {

@@ -42,7 +42,7 @@ for _ in 1 2 3; do
     switches+=("$(time_until report_stored "$bound" n1)")
     clean_slate
 done
-judge "$(median "${switches[@]}") <= 1000" "Protected pod scheduled to first fast beat" "$(summary "${switches[@]}")" "1000 ms"
+judge "$(median "${switches[@]}") <= 1000" "Protected pod scheduled to first fast heartbeat" "$(summary "${switches[@]}")" "1000 ms"
 
 # Paused, because so many exits in a row are a crash loop.
 lifeboat pause >/dev/null

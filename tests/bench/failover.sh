@@ -24,7 +24,7 @@ mend_hang() { on n1 systemctl kill -s CONT kubelet; }
 power() { lab poweroff n1; }
 mend_power() { lab boot n1; }
 
-# Among three nodes both others must be heard from, and on the slow beat they speak only through their Leases.
+# Among three nodes both others must be heard from, and on the slow heartbeat they speak only through their Leases.
 before_witnessed_power() {
     guarded_catalog second n2
     guarded_catalog third n3
@@ -91,7 +91,7 @@ measure stop 5 "Kubelet stopped" 6
 measure crash $runs "Kubelet in a crash loop" 31
 measure hang $runs "Kubelet hung" 15
 measure power 5 "Power loss" 15 10
-measure witnessed_power 5 "Power loss, the others on the fast beat" 15 10
+measure witnessed_power 5 "Power loss, the others on the fast heartbeat" 15 10
 measure partition $runs "Partition" 15 10
 measure shutdown $runs "Orderly shutdown" 1
 measure runtime 1 "Runtime down, from NotReady" 11

@@ -92,7 +92,7 @@ stubborn() {
         containers: [{name: \"registry-server\", image: \"localhost/busybox:lab\", command: [\"sleep\", \"inf\"]}]}}}}"
 }
 
-# guarded_catalog NAME NODE [SPEC]: a catalog, once the controller protects it and its node beats fast.
+# guarded_catalog NAME NODE [SPEC]: a catalog, once the controller protects it and its node is on the fast heartbeat.
 guarded_catalog() {
     catalog "$@"
     await protected "$2" "$(catalog_pod "$1")"

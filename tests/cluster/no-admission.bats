@@ -43,7 +43,7 @@ forge() {
     node_add n2
     node_add n3
     agents_up
-    # The real agent would overwrite the forgery at its next beat.
+    # The real agent would overwrite the forgery at its next heartbeat.
     on n1 systemctl stop lifeboat-agent
     for lie in '{kubelet: {state: "Stopped", lost: true}}' '{kubelet: {state: "Restarting", lost: true}}' '{shuttingDown: true}'; do
         until=$((SECONDS + 8))

@@ -110,7 +110,8 @@ def test_a_workload_that_came_back_behind_a_stalled_watch_is_not_cleaned_up_the_
         "metadata": {"name": "policy"}, "status": {"armedFor": "Deployment demo/operator"},
         "spec": {"workload": {"kind": "Deployment", "namespace": "demo", "name": "operator"}, "after": "15s",
                  "serviceAccountName": "cleaner",
-                 "onceDeleted": [{"delete": {"apiVersion": "v1", "kind": "Secret", "namespace": "demo", "name": "lock"}}]}})
+                 "onceDeleted": [{"delete": {"apiVersion": "v1", "kind": "Secret", "namespace": "demo",
+                                             "name": "lock"}}]}})
     until(lambda: world.api.get("cleanuppolicies", "policy")["status"]["phase"] == "Deleted")
     world.api.fault("stall")
     until(lambda: world.api.requests().count("GET deployments ") >= 2)

@@ -190,7 +190,8 @@ def test_the_commands_beside_failover(world):
 def test_a_stored_report_is_shown_whole(world):
     report = sample("nodereport.json")
     world.api.put("nodereports", report)
-    assert json.loads(world.run("nodes", "n1", "-o", "json").stdout) == {"name": "n1", **report["spec"], **report["status"]}
+    shown = json.loads(world.run("nodes", "n1", "-o", "json").stdout)
+    assert shown == {"name": "n1", **report["spec"], **report["status"]}
     for arguments, name in (["nodes", "n1"], "nodes-n1.txt"), (["nodes"], "nodes.txt"):
         shown = re.sub(r" +", " ", re.sub(r"\S+ ago", "AGE", world.run(*arguments).stdout))
         assert not [line for line in (SAMPLES / name).read_text().splitlines() if line not in shown], shown
@@ -220,7 +221,8 @@ def test_a_stored_policy_resumes_and_restores_saved_failure_policies(world):
     until(lambda: status()["phase"] == "CleanedUp")
     assert world.api.get("secrets", "held")["metadata"]["finalizers"] == ["c/d"]
     assert world.api.get("secrets", "deleted-before"), "an action that was done ran again"
-    facts = paths("CleanupPolicy", status(), ".status") | {fact for fact in metrics(world.controller) if "clean" in fact}
+    facts = paths("CleanupPolicy", status(), ".status")
+    facts |= {fact for fact in metrics(world.controller) if "clean" in fact}
 
     world.api.put("deployments", {"metadata": {"name": "operator", "namespace": "demo"},
                                   "spec": {"selector": {"matchLabels": {"app": "operator"}}}})

@@ -13,7 +13,8 @@ def copy(*names):
 
 
 def run(*command):
-    return subprocess.run(command, cwd=TREE, env=ENVIRONMENT, text=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    return subprocess.run(command, cwd=TREE, env=ENVIRONMENT, text=True, stdout=subprocess.PIPE,
+                          stderr=subprocess.STDOUT)
 
 
 def test_each_breach_of_the_architecture_is_named(world):

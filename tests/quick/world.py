@@ -57,7 +57,8 @@ class Api:
         self.connection = http.client.HTTPSConnection(
             "127.0.0.1", self.port, context=ssl.create_default_context(cafile=HOME / "good.crt"))
         cluster = {"server": f"https://127.0.0.1:{self.port}", "certificate-authority": "good.crt"}
-        write(HOME / "kubeconfig", json.dumps({"current-context": "fake", "clusters": [{"name": "fake", "cluster": cluster}],
+        write(HOME / "kubeconfig", json.dumps({"current-context": "fake",
+                                               "clusters": [{"name": "fake", "cluster": cluster}],
                                                "contexts": [{"name": "fake", "context": {"cluster": "fake"}}]}))
 
     def request(self, method, path, body=None):

@@ -148,7 +148,7 @@ static void forge_report(Machine *machine, Millis until)
     heartbeat->shutting_down = chance(30);
     machine->report.newest = *heartbeat;
     machine->report.stored_at = now;
-    machine->report.forged_until = now + SECONDS(100); /* its lead, and a slow beat */
+    machine->report.forged_until = now + SECONDS(100); /* its lead, and a slow heartbeat */
     report_changed(machine);
 }
 

@@ -63,8 +63,9 @@ static void check_verdict(const Replica *replica, const Machine *machine, const 
         (not_ready && (lease_overdue || look->node.ready == READY_FALSE)))
         return;
     if (!lease_overdue || now - look->report.stored_at < AGENT_OVERDUE || look->report.newest.stopping)
-        violation("rule 3: %s is not lost: its Lease is %lld ms old, and its beat %lld ms", machine->name,
-                  (long long)(now - look->lease.stored_at), (long long)(now - look->report.stored_at));
+        violation("rule 3: %s is not lost: its Lease is %lld ms old, and its heartbeat %lld ms",
+                  machine->name, (long long)(now - look->lease.stored_at),
+                  (long long)(now - look->report.stored_at));
     else if (now >= replica->blind_until && now - replica->blind_until < LEASE_OVERDUE)
         violation("rule 4: %s trusts silence after listening for %lld ms", replica->name,
                   (long long)(now - replica->blind_until));

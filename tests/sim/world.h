@@ -70,7 +70,7 @@ typedef struct {
     Heartbeat heartbeat;
     Heartbeat newest;    /* differs from `heartbeat` after a late one has overwritten it */
     Millis stored_at;    /* of the newest */
-    Millis forged_until; /* it can hide the real beats for that long */
+    Millis forged_until; /* it can hide the real heartbeats for that long */
 } ReportObject;
 
 typedef enum {

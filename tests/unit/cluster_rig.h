@@ -1,5 +1,5 @@
-/* A controller core that watches nodes n0, n1 ... on virtual time. All of them renew and beat until told not
- * to. */
+/* A controller core that watches nodes n0, n1 ... on virtual time. All of them renew and send heartbeats
+ * until told not to. */
 #pragma once
 
 #include "controller/failover/core/failover.h"

@@ -10,7 +10,7 @@ void election_init(Election *election, const char *identity)
 static bool observe(Election *election, const LeaseRecord *record, Millis now)
 {
     bool deleted = !*record->version;
-    /* Whoever held a Lease that was deleted may not know it yet, so its term runs on. */
+    /* If the Lease was deleted, its holder may not know that yet, so we still wait for its term to end. */
     if (!deleted && !streq(record->version, election->seen.version)) {
         election->seen = *record;
         election->seen_at = now;
@@ -31,8 +31,8 @@ ElectionMove election_after_read(Election *election, const LeaseReply *reply, bo
                                  Millis now)
 {
     bool available = reply->answered && observe(election, &reply->record, now);
-    /* A replica that cannot see would only keep one that can from leading. While its watches start, it reads
-     * more often, so that it leads soon after they are live. */
+    /* A blind replica does not campaign, since it would keep one that can see from leading. While its watches
+     * start, it reads more often, so that it leads soon after they are live. */
     return (ElectionMove){available && can_see,
                           MAX(reply->retry_after, watching ? ELECTION_POLL_EVERY : ELECTION_POLL_EVERY / 4)};
 }

@@ -52,7 +52,8 @@ Hold brakes_hold(const Cluster *cluster, const Node *node, const Verdict *verdic
         return HOLD_PAUSED;
     if (cluster->healthy < needed(cluster))
         return HOLD_TOO_FEW_HEALTHY;
-    /* After a wide outage nodes come back one by one, and the last of them are not lost. */
+    /* After a wide outage nodes come back one by one. Wait for the last of them, or they would be failed
+     * over. */
     if (now < cluster->braked_at + cluster->rules->lease_timeout)
         return HOLD_SETTLING;
     if (verdict->silent_since > LONG_AGO && cluster->witnessed_until < verdict->silent_since + WELL_AFTER)

@@ -94,7 +94,7 @@ typedef struct {
     Map nodes;      /* of Node, by name */
     Map pods;       /* of Pod, by UID */
     Map catalogs;   /* of Catalog, by UID */
-    Map fast_nodes; /* names of further nodes that should beat fast; the values mean nothing */
+    Map fast_nodes; /* names of further nodes that need the fast heartbeat; the values mean nothing */
     Map moves;      /* see moves.h */
     Map owners;     /* see deletion.h */
 

@@ -28,7 +28,7 @@ Cause deletion_cause(const Cluster *cluster, const Pod *pod, const PodFacts *fac
     return is_catalog && facts->finished ? CAUSE_FINISHED : CAUSE_NONE;
 }
 
-/* Safety rule 5. A pod on a lost node may well still be serving, which beats a replacement that stays
+/* Safety rule 5. A pod on a lost node may still be serving, which is better than a replacement that stays
  * Pending. */
 static bool has_somewhere_to_go(const Cluster *cluster, Pod *pod, Millis now)
 {

@@ -1,6 +1,7 @@
 #include "controller/failover/core/evidence.h"
 
-/* A beat that the API server stores late can be this much older than the one it overwrites. */
+/* The API server can store a delayed heartbeat over a newer one. One that is behind by less than this is
+ * taken for such a straggler, and ignored. */
 #define LONGEST_OVERTAKING MINUTES(1)
 
 static Millis longest_wait(Millis period)

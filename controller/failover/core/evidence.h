@@ -4,7 +4,8 @@
 #include "controller/failover/core/facts.h"
 #include "controller/failover/core/rules.h"
 
-/* How well the controller itself can hear. */
+/* Since when the controller has had a working view of the cluster. It is blind while a watch is down or the
+ * API does not answer. */
 typedef struct {
     Millis listening_since; /* NEVER while blind */
     Millis trusting_since;  /* NEVER unless the admission policy ties each report to its node */
@@ -27,7 +28,7 @@ typedef struct {
     Millis heartbeat_at; /* LONG_AGO until we have seen the report change */
     Millis heartbeat_due_at;
     Millis period;      /* that the agent was told */
-    Millis state_since; /* of beat.state */
+    Millis state_since; /* when heartbeat.state last changed */
     bool agent_absent;  /* it stayed silent while the kubelet went on renewing */
 } Evidence;
 
@@ -36,7 +37,7 @@ void evidence_note_node(Evidence *evidence, const NodeFacts *node, Millis now);
 void evidence_note_lease(Evidence *evidence, const char *stamp, const Visibility *visibility, Millis now);
 void evidence_note_period(Evidence *evidence, Millis period, Millis now);
 
-/* `first` is true for the first sight of a report, whose beat may be of any age. */
+/* `first` is true for the first sight of a report, whose heartbeat may be of any age. */
 void evidence_note_heartbeat(Evidence *evidence, const Heartbeat *heartbeat, bool first, Millis now);
 
 /* Silence counts only from when we could have heard something (safety rule 4). */

@@ -19,7 +19,8 @@ static bool is_lost(const Node *node)
     return node->verdict.loss && !node->hold;
 }
 
-/* The marks go once no row holds and the kubelet has shown itself again. */
+/* The taint and the condition go once the node is no longer lost and its kubelet has been heard from again.
+ */
 static bool is_back(const Node *node, const Evidence *evidence, const Verdict *verdict)
 {
     return node->episode.since != NEVER && verdict->healthy && evidence->renewed_at > node->episode.since &&

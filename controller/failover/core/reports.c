@@ -2,8 +2,9 @@
 
 #include "controller/failover/core/moves.h"
 
-/* A slow API server makes Leases late. If that put every node on the fast beat, the beats would keep it slow.
- * So a node with nothing to protect waits its turn to leave the slow beat. A rack's worth goes at once. */
+/* A slow API server makes Leases late, and fast heartbeats from every node would keep it slow. So of the
+ * nodes that have only a late Lease, TURN_BURST get the fast heartbeat at once, and then one more in each
+ * TURN_INTERVAL. */
 #define TURN_INTERVAL 200
 enum {
     TURN_BURST = 100
@@ -50,7 +51,8 @@ static void list_orders(const Cluster *cluster, const Node *node, ReportSpec *sp
 /* Whether a node that is shutting down has anything left to wait for. */
 static bool shutdown_handled(const Cluster *cluster, const Node *node)
 {
-    if (!node->verdict.loss) /* we believe it only once the Lease is overdue, and it cannot wait for that */
+    if (!node->verdict
+             .loss) /* we believe it only once the Lease is overdue, and a shutdown cannot wait that long */
         return cluster->visibility.trusting_since == NEVER;
     if (node->hold)
         return true;

@@ -6,7 +6,7 @@
 #include "controller/failover/core/effects.h"
 #include "controller/failover/core/moves.h"
 
-/* Most holds of a node end by themselves within this time, and are no refusal. */
+/* Most holds of a node end by themselves within this time, so an Event is raised only for a longer one. */
 #define EXPLAIN_HOLD_AFTER SECONDS(5)
 
 static bool first_time(unsigned *explained, Hold hold)
@@ -45,7 +45,8 @@ static void judge_node(const Cluster *cluster, Node *node, Millis now)
     node->verdict = node_verdict(&node->evidence, &cluster->visibility, cluster->rules, now);
     node->unhealthy_since = node->verdict.healthy ? NEVER : MIN(node->unhealthy_since, now);
 
-    /* Marks that we find open an episode too, so that an earlier leader's are removed in their turn. */
+    /* A taint or condition that we find on a node starts an episode too, so that we remove what an earlier
+     * leader left. */
     if (!node->verdict.loss && !marks.taint && !marks.condition)
         node->episode.since = NEVER;
     else if (node->episode.since == NEVER)

@@ -1,13 +1,38 @@
+/* A node is judged by two streams: its agent's heartbeats, every 2 s, and its kubelet's Lease renewals, every
+ * 10 s. The times below are the defaults, on the controller's clock. The last renewal arrives at 0.
+ *
+ * The power fails at 7, after a last heartbeat at 6:
+ *
+ *      0   lease_since            the last renewal
+ *      6   heartbeat_at           the last heartbeat
+ *      8   heartbeat_expected     the first message that fails to come, and so `silent_since`
+ *     10                          agent_current ends: 6 + 2, and 2 of slack
+ *     12   lease_late             0 + 12; a node on the slow heartbeat would now be told to speed up
+ *     14   lease_overdue          0 + 14; alone, that is no loss
+ *     16   agent_overdue          6 + 10; now both are, and the node is lost: NodeSilent
+ *
+ * brakes.c then asks whether half of the nodes were heard from 2 s or more after `silent_since`.
+ *
+ * The kubelet is stopped at 7 instead, and the agent lives on:
+ *
+ *      7   state_since            a heartbeat says Stopped
+ *     12                          one says Stopped and lost. If report_trusted, the node is lost:
+ * KubeletStopped 14   lease_overdue          without the admission policy, the node is lost only now
+ *
+ * A renewal after 9, which is state_since and the slack, would have shown that a kubelet still runs.
+ *
+ * If the controller was blind until 15, every silence counts from there: the Lease is overdue at 29. */
 #include "controller/failover/core/verdict.h"
 
-/* A kubelet that renews this long after its node's last word of a shutdown is not shutting down. */
+/* If the Lease is still renewed this long after the last heartbeat that said "shutting down", it was called
+ * off. */
 #define SHUTDOWN_DISPROVED_AFTER MINUTES(2)
 
 typedef struct {
     const Evidence *evidence;
     bool lease_overdue;
     bool agent_overdue;
-    bool agent_current; /* its last beat describes the present */
+    bool agent_current; /* its last heartbeat is recent, and we saw it arrive */
     bool report_trusted;
     bool not_ready_too_long;
 } Signs;
@@ -51,8 +76,9 @@ static Loss silence(const Signs *signs)
 
 static Loss not_ready(const Signs *signs)
 {
-    /* Unknown is itself drawn from silence, so a renewing Lease vetoes it. False is the kubelet's own word,
-     * but a node that is still joining says that too, and our taint could keep its network plugin away. */
+    /* Kubernetes sets Ready=Unknown when it hears nothing, so a Lease that renews disproves it. Ready=False
+     * comes from the kubelet itself. But a node that is still joining says that too, and our taint could keep
+     * its network plugin from starting. */
     bool credible =
         signs->evidence->ready == READY_UNKNOWN ? signs->lease_overdue : signs->evidence->has_worked;
     return signs->not_ready_too_long && credible ? LOSS_NOT_READY : LOSS_NONE;
@@ -65,7 +91,7 @@ Verdict node_verdict(const Evidence *e, const Visibility *visibility, const Rule
            heartbeat_expected = heartbeat_expected_at(e, visibility);
     bool has_agent = e->heartbeat.sequence && !e->heartbeat.stopping && !e->agent_absent;
     bool fast = e->period <= rules->fast_heartbeat;
-    /* What a watch catches up on after our blindness may be of any age. */
+    /* Just after a blind spell the watch delivers old heartbeats, which must not pass for new ones. */
     bool heard_live = e->heartbeat_at >= visibility->listening_since + rules->fast_heartbeat;
     Signs signs = {
         .evidence = e,
@@ -89,11 +115,13 @@ Verdict node_verdict(const Evidence *e, const Visibility *visibility, const Rule
         bool heartbeat_missed = fast && (has_agent || e->heartbeat.shutting_down);
         Millis first_missed =
             MIN(heartbeat_missed ? heartbeat_expected : NEVER, lease_since + rules->lease_late);
-        /* A node is not silent while either of its voices is still heard. */
+        /* Silence starts at the later of the last heartbeat and the last Lease renewal, and no sooner than a
+         * message was due. */
         verdict.silent_since = MAX(first_missed, MAX(lease_since, e->heartbeat_at + rules->fast_heartbeat));
     }
 
-    /* A report of trouble is taken at its word here, however old and whoever wrote it: that only brakes. */
+    /* Here even an old or untrusted report of trouble is believed, because fewer healthy nodes can only hold
+     * a failover back. */
     bool ailing = has_agent && (e->heartbeat.shutting_down || (e->heartbeat.state != KUBELET_HEALTHY &&
                                                                e->heartbeat.state != KUBELET_UNKNOWN));
     verdict.healthy =

@@ -5,10 +5,11 @@
 
 typedef struct {
     Loss loss;
-    /* For a loss that is drawn from silence: when we first missed a message. Otherwise LONG_AGO. */
+    /* If the only evidence of the loss is that nothing is heard: when the first message was missed. Otherwise
+     * LONG_AGO. */
     Millis silent_since;
     bool healthy;    /* not the same as "not lost": a restarting kubelet is neither */
-    bool lease_late; /* so the agent should beat fast */
+    bool lease_late; /* so the node needs the fast heartbeat */
     bool has_agent;
 } Verdict;
 
