@@ -128,8 +128,11 @@ static void run_next(void *user)
         finish(lane, "refused", error.text);
         return;
     }
-    ProcessSpec spec = {(char *[]){resolved, NULL}, (char *[]){search_path, event, NULL},
-                        json_text(run, "input"), settings->hook_timeout, MAX_OUTPUT};
+    ProcessSpec spec = {.argv = (char *[]){resolved, NULL},
+                        .environment = (char *[]){search_path, event, NULL},
+                        .input = json_text(run, "input"),
+                        .timeout = settings->hook_timeout,
+                        .max_output = MAX_OUTPUT};
     int r = process_start(&spec, on_hook_exit, lane, &lane->process);
     if (r < 0) {
         error_set(&error, r, "could not be started: %s%s", strerror(-r),
@@ -187,7 +190,8 @@ Hooks *hooks_new(Agent *agent)
     Hooks *hooks = NEW(Hooks);
     hooks->agent = agent;
     for (Lane *lane = hooks->lanes; lane < hooks->lanes + LANE_COUNT; lane++) {
-        *lane = (Lane){agent, lane - hooks->lanes == LANE_LEAVING, cJSON_CreateArray()};
+        *lane = (Lane){
+            .agent = agent, .leaving = lane - hooks->lanes == LANE_LEAVING, .queue = cJSON_CreateArray()};
         timer_init(&lane->next, run_next, lane);
     }
     for (HookEvent event = 0; event < HOOK_EVENT_COUNT; event++) {

@@ -109,7 +109,7 @@ static void on_liveness(void *user)
 void pod_monitor_start(PodMonitor *monitor)
 {
     autofree char *selector = xformat("spec.nodeName=%s", monitor->agent->core.node);
-    WatchSpec spec = {{"/api/v1/pods", .field_selector = selector, .page_size = PODS_PER_PAGE},
+    WatchSpec spec = {.query = {"/api/v1/pods", .field_selector = selector, .page_size = PODS_PER_PAGE},
                       .updated = on_pod,
                       .removed = on_pod_gone,
                       .changed = on_liveness,

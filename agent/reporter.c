@@ -75,7 +75,7 @@ static void on_liveness(void *user)
 void reporter_start(Reporter *reporter)
 {
     autofree char *selector = xformat("metadata.name=%s", reporter->agent->core.node);
-    WatchSpec spec = {{REPORTS_PATH, .field_selector = selector},
+    WatchSpec spec = {.query = {REPORTS_PATH, .field_selector = selector},
                       .updated = on_report,
                       .removed = on_report_gone,
                       .changed = on_liveness,

@@ -114,7 +114,8 @@ ExitCode fail_with(ExitCode code, const char *format, ...)
 
 ExitCode connect_to_cluster(const Options *options, Kube **out)
 {
-    KubeSource source = {options->flag[FLAG_KUBECONFIG], options->flag[FLAG_CONTEXT], .interactive = true};
+    KubeSource source = {
+        .path = options->flag[FLAG_KUBECONFIG], .context = options->flag[FLAG_CONTEXT], .interactive = true};
     Error error;
     return kube_new(&source, out, &error) < 0 ? fail_with(EXIT_USAGE, "%s", error.text) : EXIT_FINE;
 }

@@ -6,8 +6,11 @@
 static ExitCode run_agent(const Options *options)
 {
     const char *const *flag = options->flag;
-    AgentOptions chosen = {flag[FLAG_KUBECONFIG], flag[FLAG_CONTEXT], flag[FLAG_CONFIG], flag[FLAG_NODE_NAME],
-                           flag[FLAG_SOCKET]};
+    AgentOptions chosen = {.kubeconfig = flag[FLAG_KUBECONFIG],
+                           .context = flag[FLAG_CONTEXT],
+                           .config = flag[FLAG_CONFIG],
+                           .node_name = flag[FLAG_NODE_NAME],
+                           .socket = flag[FLAG_SOCKET]};
     Error error;
     return agent_run(&chosen, &error) < 0 ? fail_with(EXIT_USAGE, "%s", error.text) : EXIT_FINE;
 }
@@ -27,8 +30,10 @@ const Command COMMAND_AGENT = {
 static ExitCode run_controller(const Options *options)
 {
     const char *const *flag = options->flag;
-    ControllerOptions chosen = {flag[FLAG_KUBECONFIG], flag[FLAG_CONTEXT], flag[FLAG_CONFIG],
-                                flag[FLAG_DRY_RUN]};
+    ControllerOptions chosen = {.kubeconfig = flag[FLAG_KUBECONFIG],
+                                .context = flag[FLAG_CONTEXT],
+                                .config = flag[FLAG_CONFIG],
+                                .dry_run = flag[FLAG_DRY_RUN]};
     Error error;
     return controller_run(&chosen, &error) < 0 ? fail_with(EXIT_USAGE, "%s", error.text) : EXIT_FINE;
 }

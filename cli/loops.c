@@ -128,7 +128,7 @@ static ExitCode read_logs(const Options *options)
 {
     AUTO(controller_settings_free) ControllerSettings settings = {0};
     AUTO(spool_free) Spool spool = {0};
-    AuditReader reader = {keep_change, &(Sink){options, &spool}};
+    AuditReader reader = {.changed = keep_change, .user = &(Sink){options, &spool}};
     autojson cJSON *report = cJSON_CreateObject();
     cJSON *loops = json_put_array(report, "loops");
     Error error;

@@ -128,10 +128,11 @@ static ExitCode run_nodes(const Options *options)
 
     autojson cJSON *result = cJSON_CreateObject();
     autofree char *selector = name ? xformat("metadata.name=%s", name) : NULL;
-    AUTO(listing_free) Listing listing = {options, json_put_array(result, "nodes")};
+    AUTO(listing_free) Listing listing = {.options = options, .json = json_put_array(result, "nodes")};
     KubeReply reply;
     table_header(&listing.table, "NODE\tVERDICT\tREASON\tKUBELET\tAGENT\tLAST BEAT\tPROTECTED\tHELD");
-    if (!kube_list(kube, &(KubeQuery){REPORTS_PATH, .field_selector = selector}, add_node, &listing, &reply))
+    if (!kube_list(kube, &(KubeQuery){.path = REPORTS_PATH, .field_selector = selector}, add_node, &listing,
+                   &reply))
         return fail_with(EXIT_COULD_NOT_ASK, "%s",
                          reply.status == 404 ? "the cluster has no NodeReports; is Lifeboat installed?"
                                              : reply.error.text);

@@ -19,7 +19,9 @@ static ExitCode set_paused(const Options *options, bool paused)
     cJSON_AddItemToObject(json_put_object(patch, "metadata.annotations"), PAUSED_ANNOTATION,
                           paused ? cJSON_CreateString("true") : cJSON_CreateNull());
     KubeReply reply;
-    bool ok = kube_call(kube, &(KubeRequest){"PATCH", path, patch, MERGE_PATCH}, &reply);
+    bool ok = kube_call(
+        kube, &(KubeRequest){.method = "PATCH", .path = path, .body = patch, .content_type = MERGE_PATCH},
+        &reply);
     cJSON_Delete(reply.body);
     if (!ok)
         return fail_with(reply.status == 404 && node ? EXIT_BAD_NEWS : EXIT_COULD_NOT_ASK, "%s",

@@ -127,7 +127,7 @@ int controller_run(const ControllerOptions *options, Error *error)
 {
     AUTO(daemon_free) Daemon daemon = {.stopping_since = NEVER};
     Controller *controller = &daemon.controller;
-    KubeSource source = {options->kubeconfig, options->context};
+    KubeSource source = {.path = options->kubeconfig, .context = options->context};
     char host[NAME_SIZE] = "";
     int r = controller_settings_load(options->config, &controller->settings, error);
     if (r < 0 || (r = kube_new(&source, &controller->kube, error)) < 0)

@@ -75,12 +75,14 @@ static void forget_exits(Kubelet *kubelet)
 
 static KubeletView unknown(const char *evidence)
 {
-    return (KubeletView){KUBELET_UNKNOWN, .evidence = evidence, .recheck_at = NEVER};
+    return (KubeletView){.state = KUBELET_UNKNOWN, .evidence = evidence, .recheck_at = NEVER};
 }
 
 static KubeletView lost_at(KubeletState state, Millis deadline, const char *evidence, Millis now)
 {
-    return (KubeletView){state, .lost = now >= deadline, .evidence = evidence,
+    return (KubeletView){.state = state,
+                         .lost = now >= deadline,
+                         .evidence = evidence,
                          .recheck_at = now >= deadline ? NEVER : deadline};
 }
 

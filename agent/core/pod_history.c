@@ -183,8 +183,10 @@ void history_note_pod_gone(PodHistory *history, const char *uid, Millis now)
 
 SignalRecord signal_record_of(const struct trace_event *event)
 {
-    SignalRecord record = {(Millis)(event->time_ns / 1000000), event->signal, event->disposition,
-                           (int)event->sender_pid};
+    SignalRecord record = {.at = (Millis)(event->time_ns / 1000000),
+                           .signal = event->signal,
+                           .disposition = event->disposition,
+                           .sender_pid = (int)event->sender_pid};
     ESCAPE(record.sender, event->from_kernel ? "the kernel" : event->sender);
     return record;
 }

@@ -12,7 +12,7 @@ static StopDecision leave_to_kubelet(StopProgress *progress, const StopFacts *fa
     /* Only a kubelet that is really back resets the grace period. An agent that restarts also passes through
      * here. */
     if (facts->kubelet.state == KUBELET_HEALTHY && progress->began_at != NEVER)
-        *progress = (StopProgress){NEVER, NEVER, .stood_down = true};
+        *progress = (StopProgress){.began_at = NEVER, .killed_at = NEVER, .stood_down = true};
     if (progress->stood_down || progress->began_at != NEVER)
         return (StopDecision){STOP_STOOD_DOWN, STOP_WAIT,
                               "the kubelet no longer counts as lost, so the rest is left to it"};

@@ -44,7 +44,7 @@ typedef struct {
     bool stopped, stood_down;
 } StopProgress;
 
-#define STOP_NOT_BEGUN ((StopProgress){NEVER, NEVER})
+#define STOP_NOT_BEGUN ((StopProgress){.began_at = NEVER, .killed_at = NEVER})
 
 typedef struct {
     StopState state;

@@ -18,7 +18,7 @@ typedef struct {
     do {                                                                                                     \
         if ((when) != NEVER) {                                                                               \
             Moment *moment_ = APPEND((timeline)->moments, (timeline)->count);                                \
-            *moment_ = (Moment){(when), (timeline)->count, (name)};                                          \
+            *moment_ = (Moment){.at = (when), .order = (timeline)->count, .container = (name)};              \
             FORMAT(moment_->what, __VA_ARGS__);                                                              \
         }                                                                                                    \
     } while (0)

@@ -57,7 +57,7 @@ void stops_note_processes(Stops *stops, const char *uid, const PodProcesses *pro
     if (!stop)
         return;
     free(stop->processes.containers);
-    stop->processes = (PodProcesses){processes->cgroup_found, processes->count};
+    stop->processes = (PodProcesses){.cgroup_found = processes->cgroup_found, .count = processes->count};
     for (size_t i = 0; i < processes->container_count; i++)
         *APPEND(stop->processes.containers, stop->processes.container_count) = processes->containers[i];
     stop->listed = true;

@@ -41,7 +41,7 @@ void pod_cgroup_read(PodCgroup *cgroup, const char *cgroup_root, const char *key
         cgroup->folder = cgroup_find_pod(cgroup_root, key);
     if (cgroup->folder && cgroup_census(cgroup->folder, &cgroup->census) < 0)
         free(TAKE(cgroup->folder));
-    cgroup->processes = (PodProcesses){cgroup->folder, cgroup->census.count};
+    cgroup->processes = (PodProcesses){.cgroup_found = cgroup->folder, .count = cgroup->census.count};
     for (size_t i = 0; i < cgroup->census.count; i++) {
         const Member *member = &cgroup->census.members[i];
         if (*member->container && (i == 0 || !streq(member->container, member[-1].container)))

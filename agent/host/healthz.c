@@ -55,7 +55,12 @@ const char *healthz_last_result(const Healthz *healthz)
 Healthz *healthz_new(const char *url, void (*done)(void *user, Probe result), void *user)
 {
     Healthz *healthz = NEW(Healthz);
-    *healthz = (Healthz){{.done = on_done}, http_pool_new(), url, "not asked yet", done, user};
+    *healthz = (Healthz){.transfer = {.done = on_done},
+                         .pool = http_pool_new(),
+                         .url = url,
+                         .result = "not asked yet",
+                         .done = done,
+                         .user = user};
     return healthz;
 }
 

@@ -153,7 +153,9 @@ static int finish(Input *input, Error *error)
 int audit_read_file(AuditReader *reader, const char *path, Error *error)
 {
     AUTO(input_close)
-    Input input = {reader, streq(path, "-") ? "standard input" : path, .terminal = isatty(STDERR_FILENO),
+    Input input = {.reader = reader,
+                   .name = streq(path, "-") ? "standard input" : path,
+                   .terminal = isatty(STDERR_FILENO),
                    .shown_at = LONG_AGO};
     autofree char *chunk = xmalloc(CHUNK);
     int r = input_open(&input, path, error);

@@ -59,12 +59,12 @@ static void note_change(void *user, const AuditChange *change)
         history->changes = xrealloc(history->changes, history->capacity, sizeof(Change));
     }
     history->changes[history->count++] =
-        (Change){change->time,
-                 change->request,
-                 change->deleted,
-                 false,
-                 user_named(part, change->user),
-                 change->deleted && *change->pod ? xstrdup(change->pod) : NULL};
+        (Change){.time = change->time,
+                 .request = change->request,
+                 .deleted = change->deleted,
+                 .counts = false,
+                 .user = user_named(part, change->user),
+                 .pod = change->deleted && *change->pod ? xstrdup(change->pod) : NULL};
 }
 
 static int in_order(const void *left, const void *right)

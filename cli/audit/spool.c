@@ -37,7 +37,11 @@ int spool_add(Spool *spool, const AuditChange *change, Error *error)
     size_t part = (text_hash(texts[0]) * 31 + text_hash(texts[1])) % SPOOL_PARTS;
     Buf *recent = &spool->parts[part].recent;
     FILE **file = &spool->parts[part].file;
-    Header header = {change->time, change->request, 0, change->workload.kind, change->deleted};
+    Header header = {.time = change->time,
+                     .request = change->request,
+                     .text_length = 0,
+                     .kind = change->workload.kind,
+                     .deleted = change->deleted};
     for (size_t i = 0; i < COUNT(texts); i++)
         header.text_length += strlen(texts[i]) + 1;
     buf_add(recent, &header, sizeof header);
@@ -61,7 +65,8 @@ static bool read_change(FILE *file, AuditChange *out)
         fread(texts, header.text_length, 1, file) != 1)
         return false;
     const char *name = strchr(texts, '\0') + 1, *user = strchr(name, '\0') + 1;
-    *out = (AuditChange){{header.kind}, header.deleted, header.time, header.request};
+    *out = (AuditChange){
+        .workload = {header.kind}, .deleted = header.deleted, .time = header.time, .request = header.request};
     COPY(out->workload.namespace, texts);
     COPY(out->workload.name, name);
     COPY(out->user, user);

@@ -95,7 +95,7 @@ static void check_agents(cJSON *checks, Kube *kube)
 {
     Attendance seen = {0};
     KubeReply reply;
-    if (!kube_list(kube, &(KubeQuery){REPORTS_PATH}, count_report, &seen, &reply))
+    if (!kube_list(kube, &(KubeQuery){.path = REPORTS_PATH}, count_report, &seen, &reply))
         doctor_note(checks, "agents", CHECK_FAILED, FIX_APPLY, "%s", reply.error.text);
     else if (!seen.nodes)
         doctor_note(checks, "agents", CHECK_FAILED, "start the controller, which creates them",

@@ -39,11 +39,12 @@ static bool check_api(cJSON *checks, const Options *options, const AgentSettings
 {
     AUTO(kube_free_pointer) Kube *kube = NULL;
     const char *path = options->flag[FLAG_KUBECONFIG], *context = options->flag[FLAG_CONTEXT];
-    KubeSource source = {path, context, .interactive = true};
+    KubeSource source = {.path = path, .context = context, .interactive = true};
     Error error;
     if (agent && !path && !context && !getenv("KUBECONFIG"))
-        source = (KubeSource){
-            *agent->kubeconfig ? agent->kubeconfig : NULL, NULL, {RHCOS_KUBECONFIG, KUBEADM_KUBECONFIG}};
+        source = (KubeSource){.path = *agent->kubeconfig ? agent->kubeconfig : NULL,
+                              .context = NULL,
+                              .defaults = {RHCOS_KUBECONFIG, KUBEADM_KUBECONFIG}};
     if (kube_new(&source, &kube, &error) < 0) {
         doctor_note(
             checks, "credentials", CHECK_FAILED,

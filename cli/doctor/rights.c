@@ -53,15 +53,28 @@ typedef struct {
     CheckResult if_missing;
 } Identity;
 
-static const Identity CALLER = {"this agent", NULL, NULL, {AGENT_RIGHTS}, CHECK_FAILED};
-static const Identity CONTROLLER = {
-    "the controller", ACCOUNT("lifeboat-controller"), NULL, {CONTROLLER_RIGHTS}, CHECK_FAILED};
-static const Identity DRAIN_MARKS = {
-    "markCatalogPods", ACCOUNT("lifeboat-controller"), NULL, {DRAIN_MARK_RIGHTS}, CHECK_WARNING};
-static const Identity HOST_AGENT = {
-    "a host agent", "system:node:any", "system:nodes", {AGENT_RIGHTS}, CHECK_FAILED};
-static const Identity POD_AGENT = {
-    "an agent pod", ACCOUNT("lifeboat-agent"), NULL, {AGENT_RIGHTS, AGENT_POD_RIGHTS}, CHECK_FAILED};
+static const Identity CALLER = {
+    .label = "this agent", .user = NULL, .group = NULL, .rights = {AGENT_RIGHTS}, .if_missing = CHECK_FAILED};
+static const Identity CONTROLLER = {.label = "the controller",
+                                    .user = ACCOUNT("lifeboat-controller"),
+                                    .group = NULL,
+                                    .rights = {CONTROLLER_RIGHTS},
+                                    .if_missing = CHECK_FAILED};
+static const Identity DRAIN_MARKS = {.label = "markCatalogPods",
+                                     .user = ACCOUNT("lifeboat-controller"),
+                                     .group = NULL,
+                                     .rights = {DRAIN_MARK_RIGHTS},
+                                     .if_missing = CHECK_WARNING};
+static const Identity HOST_AGENT = {.label = "a host agent",
+                                    .user = "system:node:any",
+                                    .group = "system:nodes",
+                                    .rights = {AGENT_RIGHTS},
+                                    .if_missing = CHECK_FAILED};
+static const Identity POD_AGENT = {.label = "an agent pod",
+                                   .user = ACCOUNT("lifeboat-agent"),
+                                   .group = NULL,
+                                   .rights = {AGENT_RIGHTS, AGENT_POD_RIGHTS},
+                                   .if_missing = CHECK_FAILED};
 
 /* 1 if it is allowed, 0 if not, and -EIO if the server would not say. */
 static int ask(Kube *kube, const Identity *who, const Right *right, const char *verb, KubeReply *reply)
@@ -82,7 +95,7 @@ static int ask(Kube *kube, const Identity *who, const Right *right, const char *
     if (who->group)
         cJSON_AddItemToArray(json_put_array(review, "spec.groups"), cJSON_CreateString(who->group));
     const char *path = who->user ? REVIEWS "subjectaccessreviews" : REVIEWS "selfsubjectaccessreviews";
-    bool ok = kube_call(kube, &(KubeRequest){"POST", path, review}, reply);
+    bool ok = kube_call(kube, &(KubeRequest){.method = "POST", .path = path, .body = review}, reply);
     autojson cJSON *answer = TAKE(reply->body);
     return ok ? json_flag(answer, "status.allowed") : -EIO;
 }
@@ -135,7 +148,8 @@ static bool has_daemonset(Kube *kube)
 bool doctor_check_rights(cJSON *checks, Kube *kube)
 {
     /* A kubelet may review others' rights too, so that does not tell an administrator from an agent. */
-    static const Right administers = {"get", "admissionregistration.k8s.io", "validatingadmissionpolicies"};
+    static const Right administers = {
+        .verbs = "get", .group = "admissionregistration.k8s.io", .resource = "validatingadmissionpolicies"};
     KubeReply reply;
     if (ask(kube, &CALLER, &administers, administers.verbs, &reply) <= 0) {
         check_identity(checks, kube, &CALLER);

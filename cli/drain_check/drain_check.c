@@ -33,7 +33,7 @@ static bool find_budgets(Lookups *lookups, DrainCase *drain)
     autofree char *path = xformat("/apis/policy/v1/namespaces/%s/poddisruptionbudgets", namespace);
     cJSON *budgets = cJSON_AddArrayToObject(lookups->budgets, namespace);
     drain->budgets = budgets;
-    return kube_list_into(lookups->kube, &(KubeQuery){path}, budgets, &lookups->reply);
+    return kube_list_into(lookups->kube, &(KubeQuery){.path = path}, budgets, &lookups->reply);
 }
 
 static bool find_owner(Lookups *lookups, DrainCase *drain)
@@ -117,11 +117,12 @@ static bool judge_pods(Lookups *lookups, const Options *options, cJSON *report)
     autojson cJSON *pods = cJSON_CreateArray();
     cJSON *rows = json_put_array(report, "pods");
     bool blocked = false;
-    if (!kube_list_into(lookups->kube, &(KubeQuery){"/api/v1/pods", .field_selector = on_node}, pods,
+    if (!kube_list_into(lookups->kube, &(KubeQuery){.path = "/api/v1/pods", .field_selector = on_node}, pods,
                         &lookups->reply))
         return false;
     JSON_EACH (pod, pods, "") {
-        DrainCase drain = {pod, .now = wall_clock(),
+        DrainCase drain = {.pod = pod,
+                           .now = wall_clock(),
                            .ignore_daemonsets = options->flag[FLAG_IGNORE_DAEMONSETS],
                            .delete_emptydir_data = options->flag[FLAG_DELETE_EMPTYDIR_DATA],
                            .force = options->flag[FLAG_DRAIN_FORCE]};

@@ -19,7 +19,7 @@ const char *const DRAIN_RESULT_NAMES[] = {"Fine", "Skipped", "Waits", "Blocks"};
 PRINTF(4)
 static DrainVerdict verdict(DrainResult result, const char *reason, const char *fix, const char *format, ...)
 {
-    DrainVerdict out = {result, reason, fix};
+    DrainVerdict out = {.result = result, .reason = reason, .fix = fix};
     va_list args;
     va_start(args, format);
     vsnprintf(out.why, sizeof out.why, format, args);

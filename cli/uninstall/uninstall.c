@@ -48,7 +48,12 @@ void removal_left(Removal *removal, const char *object, const char *format, ...)
 bool removal_patch(Removal *removal, const char *path, const char *type, const cJSON *patch, KubeReply *reply)
 {
     bool ok = kube_call(removal->kube,
-                        &(KubeRequest){"PATCH", path, patch, type, .dry_run = removal->dry_run}, reply);
+                        &(KubeRequest){.method = "PATCH",
+                                       .path = path,
+                                       .body = patch,
+                                       .content_type = type,
+                                       .dry_run = removal->dry_run},
+                        reply);
     cJSON_Delete(TAKE(reply->body));
     return ok;
 }
@@ -103,7 +108,7 @@ static bool has_pause_annotation(const cJSON *node)
 static bool unmark(Removal *removal, ActionKind kind, const char *name, const NodeFacts *node,
                    KubeReply *reply)
 {
-    Action action = {{.kind = kind}, node};
+    Action action = {.id = {.kind = kind}, .node = node};
     COPY(action.id.node, name);
     AUTO(write_free) Write write = write_for(&action, wall_clock());
     if (kind == ACTION_UNTAINT)
@@ -144,7 +149,7 @@ static void clean_nodes(Removal *removal)
 {
     autojson cJSON *marked = cJSON_CreateArray();
     KubeReply reply;
-    if (!kube_list(removal->kube, &(KubeQuery){"/api/v1/nodes"}, note_marked, marked, &reply))
+    if (!kube_list(removal->kube, &(KubeQuery){.path = "/api/v1/nodes"}, note_marked, marked, &reply))
         removal_left(removal, "nodes", "%s", reply.error.text);
     JSON_EACH (name, marked, "") {
         autofree char *object = xformat("node/%s", name->valuestring);
@@ -164,8 +169,11 @@ static ExitCode run_uninstall(const Options *options)
     if (code)
         return code;
     autojson cJSON *result = cJSON_CreateObject();
-    Removal removal = {kube, options->flag[FLAG_DRY_RUN], options->json, json_put_array(result, "done"),
-                       json_put_array(result, "left")};
+    Removal removal = {.kube = kube,
+                       .dry_run = options->flag[FLAG_DRY_RUN],
+                       .quiet = options->json,
+                       .done = json_put_array(result, "done"),
+                       .left = json_put_array(result, "left")};
     KubeReply reply;
     json_put_flag(result, "dryRun", removal.dry_run);
     if (!stop_controller(&removal, &reply))

@@ -40,7 +40,8 @@ static int check_workload(Removal *removal, const PolicySpec *spec, Error *error
     autofree char *selector = workload_pod_selector(workload),
                   *pods_path = xformat("/api/v1/namespaces/%s/pods", ref.namespace);
     autojson cJSON *pods = cJSON_CreateArray();
-    if (!kube_list_into(removal->kube, &(KubeQuery){pods_path, selector}, pods, &reply))
+    if (!kube_list_into(removal->kube, &(KubeQuery){.path = pods_path, .label_selector = selector}, pods,
+                        &reply))
         return error_set(error, -EIO, "%s", reply.error.text);
     JSON_EACH (pod, pods, "")
         if (workload_pod_serves(&ref, pod) && node_is_well(removal, json_text(pod, "spec.nodeName")))
@@ -106,7 +107,7 @@ static void close_kind(Removal *removal, const cJSON *policies, const char *kind
     autojson cJSON *opened = cJSON_CreateArray();
     KubeReply reply;
     Error error;
-    if (!kube_list(removal->kube, &(KubeQuery){path}, keep_opened, opened, &reply))
+    if (!kube_list(removal->kube, &(KubeQuery){.path = path}, keep_opened, opened, &reply))
         removal_left(removal, webhook_resource(kind), "%s", reply.error.text);
     JSON_EACH (configuration, opened, "") {
         autofree char *object = xformat("%s/%s", kind, json_text(configuration, "metadata.name"));
@@ -124,7 +125,7 @@ void uninstall_webhooks(Removal *removal)
 {
     autojson cJSON *policies = cJSON_CreateArray();
     KubeReply reply;
-    if (!kube_list_into(removal->kube, &(KubeQuery){POLICIES_PATH}, policies, &reply) &&
+    if (!kube_list_into(removal->kube, &(KubeQuery){.path = POLICIES_PATH}, policies, &reply) &&
         reply.status != 404) {
         removal_left(removal, "cleanuppolicies", "no webhook was closed: %s", reply.error.text);
         return;

@@ -58,7 +58,8 @@ static void send_next(void *user)
     if (!event || recorder->call || timer_running(&recorder->retry))
         return;
     autofree char *path = xformat("/api/v1/namespaces/%s/events", json_text(event, "metadata.namespace"));
-    recorder->call = kube_send(recorder->kube, &(KubeRequest){"POST", path, event}, on_stored, recorder);
+    recorder->call = kube_send(recorder->kube, &(KubeRequest){.method = "POST", .path = path, .body = event},
+                               on_stored, recorder);
 }
 
 static void fill_event(Recorder *recorder, cJSON *event, const Subject *subject)

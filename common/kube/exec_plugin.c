@@ -111,7 +111,9 @@ static int run(ExecPlugin *plugin)
     *APPEND(environment, variables) = xformat("KUBERNETES_EXEC_INFO=%s", info);
     *APPEND(environment, variables) = NULL;
 
-    ProcessSpec spec = {argv, environment, .timeout = plugin->interactive ? MINUTES(5) : SECONDS(30),
+    ProcessSpec spec = {.argv = argv,
+                        .environment = environment,
+                        .timeout = plugin->interactive ? MINUTES(5) : SECONDS(30),
                         .max_output = 1 << 20};
     return process_start(&spec, on_exit_of_plugin, plugin, &plugin->process);
 }
@@ -143,9 +145,12 @@ void exec_plugin_expire(ExecPlugin *plugin)
 ExecPlugin *exec_plugin_new(Kubeconfig *config, bool interactive, Callback *changed, void *user)
 {
     ExecPlugin *plugin = NEW(ExecPlugin);
-    *plugin = (ExecPlugin){
-        config,      interactive, .good_until = LONG_AGO, .next_run_at = LONG_AGO, .changed = changed,
-        .user = user};
+    *plugin = (ExecPlugin){.config = config,
+                           .interactive = interactive,
+                           .good_until = LONG_AGO,
+                           .next_run_at = LONG_AGO,
+                           .changed = changed,
+                           .user = user};
     return plugin;
 }
 

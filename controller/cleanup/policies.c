@@ -42,10 +42,13 @@ typedef struct {
 } Entry;
 
 #define EXPLAIN(entry, ...)                                                                                  \
-    recorder_event(                                                                                          \
-        (entry)->all->controller->recorder,                                                                  \
-        &(Subject){API_VERSION, "CleanupPolicy", NULL, (entry)->policy.name, (entry)->policy.uid},           \
-        __VA_ARGS__)
+    recorder_event((entry)->all->controller->recorder,                                                       \
+                   &(Subject){.api_version = API_VERSION,                                                    \
+                              .kind = "CleanupPolicy",                                                       \
+                              .namespace = NULL,                                                             \
+                              .name = (entry)->policy.name,                                                  \
+                              .uid = (entry)->policy.uid},                                                   \
+                   __VA_ARGS__)
 
 static void drop_pending(Entry *entry)
 {
@@ -132,7 +135,8 @@ static void write_status(Entry *entry, Millis now)
     autofree char *path = xformat(POLICIES_PATH "/%s/status", policy->name);
     autojson cJSON *patch = policy_status_patch(policy->uid, &entry->sent_status);
     entry->status_call =
-        kube_send(entry->all->controller->kube, &(KubeRequest){"PATCH", path, patch, MERGE_PATCH},
+        kube_send(entry->all->controller->kube,
+                  &(KubeRequest){.method = "PATCH", .path = path, .body = patch, .content_type = MERGE_PATCH},
                   on_status_written, entry);
 }
 
@@ -245,10 +249,11 @@ Policies *policies_new(Controller *controller)
 {
     Policies *policies = NEW(Policies);
     policies->controller = controller;
-    policies->watch = watch_new(
-        controller->kube,
-        &(WatchSpec){
-            {POLICIES_PATH}, true, .updated = on_policy, .removed = on_policy_gone, .user = policies});
+    policies->watch = watch_new(controller->kube, &(WatchSpec){.query = {POLICIES_PATH},
+                                                               .optional = true,
+                                                               .updated = on_policy,
+                                                               .removed = on_policy_gone,
+                                                               .user = policies});
     return policies;
 }
 

@@ -43,10 +43,11 @@ static void on_workload(void *user, const cJSON *object)
         return; /* a selector cannot change */
     autofree char *path = xformat("/api/v1/namespaces/%s/pods", watch->ref.namespace);
     autofree char *selector = workload_pod_selector(object);
-    watch->pod_watch = watch_new(
-        watch->controller->kube,
-        &(WatchSpec){
-            {path, selector}, .updated = on_pod, .removed = on_pod_gone, .changed = wake, .user = watch});
+    watch->pod_watch = watch_new(watch->controller->kube, &(WatchSpec){.query = {path, selector},
+                                                                       .updated = on_pod,
+                                                                       .removed = on_pod_gone,
+                                                                       .changed = wake,
+                                                                       .user = watch});
     wake(watch);
 }
 
@@ -63,8 +64,8 @@ WorkloadWatch *workload_watch_new(Controller *controller, const WorkloadRef *ref
     WorkloadWatch *watch = NEW(WorkloadWatch);
     autofree char *path = workload_collection(ref);
     autofree char *by_name = xformat("metadata.name=%s", ref->name);
-    *watch = (WorkloadWatch){controller, *ref};
-    watch->object_watch = watch_new(controller->kube, &(WatchSpec){{path, .field_selector = by_name},
+    *watch = (WorkloadWatch){.controller = controller, .ref = *ref};
+    watch->object_watch = watch_new(controller->kube, &(WatchSpec){.query = {path, .field_selector = by_name},
                                                                    .updated = on_workload,
                                                                    .removed = on_workload_gone,
                                                                    .changed = wake,

@@ -43,9 +43,11 @@ static void write_lease(Leader *leader, const char *holder, const char *version)
     json_put_int(lease, "spec.leaseDurationSeconds", ELECTION_TERM / 1000);
     json_put_text(lease, "spec.acquireTime", timestamp_text(leader->acquired_at).text);
     json_put_text(lease, "spec.renewTime", timestamp_text(wall_clock()).text);
-    KubeRequest request = {*version ? "PUT" : "POST",
-                           *version ? LEADER_LEASES_PATH "/" LEADER_LEASE : LEADER_LEASES_PATH, lease,
-                           .timeout = ELECTION_TIMEOUT, .urgent = true};
+    KubeRequest request = {.method = *version ? "PUT" : "POST",
+                           .path = *version ? LEADER_LEASES_PATH "/" LEADER_LEASE : LEADER_LEASES_PATH,
+                           .body = lease,
+                           .timeout = ELECTION_TIMEOUT,
+                           .urgent = true};
     leader->election.sent_at = monotonic_clock();
     leader->call = kube_send(leader->controller->kube, &request, on_written, leader);
 }

@@ -163,10 +163,10 @@ void executor_act(Executor *executor, const Action *action)
         return;
     }
     AUTO(write_free) Write write = write_for(action, wall_clock());
-    KubeRequest request = {write.method,
-                           write.path,
-                           write.body,
-                           write.content_type,
+    KubeRequest request = {.method = write.method,
+                           .path = write.path,
+                           .body = write.body,
+                           .content_type = write.content_type,
                            .timeout = REQUEST_TIMEOUT,
                            .dry_run = executor->controller->settings.rules.dry_run && !write.own_object};
     requests->parts[0].call = kube_send(executor->controller->kube, &request, on_written, requests);

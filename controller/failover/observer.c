@@ -183,7 +183,7 @@ static void add_pod_feed(Observer *observer, const char *namespace, const char *
 {
     autofree char *path =
         *namespace ? xformat("/api/v1/namespaces/%s/pods", namespace) : xstrdup("/api/v1/pods");
-    add_feed(observer, (WatchSpec){{path, selector}, .updated = on_pod, .removed = on_pod_gone});
+    add_feed(observer, (WatchSpec){.query = {path, selector}, .updated = on_pod, .removed = on_pod_gone});
 }
 
 static void add_pod_feeds(Observer *observer, const Rules *rules)

@@ -70,8 +70,10 @@ static void on_list(void *user, KubeReply *reply)
     json_put_text(patch, "metadata.resourceVersion", json_text(reply->body, "metadata.resourceVersion"));
     json_put_text(patch, "data.loops", text);
     loops->unstored = false;
-    loops->call = kube_send(loops->controller->kube, &(KubeRequest){"PATCH", LOOPS_PATH, patch, MERGE_PATCH},
-                            on_stored, loops);
+    loops->call = kube_send(
+        loops->controller->kube,
+        &(KubeRequest){.method = "PATCH", .path = LOOPS_PATH, .body = patch, .content_type = MERGE_PATCH},
+        on_stored, loops);
 }
 
 static void store(void *user)
@@ -124,8 +126,11 @@ static void on_workload(void *user, const cJSON *object)
 {
     Feed *feed = user;
     Loops *loops = feed->loops;
-    Subject subject = {"apps/v1", WORKLOAD_KINDS[feed->kind], json_text(object, "metadata.namespace"),
-                       json_text(object, "metadata.name"), json_text(object, "metadata.uid")};
+    Subject subject = {.api_version = "apps/v1",
+                       .kind = WORKLOAD_KINDS[feed->kind],
+                       .namespace = json_text(object, "metadata.namespace"),
+                       .name = json_text(object, "metadata.name"),
+                       .uid = json_text(object, "metadata.uid")};
     autofree char *key = key_of(feed, subject.namespace, subject.name);
     Millis now = monotonic_clock();
     Recreations *entry = tracker_note_seen(&loops->tracker, loops->rule, key, now);
@@ -161,13 +166,14 @@ void loops_collect(Loops *loops)
 Loops *loops_new(Controller *controller)
 {
     Loops *loops = NEW(Loops);
-    *loops = (Loops){controller, &controller->settings.loop_rule, .listed = cJSON_CreateObject()};
+    *loops = (Loops){
+        .controller = controller, .rule = &controller->settings.loop_rule, .listed = cJSON_CreateObject()};
     timer_init(&loops->store, store, loops);
     for (WorkloadKind kind = 0; controller->settings.detect_loops && kind < WORKLOAD_KIND_COUNT; kind++) {
         autofree char *path = xformat("/apis/apps/v1/%s", WORKLOAD_RESOURCES[kind]);
         Feed *feed = &loops->feeds[kind];
         *feed = (Feed){loops, kind};
-        feed->watch = watch_new(controller->kube, &(WatchSpec){{path, .metadata_only = true},
+        feed->watch = watch_new(controller->kube, &(WatchSpec){.query = {path, .metadata_only = true},
                                                                .updated = on_workload,
                                                                .removed = on_workload_gone,
                                                                .user = feed});

@@ -69,7 +69,7 @@ static void as_cleanup_input(const cJSON *object)
     cJSON_Delete(webhook_open_patch(object));
     (void)webhook_restore_patch(object, &restore, &error);
     free(workload_pod_selector(object));
-    DrainCase drain = {object, json_at(object, "budgets")};
+    DrainCase drain = {.pod = object, .budgets = json_at(object, "budgets")};
     (void)kubectl_verdict(&drain);
     (void)autoscaler_verdict(&drain);
 }

@@ -52,14 +52,15 @@ void fuzz_watch(const char *data, size_t size)
 {
     Map uids = {0};
     Watch *watch = watch_new(
-        NULL, &(WatchSpec){{"/things"}, .updated = on_updated, .removed = on_removed, .user = &uids});
+        NULL,
+        &(WatchSpec){.query = {"/things"}, .updated = on_updated, .removed = on_removed, .user = &uids});
     for (const char *line = data; call.done && line < data + size; line += strcspn(line, "\n") + 1) {
         if (call.line) {
             call.line(call.user, line, strcspn(line, "\n"));
             continue;
         }
         autojson cJSON *page = json_parse(line, strcspn(line, "\n"));
-        TAKE(call.done)(call.user, &(KubeReply){200, page});
+        TAKE(call.done)(call.user, &(KubeReply){.status = 200, .body = page});
     }
     watch_free(watch);
     map_clear(&uids, NULL);

@@ -36,7 +36,11 @@ static void serve_read(void *data)
     Call *call = data;
     const Machine *machine = call->machine;
     const SimPod *pod = pod_by_name(call);
-    call->look = (Look){now, machine->node, machine->lease, machine->report, .paused = world.paused};
+    call->look = (Look){.at = now,
+                        .node = machine->node,
+                        .lease = machine->lease,
+                        .report = machine->report,
+                        .paused = world.paused};
     if (pod)
         call->look.pod = *pod;
     fault_between_steps(call->replica, pod_by_name(call));
@@ -46,7 +50,8 @@ static void on_read(void *data)
 {
     Call *call = data;
     const Look *look = &call->look;
-    Fresh fresh = {facts_of_node(call->machine, &look->node), .heartbeat = look->report.heartbeat,
+    Fresh fresh = {.node = facts_of_node(call->machine, &look->node),
+                   .heartbeat = look->report.heartbeat,
                    .paused = look->paused};
     stamp_of(&look->lease, fresh.lease_stamp);
     if (look->pod.workload)
@@ -179,8 +184,13 @@ void action_start(void *data, const Action *action)
 {
     Replica *replica = data;
     Call *call = SCRATCH(Call, replica, machine_named(action->id.node), action->id, action->loss);
-    Request request = {
-        &replica->process, &replica->link, REQUEST_TIMEOUT, serve_read, on_read, on_failed, call};
+    Request request = {.client = &replica->process,
+                       .link = &replica->link,
+                       .timeout = REQUEST_TIMEOUT,
+                       .serve = serve_read,
+                       .answer = on_read,
+                       .fail = on_failed,
+                       .data = call};
     if (action->id.kind != ACTION_READ) {
         /* The client holds writes back, as kube_allow_writes_until has it do. */
         request.timeout = MIN(request.timeout, replica->election.leading_until - clock_of(&replica->process));

@@ -63,7 +63,12 @@ static Event pop(void)
 void schedule(Millis at, const Process *process, Handler *handler, void *data)
 {
     if (at < NEVER / 2)
-        push(&(Event){MAX(at, now), engine.order++, process ? process->life : 0, process, handler, data});
+        push(&(Event){.at = MAX(at, now),
+                      .order = engine.order++,
+                      .life = process ? process->life : 0,
+                      .process = process,
+                      .handler = handler,
+                      .data = data});
 }
 
 void run_until(Millis moment)

@@ -34,7 +34,13 @@ static void send_call(LeaseCall *call, Handler *serve, Handler *answer, Handler 
 {
     Replica *replica = call->replica;
     replica->election.sent_at = clock_of(&replica->process);
-    request_send((Request){&replica->process, &replica->link, ELECTION_TIMEOUT, serve, answer, fail, call});
+    request_send((Request){.client = &replica->process,
+                           .link = &replica->link,
+                           .timeout = ELECTION_TIMEOUT,
+                           .serve = serve,
+                           .answer = answer,
+                           .fail = fail,
+                           .data = call});
 }
 
 static void serve_write(void *data)
@@ -121,7 +127,7 @@ void replica_start(void *data)
     replica->process.epoch = -between(0, MINUTES(10000));
     replica->listed = false;
     replica->blind_until = now;
-    replica->step = (Alarm){&replica->process, step, replica, NEVER};
+    replica->step = (Alarm){.process = &replica->process, .handler = step, .data = replica, .at = NEVER};
     replica->effects = (Effects){action_start, explain, replica};
     memset(replica->looks, 0, sizeof replica->looks);
     FORMAT(identity, "%s_%u", replica->name, replica->process.life);

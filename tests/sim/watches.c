@@ -107,13 +107,16 @@ void watches_list(void *data)
         return;
     }
     EACH_MACHINE (machine) {
-        deliver(&(News){replica, FEED_NODES, machine, &machine->node});
-        deliver(&(News){replica, FEED_LEASES, machine, &machine->lease});
+        deliver(
+            &(News){.replica = replica, .feed = FEED_NODES, .machine = machine, .object = &machine->node});
+        deliver(
+            &(News){.replica = replica, .feed = FEED_LEASES, .machine = machine, .object = &machine->lease});
         if (machine->report.spec)
-            deliver(&(News){replica, FEED_REPORTS, machine, &machine->report});
+            deliver(&(News){
+                .replica = replica, .feed = FEED_REPORTS, .machine = machine, .object = &machine->report});
     }
     EACH_SIM_POD (pod)
-        deliver(&(News){replica, FEED_PODS, NULL, pod});
+        deliver(&(News){.replica = replica, .feed = FEED_PODS, .machine = NULL, .object = pod});
     for (size_t i = 0; i < world.workload_count; i++)
         if (world.workloads[i].kind == KIND_CATALOG)
             cluster_note_catalog(&replica->cluster, world.workloads[i].uid, "olm", world.workloads[i].name);

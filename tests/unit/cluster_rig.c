@@ -19,7 +19,7 @@ static void send_heartbeat(Rig *rig, size_t index)
 {
     rig->nodes[index].heartbeat.sequence = rig->now + 1;
     cluster_note_report(&rig->cluster, NAMES[index], &rig->nodes[index].heartbeat, 1,
-                        &(ReportSpec){SECONDS(2)}, rig->now);
+                        &(ReportSpec){.period = SECONDS(2)}, rig->now);
 }
 
 void rig_pass(Rig *rig, Millis duration)
@@ -41,7 +41,7 @@ void rig_pass(Rig *rig, Millis duration)
 
 void rig_start(Rig *rig, size_t node_count)
 {
-    *rig = (Rig){DEFAULT_RULES, {act, explain, rig}, .node_count = node_count};
+    *rig = (Rig){.rules = DEFAULT_RULES, .effects = {act, explain, rig}, .node_count = node_count};
     cluster_init(&rig->cluster, &rig->rules, &rig->effects);
     cluster_note_watching(&rig->cluster, true, 0);
     cluster_note_admission(&rig->cluster, true, 0);

@@ -45,7 +45,7 @@ static void a_pod_that_lands_on_the_lost_node_waits_longer_each_time(void **stat
     rig_start(&rig, 2);
     rig_report(&rig, 0, KUBELET_STOPPED, true);
     for (Millis wait = SECONDS(2); wait <= SECONDS(8); wait *= 2) {
-        deletion_succeeded(&rig.cluster, &(Deletion){{.uid = "owner"}, .in_vain = true}, rig.now);
+        deletion_succeeded(&rig.cluster, &(Deletion){.owner = {.uid = "owner"}, .in_vain = true}, rig.now);
         const Pod *pod = rig_pod(&rig, "a", 0, "", "");
         rig_pass(&rig, wait - 100);
         assert_int_equal(pod->hold, HOLD_BACKOFF);

@@ -43,7 +43,8 @@ static void the_first_matching_row_decides(void **state)
     for (size_t i = 0; i < COUNT(rows); i++) {
         autojson cJSON *pod = json_of("{'metadata': {%s}, 'spec': {%s}}", rows[i].metadata, rows[i].spec);
         autojson cJSON *budgets = json_of("[%s]", rows[i].budgets);
-        DrainCase drain = {pod, budgets, streq(rows[i].reason, "OwnerMissing")};
+        DrainCase drain = {
+            .pod = pod, .budgets = budgets, .owner_missing = streq(rows[i].reason, "OwnerMissing")};
         timestamp_parse("2026-01-01T12:00:00Z", &drain.now);
         DrainVerdict verdict = autoscaler_verdict(&drain);
         if (verdict.result != rows[i].result || !streq(verdict.reason, rows[i].reason))
@@ -55,7 +56,7 @@ static void the_first_matching_row_decides(void **state)
 static void a_finished_pod_needs_no_controller(void **state)
 {
     autojson cJSON *pod = json_of("{'status': {'phase': 'Failed'}}");
-    assert_string_equal(autoscaler_verdict(&(DrainCase){pod}).reason, "Finished");
+    assert_string_equal(autoscaler_verdict(&(DrainCase){.pod = pod}).reason, "Finished");
 }
 
 int main(void)

@@ -10,7 +10,7 @@ static void lose_first_node(Rig *rig)
 
 static void answer_read(Rig *rig, const char *lease_stamp)
 {
-    Fresh fresh = {{.ready = READY_TRUE}, .heartbeat = rig->nodes[0].heartbeat};
+    Fresh fresh = {.node = {.ready = READY_TRUE}, .heartbeat = rig->nodes[0].heartbeat};
     ActionId id = rig->asked;
     COPY(fresh.lease_stamp, lease_stamp);
     failover_read(&rig->cluster, &id, &fresh, rig->now);

@@ -68,7 +68,7 @@ static int keep(void *spool, const AuditChange *change, Error *error)
 static cJSON *analyse(const Buf *plain, const Buf *compressed)
 {
     AUTO(spool_free) Spool spool = {0};
-    AuditReader reader = {keep, &spool};
+    AuditReader reader = {.changed = keep, .user = &spool};
     cJSON *report = cJSON_CreateObject();
     Error error;
     const char *second = scratch_file("b.gz", "");

@@ -58,7 +58,7 @@ static void crowd_free(Crowd *crowd)
 /* Ends at 20 s, when no Lease has been renewed for that long. */
 static void crowd_start(Crowd *crowd)
 {
-    *crowd = (Crowd){{act, explain, crowd}};
+    *crowd = (Crowd){.effects = {act, explain, crowd}};
     cluster_init(&crowd->cluster, &DEFAULT_RULES, &crowd->effects);
     cluster_note_watching(&crowd->cluster, true, 0);
     crowd->cluster.leading = true;
@@ -66,7 +66,8 @@ static void crowd_start(Crowd *crowd)
         autofree char *name = xformat("n%d", i);
         cluster_note_node(&crowd->cluster, name, &(NodeFacts){.ready = READY_TRUE}, 0);
         cluster_note_report(&crowd->cluster, name, &(Heartbeat){0}, 1,
-                            &(ReportSpec){DEFAULT_RULES.slow_heartbeat, .verdict.state = "Healthy"}, 0);
+                            &(ReportSpec){.period = DEFAULT_RULES.slow_heartbeat, .verdict.state = "Healthy"},
+                            0);
     }
     pass(crowd, SECONDS(20));
 }

@@ -8,7 +8,7 @@
 
 static void answer(PendingPolicyAction *pending, const char *path, int status, const char *body)
 {
-    KubeReply reply = {status, json_of("%s", body)};
+    KubeReply reply = {.status = status, .body = json_of("%s", body)};
     assert_non_null(pending->next);
     assert_string_equal(pending->request.path, path);
     pending->next(pending, &reply);
@@ -74,9 +74,9 @@ static void a_drain_mark_that_fails_backs_off_and_is_reported_once(void **state)
 {
     MarkAttempts all = {.under_way = 2};
     MarkAttempt attempt = {0};
-    assert_int_equal(mark_end(&all, &attempt, &(KubeReply){403}, false, 0), MARK_FAILED);
+    assert_int_equal(mark_end(&all, &attempt, &(KubeReply){.status = 403}, false, 0), MARK_FAILED);
     assert_int_equal(attempt.retry_at, 250);
-    assert_int_equal(mark_end(&all, &attempt, &(KubeReply){403}, false, 250), MARK_FAILED_AGAIN);
+    assert_int_equal(mark_end(&all, &attempt, &(KubeReply){.status = 403}, false, 250), MARK_FAILED_AGAIN);
     assert_int_equal(attempt.retry_at, 750);
 }
 

@@ -8,12 +8,17 @@
         assert_int_equal(decision.command, (expected_command));                                              \
     } while (0)
 
-static const KubeletView MAY_STOP_PODS = {KUBELET_STOPPED, .lost = true, .may_stop_pods = true};
+static const KubeletView MAY_STOP_PODS = {.state = KUBELET_STOPPED, .lost = true, .may_stop_pods = true};
 
 static StopFacts due(void)
 {
-    return (StopFacts){MAY_STOP_PODS, API_POD_DELETED, SECONDS(30),   true,
-                       .mains = 1,    .sidecars = 1,   .processes = 3};
+    return (StopFacts){.kubelet = MAY_STOP_PODS,
+                       .api = API_POD_DELETED,
+                       .grace = SECONDS(30),
+                       .cgroup_found = true,
+                       .mains = 1,
+                       .sidecars = 1,
+                       .processes = 3};
 }
 
 static void mains_go_first_then_sidecars_then_the_rest(void **state)
@@ -48,7 +53,7 @@ static void an_order_alone_stops_nothing(void **state)
     facts.api = API_POD_LIVE;
     assert_decision(100, STOP_REFUSED, STOP_WAIT);
     facts.api = API_POD_DELETED;
-    facts.kubelet = (KubeletView){KUBELET_RESTARTING, .lost = true};
+    facts.kubelet = (KubeletView){.state = KUBELET_RESTARTING, .lost = true};
     assert_decision(200, STOP_REFUSED, STOP_WAIT);
 }
 
@@ -57,7 +62,7 @@ static void a_kubelet_that_returns_takes_over_and_resets_the_grace_period(void *
     StopProgress progress = STOP_NOT_BEGUN;
     StopFacts facts = due();
     assert_decision(0, STOP_STOPPING, STOP_SIGNAL_MAINS);
-    facts.kubelet = (KubeletView){KUBELET_HEALTHY};
+    facts.kubelet = (KubeletView){.state = KUBELET_HEALTHY};
     assert_decision(SECONDS(10), STOP_STOOD_DOWN, STOP_WAIT);
     facts.kubelet = MAY_STOP_PODS;
     assert_decision(SECONDS(60), STOP_STOPPING, STOP_SIGNAL_MAINS);
@@ -68,7 +73,7 @@ static void a_restarted_agent_resumes_without_the_api(void **state)
     StopProgress progress = {.began_at = 0, .killed_at = NEVER};
     StopFacts facts = due();
     facts.api = API_POD_UNKNOWN;
-    facts.kubelet = (KubeletView){KUBELET_STOPPED};
+    facts.kubelet = (KubeletView){.state = KUBELET_STOPPED};
     assert_decision(SECONDS(25), STOP_STOOD_DOWN, STOP_WAIT);
     facts.kubelet = MAY_STOP_PODS;
     assert_decision(SECONDS(30), STOP_STOPPING, STOP_KILL);
@@ -77,7 +82,7 @@ static void a_restarted_agent_resumes_without_the_api(void **state)
 static void a_missing_cgroup_is_never_reported_as_stopped(void **state)
 {
     StopProgress progress = {.began_at = 0, .killed_at = NEVER};
-    StopFacts facts = {MAY_STOP_PODS, API_POD_DELETED};
+    StopFacts facts = {.kubelet = MAY_STOP_PODS, .api = API_POD_DELETED};
     assert_decision(MINUTES(1), STOP_NOT_FOUND, STOP_WAIT);
 }
 

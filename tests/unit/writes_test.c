@@ -10,7 +10,7 @@ static void assert_body(const Write *write, const char *expected)
 
 static void a_deletion_names_the_uid_and_the_version_that_were_read(void **state)
 {
-    Action action = {{.kind = ACTION_DELETE_POD, .pod = {"olm", "main", "u1"}}, .pod_version = "7"};
+    Action action = {.id = {.kind = ACTION_DELETE_POD, .pod = {"olm", "main", "u1"}}, .pod_version = "7"};
     AUTO(write_free) Write write = write_for(&action, 0);
     assert_string_equal(write.method, "DELETE");
     assert_string_equal(write.path, "/api/v1/namespaces/olm/pods/main");
@@ -22,8 +22,8 @@ static void other_taints_are_kept_under_a_precondition(void **state)
 {
     autojson cJSON *taints = json_of("[{'key': '" LOST_TAINT "'}, {'key': 'gpu'}]");
     NodeFacts node = {.version = "7", .taints = taints};
-    AUTO(write_free) Write taint = write_for(&(Action){{.kind = ACTION_TAINT}, &node}, 0);
-    AUTO(write_free) Write untaint = write_for(&(Action){{.kind = ACTION_UNTAINT}, &node}, 0);
+    AUTO(write_free) Write taint = write_for(&(Action){.id = {.kind = ACTION_TAINT}, .node = &node}, 0);
+    AUTO(write_free) Write untaint = write_for(&(Action){.id = {.kind = ACTION_UNTAINT}, .node = &node}, 0);
     assert_body(&taint,
                 "{'spec': {'taints': [{'key': 'gpu'}, {'key': '" LOST_TAINT "', 'effect': 'NoSchedule'}]},"
                 " 'metadata': {'resourceVersion': '7'}}");
@@ -33,7 +33,7 @@ static void other_taints_are_kept_under_a_precondition(void **state)
 
 static void only_our_own_condition_is_cleared(void **state)
 {
-    Action action = {{.kind = ACTION_CLEAR_CONDITION}, &(NodeFacts){.uid = "u1"}};
+    Action action = {.id = {.kind = ACTION_CLEAR_CONDITION}, .node = &(NodeFacts){.uid = "u1"}};
     AUTO(write_free) Write write = write_for(&action, 0);
     assert_body(&write, "{'status': {'conditions': [{'type': 'KubeletLost', '$patch': 'delete'}]}, "
                         "'metadata': {'uid': 'u1'}}");
@@ -41,7 +41,8 @@ static void only_our_own_condition_is_cleared(void **state)
 
 static void a_spec_replaces_only_the_generation_that_was_seen(void **state)
 {
-    Action action = {{.kind = ACTION_WRITE_SPEC}, .spec = &(ReportSpec){SECONDS(2)}, .generation = 4};
+    Action action = {
+        .id = {.kind = ACTION_WRITE_SPEC}, .spec = &(ReportSpec){.period = SECONDS(2)}, .generation = 4};
     AUTO(write_free) Write write = write_for(&action, 0);
     assert_string_equal(json_text(write.body->child, "op"), "test");
     assert_string_equal(json_text(write.body->child, "path"), "/metadata/generation");

@@ -25,8 +25,11 @@ static void check_next_service(PendingPolicyAction *pending)
 {
     const cJSON *service = json_first(pending->queue, "");
     if (!service) {
-        pending_send(pending, "patch", (KubeRequest){"PATCH", pending->path, pending->patch, JSON_PATCH},
-                     on_patched);
+        pending_send(
+            pending, "patch",
+            (KubeRequest){
+                .method = "PATCH", .path = pending->path, .body = pending->patch, .content_type = JSON_PATCH},
+            on_patched);
         return;
     }
     autofree char *path = service_slices_path(service);

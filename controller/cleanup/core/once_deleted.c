@@ -49,7 +49,9 @@ static void on_deleted(PendingPolicyAction *pending, KubeReply *reply)
 
 static void delete_target(PendingPolicyAction *pending, KubeReply *confirmation)
 {
-    pending_send(pending, "delete", (KubeRequest){"DELETE", pending->path, pending->patch}, on_deleted);
+    pending_send(pending, "delete",
+                 (KubeRequest){.method = "DELETE", .path = pending->path, .body = pending->patch},
+                 on_deleted);
 }
 
 static void on_target(PendingPolicyAction *pending, KubeReply *reply)
@@ -84,7 +86,10 @@ static void strip_object(PendingPolicyAction *pending, KubeReply *confirmation)
     const cJSON *object = json_first(pending->queue, "");
     autofree char *path =
         path_of(pending, json_text(object, "metadata.namespace"), json_text(object, "metadata.name"));
-    pending_send(pending, "patch", (KubeRequest){"PATCH", path, pending->patch, MERGE_PATCH}, on_stripped);
+    pending_send(
+        pending, "patch",
+        (KubeRequest){.method = "PATCH", .path = path, .body = pending->patch, .content_type = MERGE_PATCH},
+        on_stripped);
 }
 
 static void on_page(PendingPolicyAction *pending, KubeReply *reply)
@@ -101,7 +106,8 @@ static void on_page(PendingPolicyAction *pending, KubeReply *reply)
 static void request_page(PendingPolicyAction *pending, const char *next)
 {
     autobuf Buf path = {0};
-    pending_send(pending, "list", query_page(&(KubeQuery){pending->path, .metadata_only = true}, next, &path),
+    pending_send(pending, "list",
+                 query_page(&(KubeQuery){.path = pending->path, .metadata_only = true}, next, &path),
                  on_page);
 }
 

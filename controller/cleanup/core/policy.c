@@ -31,8 +31,11 @@ void policy_observe(Policy *policy, Presence presence, bool paused, Millis now)
         PolicyAction *action = &policy->actions[i];
         Aim aim = aim_of(policy, action);
         if (aim != action->aim)
-            *action = (PolicyAction){action->kind, action->target, aim,
-                                     aim ? POLICY_ACTION_PENDING : POLICY_ACTION_IDLE, LONG_AGO};
+            *action = (PolicyAction){.kind = action->kind,
+                                     .target = action->target,
+                                     .aim = aim,
+                                     .state = aim ? POLICY_ACTION_PENDING : POLICY_ACTION_IDLE,
+                                     .due_at = LONG_AGO};
     }
 }
 

@@ -39,7 +39,7 @@ static int add_action(Policy *policy, const PolicyEntry *entry, const char *wher
     size_t found = 0;
     for (PolicyActionKind kind = 0; kind < POLICY_ACTION_KIND_COUNT; kind++)
         if (*entry->targets[kind].kind) {
-            action = (PolicyAction){kind, &entry->targets[kind]};
+            action = (PolicyAction){.kind = kind, .target = &entry->targets[kind]};
             found++;
         }
     if (found != 1)

@@ -34,8 +34,14 @@ static const char *phase_of(const Policy *policy)
 static Condition armed_condition(const Policy *policy)
 {
     if (policy->armed)
-        return (Condition){"Armed", "True", "SeenUp", "The workload has been seen up."};
-    return (Condition){"Armed", "False", "NeverSeenUp", "Nothing runs until the workload has been seen up."};
+        return (Condition){.type = "Armed",
+                           .status = "True",
+                           .reason = "SeenUp",
+                           .message = "The workload has been seen up."};
+    return (Condition){.type = "Armed",
+                       .status = "False",
+                       .reason = "NeverSeenUp",
+                       .message = "Nothing runs until the workload has been seen up."};
 }
 
 static Condition up_condition(const Policy *policy, const char *blindness)
@@ -57,16 +63,31 @@ static Condition reconciled_condition(const Policy *policy)
     const PolicyAction *failed = first_in_state(policy, POLICY_ACTION_FAILED);
     const PolicyAction *pending = first_in_state(policy, POLICY_ACTION_PENDING);
     if (*policy->invalid.text)
-        return (Condition){"Reconciled", "False", "InvalidSpec", policy->invalid.text};
+        return (Condition){.type = "Reconciled",
+                           .status = "False",
+                           .reason = "InvalidSpec",
+                           .message = policy->invalid.text};
     if (pending && pending->aim == AIM_APPLY && policy->paused)
-        return (Condition){"Reconciled", "False", "Paused", "Lifeboat is paused; run `lifeboat resume`."};
+        return (Condition){.type = "Reconciled",
+                           .status = "False",
+                           .reason = "Paused",
+                           .message = "Lifeboat is paused; run `lifeboat resume`."};
     if (failed)
-        return (Condition){"Reconciled", "False", "ActionFailed", failed->message.text};
+        return (Condition){.type = "Reconciled",
+                           .status = "False",
+                           .reason = "ActionFailed",
+                           .message = failed->message.text};
     if (pending)
-        return (Condition){"Reconciled", "False", "ActionPending", pending->message.text};
+        return (Condition){.type = "Reconciled",
+                           .status = "False",
+                           .reason = "ActionPending",
+                           .message = pending->message.text};
     if (first_in_state(policy, POLICY_ACTION_PRETENDED))
-        return (Condition){"Reconciled", "False", "DryRun", "The controller runs with --dry-run."};
-    return (Condition){"Reconciled", "True", "NothingToDo", ""};
+        return (Condition){.type = "Reconciled",
+                           .status = "False",
+                           .reason = "DryRun",
+                           .message = "The controller runs with --dry-run."};
+    return (Condition){.type = "Reconciled", .status = "True", .reason = "NothingToDo", .message = ""};
 }
 
 static void add_condition(PolicyStatus *status, Condition wanted, const PolicyStatus *old,

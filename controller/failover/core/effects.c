@@ -43,7 +43,15 @@ void explain_node(const Cluster *cluster, const Node *node, bool warning, const 
 {
     va_list args;
     va_start(args, format);
-    explain(cluster, &(Notice){"v1", "Node", "", node->name, node->facts.uid, warning, reason}, format, args);
+    explain(cluster,
+            &(Notice){.api_version = "v1",
+                      .kind = "Node",
+                      .namespace = "",
+                      .name = node->name,
+                      .uid = node->facts.uid,
+                      .warning = warning,
+                      .reason = reason},
+            format, args);
     va_end(args);
 }
 
@@ -52,8 +60,15 @@ void explain_pod(const Cluster *cluster, const PodRef *pod, bool warning, const 
 {
     va_list args;
     va_start(args, format);
-    explain(cluster, &(Notice){"v1", "Pod", pod->namespace, pod->name, pod->uid, warning, reason}, format,
-            args);
+    explain(cluster,
+            &(Notice){.api_version = "v1",
+                      .kind = "Pod",
+                      .namespace = pod->namespace,
+                      .name = pod->name,
+                      .uid = pod->uid,
+                      .warning = warning,
+                      .reason = reason},
+            format, args);
     va_end(args);
 }
 
@@ -63,7 +78,13 @@ void explain_owner(const Cluster *cluster, const char *namespace, const OwnerRef
     va_list args;
     va_start(args, format);
     explain(cluster,
-            &(Notice){owner->api_version, owner->kind, namespace, owner->name, owner->uid, warning, reason},
+            &(Notice){.api_version = owner->api_version,
+                      .kind = owner->kind,
+                      .namespace = namespace,
+                      .name = owner->name,
+                      .uid = owner->uid,
+                      .warning = warning,
+                      .reason = reason},
             format, args);
     va_end(args);
 }

@@ -63,11 +63,11 @@ static void advance(Cluster *cluster, Node *node, Millis now)
     const Pod *pod = is_lost(node) && !marks.taint ? NULL : next_pod(cluster, node); /* safety rule 1 */
     bool needs_condition = is_lost(node) && marks.taint && !marks.condition;
     if (needs_condition && !(pod && node->pending_failover.failures))
-        start(cluster, node, (Action){{.kind = ACTION_SET_CONDITION}, &node->facts}, NULL, now);
+        start(cluster, node, (Action){.id = {.kind = ACTION_SET_CONDITION}, .node = &node->facts}, NULL, now);
     else if (is_back(node, &node->evidence, &node->verdict) || (is_lost(node) && !marks.taint))
-        start(cluster, node, (Action){{.kind = ACTION_READ}}, NULL, now);
+        start(cluster, node, (Action){.id = {.kind = ACTION_READ}}, NULL, now);
     else if (pod)
-        start(cluster, node, (Action){{.kind = ACTION_READ}}, pod, now);
+        start(cluster, node, (Action){.id = {.kind = ACTION_READ}}, pod, now);
 }
 
 void failover_step(Cluster *cluster, Millis now)
@@ -110,11 +110,14 @@ static bool confirm_deletion(Cluster *cluster, Node *node, const ActionId *id, c
         return false;
     free(node->deletion);
     node->deletion = NEW(Deletion);
-    *node->deletion =
-        (Deletion){*owner_of(&fresh->pod), protection, cause,
-                   fresh->pod.finished || pod->placed_at >= node->episode.since, move_is_expected(pod)};
+    *node->deletion = (Deletion){.owner = *owner_of(&fresh->pod),
+                                 .protection = protection,
+                                 .cause = cause,
+                                 .in_vain = fresh->pod.finished || pod->placed_at >= node->episode.since,
+                                 .replaced = move_is_expected(pod)};
     deletion_begins(cluster, now);
-    start(cluster, node, (Action){{.kind = ACTION_DELETE_POD}, .pod_version = fresh->pod.version}, pod, now);
+    start(cluster, node, (Action){.id = {.kind = ACTION_DELETE_POD}, .pod_version = fresh->pod.version}, pod,
+          now);
     return true;
 }
 
@@ -140,10 +143,11 @@ static bool confirm(Cluster *cluster, Node *node, const ActionId *id, const Fres
     if (*id->pod.uid)
         return confirm_deletion(cluster, node, id, fresh, lost, now);
     if (lost && !marks.taint)
-        start(cluster, node, (Action){{.kind = ACTION_TAINT}, &fresh->node}, NULL, now);
+        start(cluster, node, (Action){.id = {.kind = ACTION_TAINT}, .node = &fresh->node}, NULL, now);
     else if (is_back(node, &evidence, &verdict) && (marks.condition || marks.taint))
         start(cluster, node,
-              (Action){{.kind = marks.condition ? ACTION_CLEAR_CONDITION : ACTION_UNTAINT}, &fresh->node},
+              (Action){.id = {.kind = marks.condition ? ACTION_CLEAR_CONDITION : ACTION_UNTAINT},
+                       .node = &fresh->node},
               NULL, now);
     else
         return false;

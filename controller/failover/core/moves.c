@@ -24,7 +24,7 @@ void move_begin(Cluster *cluster, const PodRef *pod, const OwnerRef *owner, Mill
     if (cluster->rules->dry_run || map_get(&cluster->moves, pod->uid))
         return;
     Move *move = NEW(Move);
-    *move = (Move){*pod, *owner, since, now};
+    *move = (Move){.pod = *pod, .owner = *owner, .since = since, .deleted_at = now};
     map_put(&cluster->moves, pod->uid, move);
 }
 

@@ -106,8 +106,8 @@ bool reports_step(Cluster *cluster, Node *node, bool room, Millis now)
         return false;
     if (takes_turn)
         pace_count(&cluster->report_pace, TURN_INTERVAL, now);
-    Action action = {{.kind = node->has_report ? ACTION_WRITE_SPEC : ACTION_CREATE_REPORT},
-                     &node->facts,
+    Action action = {.id = {.kind = node->has_report ? ACTION_WRITE_SPEC : ACTION_CREATE_REPORT},
+                     .node = &node->facts,
                      .spec = &spec,
                      .generation = node->generation};
     pending_action_start(cluster, &node->pending_report, node, &action, now);

@@ -6,7 +6,7 @@
  *      0   lease_since            the last renewal
  *      6   heartbeat_at           the last heartbeat
  *      8   heartbeat_expected     the first message that fails to come, and so `silent_since`
- *     10                          agent_current ends: 6 + 2, and 2 of slack
+ *     11                          agent_current ends: 6 + 2, and 3 of slack
  *     12   lease_late             0 + 12; a node on the slow heartbeat would now be told to speed up
  *     14   lease_overdue          0 + 14; alone, that is no loss
  *     16   agent_overdue          6 + 10; now both are, and the node is lost: NodeSilent
@@ -16,10 +16,10 @@
  * The kubelet is stopped at 7 instead, and the agent lives on:
  *
  *      7   state_since            a heartbeat says Stopped
- *     12                          one says Stopped and lost. If report_trusted, the node is lost:
- * KubeletStopped 14   lease_overdue          without the admission policy, the node is lost only now
+ *     12                          one says that it is lost. If report_trusted, so is the node: KubeletStopped
+ *     14   lease_overdue          without the admission policy, the node is lost only now
  *
- * A renewal after 9, which is state_since and the slack, would have shown that a kubelet still runs.
+ * A renewal after 10, which is state_since and the slack, would have shown that a kubelet still runs.
  *
  * If the controller was blind until 15, every silence counts from there: the Lease is overdue at 29. */
 #include "controller/failover/core/verdict.h"

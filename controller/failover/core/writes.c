@@ -7,7 +7,10 @@
 /* spec.taints is one atomic list, so the version that it was read at is a precondition. */
 static Write taints(const Action *action)
 {
-    Write write = {"PATCH", MERGE_PATCH, xformat("/api/v1/nodes/%s", action->id.node), cJSON_CreateObject()};
+    Write write = {.method = "PATCH",
+                   .content_type = MERGE_PATCH,
+                   .path = xformat("/api/v1/nodes/%s", action->id.node),
+                   .body = cJSON_CreateObject()};
     cJSON *list = json_put_array(write.body, "spec.taints");
     json_put_text(write.body, "metadata.resourceVersion", action->node->version);
     JSON_EACH (taint, action->node->taints, "")
@@ -23,8 +26,10 @@ static Write taints(const Action *action)
 
 static Write condition(const Action *action, int64_t wall_time)
 {
-    Write write = {"PATCH", STRATEGIC_PATCH, xformat("/api/v1/nodes/%s/status", action->id.node),
-                   cJSON_CreateObject()};
+    Write write = {.method = "PATCH",
+                   .content_type = STRATEGIC_PATCH,
+                   .path = xformat("/api/v1/nodes/%s/status", action->id.node),
+                   .body = cJSON_CreateObject()};
     cJSON *entry = json_append_object(json_put_array(write.body, "status.conditions"));
     json_put_text(write.body, "metadata.uid", action->node->uid);
     json_put_text(entry, "type", LOST_CONDITION);
@@ -44,8 +49,10 @@ static Write condition(const Action *action, int64_t wall_time)
 static Write deletion(const Action *action)
 {
     const PodRef *pod = &action->id.pod;
-    Write write = {"DELETE", NULL, xformat("/api/v1/namespaces/%s/pods/%s", pod->namespace, pod->name),
-                   cJSON_CreateObject()};
+    Write write = {.method = "DELETE",
+                   .content_type = NULL,
+                   .path = xformat("/api/v1/namespaces/%s/pods/%s", pod->namespace, pod->name),
+                   .body = cJSON_CreateObject()};
     json_put_int(write.body, "gracePeriodSeconds", 0);
     json_put_text(write.body, "preconditions.uid", pod->uid);
     json_put_text(write.body, "preconditions.resourceVersion", action->pod_version);
