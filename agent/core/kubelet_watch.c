@@ -155,6 +155,8 @@ static Millis look_interval(const KubeletWatch *watch, bool often)
     const Kubelet *kubelet = &watch->kubelet;
     if (kubelet->pid && !kubelet->has_answered && watch->looked_at - kubelet->found_at < EAGER_FOR)
         return LOOK_EAGERLY;
+    if (kubelet->pid && kubelet->pid == kubelet->saved.answered_pid && kubelet->probe != PROBE_OK)
+        return LOOK_OFTEN; /* it may be hung, whatever the verdict is so far */
     bool calm = watch->view.state == KUBELET_UNKNOWN ? kubelet->pid || kubelet->unit == UNIT_UNKNOWN
                                                      : kubelet->probe == PROBE_OK;
     return calm && (watch->exit_watched || !kubelet->pid) && !often ? LOOK_SELDOM : LOOK_OFTEN;

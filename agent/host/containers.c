@@ -6,6 +6,7 @@
 typedef struct {
     RunningContainer container;
     bool sandbox;
+    bool listed; /* by the current read */
 } Known;
 
 static Known *learn(const Member *member)
@@ -29,8 +30,9 @@ static void add_container(PodCgroup *cgroup, const Member *member)
     Known *known = map_get(&cgroup->known, member->container);
     if (!known)
         map_put(&cgroup->known, member->container, known = learn(member));
-    if (!known->sandbox)
+    if (!known->sandbox && !known->listed)
         *APPEND(cgroup->processes.containers, cgroup->processes.container_count) = known->container;
+    known->listed = true;
 }
 
 void pod_cgroup_read(PodCgroup *cgroup, const char *cgroup_root, const char *key)
@@ -42,11 +44,11 @@ void pod_cgroup_read(PodCgroup *cgroup, const char *cgroup_root, const char *key
     if (cgroup->folder && cgroup_census(cgroup->folder, &cgroup->census) < 0)
         free(TAKE(cgroup->folder));
     cgroup->processes = (PodProcesses){.cgroup_found = cgroup->folder, .count = cgroup->census.count};
-    for (size_t i = 0; i < cgroup->census.count; i++) {
-        const Member *member = &cgroup->census.members[i];
-        if (*member->container && (i == 0 || !streq(member->container, member[-1].container)))
-            add_container(cgroup, member); /* a container's processes stand together */
-    }
+    MAP_EACH (Known, known, &cgroup->known)
+        known->listed = false;
+    for (size_t i = 0; i < cgroup->census.count; i++)
+        if (*cgroup->census.members[i].container)
+            add_container(cgroup, &cgroup->census.members[i]);
 }
 
 bool pod_cgroup_has_container(const PodCgroup *cgroup, const char *id)

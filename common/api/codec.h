@@ -19,9 +19,9 @@ typedef enum {
 typedef struct Field {
     const char *path; /* NULL ends a table; "" puts an object's fields beside its neighbours */
     FieldType type;
+    bool optional;       /* left out of the JSON while empty; an object is empty if its first field is */
     size_t offset, size; /* from AT or LIST_AT */
     size_t count_offset;
-    bool optional;    /* left out of the JSON while empty; an object is empty if its first field is */
     int64_t fallback; /* for a number that is missing; an optional one is empty at this value */
     const char *const *names;
     size_t name_count;

@@ -327,6 +327,21 @@ static void a_pod_is_signalled_then_killed_and_its_neighbour_runs_on(void **stat
         assert_string_equal(seen[i].place.pod, UID);
 }
 
+static void a_container_is_listed_once_however_its_pids_lie(void **state)
+{
+    AUTO(pod_cgroup_free) PodCgroup pod = {0};
+    int first = container_start_sharing_pids(MAIN, idle);
+    container_start_sharing_pids(POD "/cri-containerd-" ID("c") ".scope", idle);
+    usleep(30000); /* start times are in hundredths of a second */
+    container_start_sharing_pids(MAIN, idle);
+    for (int read = 0; read < 2; read++) {
+        pod_cgroup_read(&pod, CGROUP_ROOT, UID);
+        assert_int_equal(pod.processes.count, 3);
+        assert_int_equal(pod.processes.container_count, 2);
+    }
+    assert_int_equal(census_main_process(&pod.census, ID("a")), first);
+}
+
 static void a_pid_that_is_not_the_pods_gets_no_signal(void **state)
 {
     int neighbour = container_start(OTHER_POD, handle_term);
@@ -397,6 +412,7 @@ static int run_all(const char *name)
         KERNEL_TEST(events_that_find_the_ring_full_are_counted),
         KERNEL_TEST(only_live_processes_take_room_among_the_followed),
         KERNEL_TEST(a_pod_is_signalled_then_killed_and_its_neighbour_runs_on),
+        KERNEL_TEST(a_container_is_listed_once_however_its_pids_lie),
         KERNEL_TEST(a_pid_that_is_not_the_pods_gets_no_signal),
         KERNEL_TEST(conmon_is_spared_so_that_it_can_record_the_exit),
         KERNEL_TEST(the_oom_score_is_lowered_where_the_kernel_allows_it),
