@@ -23,9 +23,8 @@ if(LIFEBOAT_WERROR)
   add_compile_options(-Werror)
 endif()
 if(LIFEBOAT_SANITIZE)
-  add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
-  # Static, so that the binary also runs in a pod of the lab.
-  add_link_options(-fsanitize=address,undefined $<$<C_COMPILER_ID:GNU>:-static-libasan> $<$<C_COMPILER_ID:GNU>:-static-libubsan>)
+  add_compile_options(-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
 elseif(NOT CMAKE_BUILD_TYPE STREQUAL Debug)
   add_compile_options(-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
 endif()
@@ -61,6 +60,10 @@ lifeboat_library(cli agent controller PkgConfig::ZLIB)
 
 add_executable(lifeboat cli/main.c)
 target_link_libraries(lifeboat cli)
+if(LIFEBOAT_SANITIZE AND CMAKE_C_COMPILER_ID STREQUAL GNU)
+  # As shared libraries, gcc's two sanitizers do not both write their reports to the file that log_path names.
+  target_link_options(lifeboat PRIVATE -static-libasan -static-libubsan)
+endif()
 include(cmake/install.cmake)
 
 if(LIFEBOAT_TESTS)

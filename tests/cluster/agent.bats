@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The agent on its node: hooks, SIGTERM and credentials.
-# seconds: 140
+# seconds: 85
 
 load helpers
 

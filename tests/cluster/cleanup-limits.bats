@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # What a CleanupPolicy may not do, and how it copes. It runs on the oldest Kubernetes that Lifeboat supports.
-# seconds: 210
+# seconds: 200
 
 load helpers
 load sriov

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The shipped CleanupPolicy for SR-IOV, against a fake operator whose webhook really answers, or really does not.
-# seconds: 260
+# seconds: 150
 
 load helpers
 load sriov

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The controller's brakes, its Events, and its leader election.
-# seconds: 330
+# seconds: 205
 
 load helpers
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Drain marks and drain-check against the real kubectl drain, and recreate loops against the real audit log.
-# seconds: 250
+# seconds: 200
 
 load helpers
 

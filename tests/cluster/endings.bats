@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# seconds: 160
+# seconds: 100
 # Each verdict of `lifeboat why`, from a real pod that ends that way.
 
 load helpers

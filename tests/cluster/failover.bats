@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The main job: a kubelet stops, and the protected pods, and only they, are replaced elsewhere.
-# seconds: 250
+# seconds: 200
 
 load helpers
 

@@ -30,7 +30,7 @@ fake_crds() {
     for entry in 'security.openshift.io securitycontextconstraints SecurityContextConstraints Cluster' \
         'monitoring.coreos.com podmonitors PodMonitor Namespaced' 'monitoring.coreos.com prometheusrules PrometheusRule Namespaced'; do
         read -r group plural kind scope <<<"$entry"
-        kubectl apply -f - <<END
+        apply -f - <<END
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata: {name: $plural.$group}

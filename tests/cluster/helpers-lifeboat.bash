@@ -14,13 +14,13 @@ lifeboat() { KUBECONFIG=$LAB_DIR/admin.kubeconfig net "$LAB_DIR/shared/lifeboat"
 
 # install_api: namespaces, CRDs and RBAC. Also writes $LAB_DIR/shared/controller.kubeconfig.
 install_api() {
-    kubectl apply -k "$REPO/packaging/kubernetes/api" >/dev/null
+    apply -k "$REPO/packaging/kubernetes/api" >/dev/null
     await api /apis/lifeboat.dev/v1alpha1/nodereports
     account_kubeconfig lifeboat lifeboat-controller >"$LAB_DIR/shared/controller.kubeconfig"
 }
 
 # install_admission: the policy that limits each agent to its own report. Needs Kubernetes 1.30.
-install_admission() { kubectl apply -k "$REPO/packaging/kubernetes/admission" >/dev/null; }
+install_admission() { apply -k "$REPO/packaging/kubernetes/admission" >/dev/null; }
 
 # account_kubeconfig NAMESPACE NAME: prints a kubeconfig with a token of that ServiceAccount.
 account_kubeconfig() {

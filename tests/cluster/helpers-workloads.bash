@@ -3,11 +3,11 @@
 # olm_up [NODE]: the CatalogSource CRD and the stand-in for OLM. It runs beside the control plane,
 # or, given a node, as the Deployment olm/catalog-operator, which prefers that node.
 olm_up() {
-    kubectl apply -f "$REPO/tests/lab/olm/api.yaml" >/dev/null
+    apply -f "$REPO/tests/lab/olm/api.yaml" >/dev/null
     await api /apis/operators.coreos.com/v1alpha1/catalogsources
     await api /api/v1/namespaces/olm/serviceaccounts/default
     if [[ ${1:-} ]]; then
-        sed "s/NODE/$1/" "$REPO/tests/lab/olm/deployment.yaml" | kubectl apply -f - >/dev/null
+        sed "s/NODE/$1/" "$REPO/tests/lab/olm/deployment.yaml" | apply -f - >/dev/null
         await ready_on app=catalog-operator "$1"
     else
         mkdir -p "$LAB_DIR/olm"

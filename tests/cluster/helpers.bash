@@ -25,6 +25,9 @@ source "$REPO/tests/cluster/helpers-workloads.bash"
 # lab COMMAND: see tests/lab/lab.
 lab() { "$REPO/tests/lab/lab" "$@"; }
 
+# apply ARGS: kubectl apply, for setting up. It spares both sides the OpenAPI schema, which takes a second.
+apply() { kubectl apply --validate=false "$@"; }
+
 # put NODE PATH [MODE]: writes standard input to a file on a node.
 put() {
     # shellcheck disable=SC2016
@@ -56,7 +59,7 @@ apiserver_restart() {
 apiserver_vanish() {
     local peers
     peers=$(net ss -Htn state established "sport = :6443 and not dst $LAB_API" | awk '{ print $4 }' |
-        sed -E 's/\[::ffff:|\]//g; s/:/ . /' | paste -sd,)
+        sed -nE 's/.*(10\.[0-9.]+)\]?:/\1 . /p' | paste -sd,)
     net nft -f - <<END
 table ip vanished {
   set peers { type ipv4_addr . inet_service; elements = { $peers }; }

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The image and the shipped manifests, from `kubectl apply -k` to `kubectl delete -k`.
-# seconds: 250
+# seconds: 300
 
 load helpers
 load helpers-install

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Host agents: the deb on n1, the RPM on n2, and on n3 a build from a clone, which is the controller too.
-# seconds: 300
+# seconds: 185
 
 load helpers
 load helpers-install

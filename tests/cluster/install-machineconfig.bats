@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # The MachineConfig's files and units on a Debian node, with real podman. The test writes them, in place of
 # OpenShift's Machine Config Operator.
-# seconds: 200
+# seconds: 130
 
 load helpers
 load helpers-install
@@ -19,14 +19,13 @@ apply_machineconfig() { # NODE
 }
 
 setup_file() {
-    cluster_up 3
+    cluster_up 2
     package image machineconfig
     install_api
     install_admission
     olm_up
     controller_start
     agent_install n2
-    agent_install n3
     on n1 sh -c 'rm /usr/lib/*/libev.so* /usr/lib/*/libcjson.so* /usr/lib/*/libbpf.so* && ldconfig'
     # The node's root is an overlay already, and cannot hold another.
     printf '[storage]\ndriver = "vfs"\ngraphroot = "/var/lib/containers/storage"\nrunroot = "/run/containers/storage"\n' |

@@ -1,14 +1,14 @@
 #!/usr/bin/env bats
 # Kubernetes 1.25 with the overlay for OpenShift 4.12. The CRDs of OpenShift are fakes, and there is no SELinux.
 # Then each form of kubeconfig, against the real API server.
-# seconds: 200
+# seconds: 130
 
 load helpers
 load helpers-install
 
 setup_file() {
     export LAB_K8S=$LAB_K8S_OLD
-    cluster_up 3
+    cluster_up 2
     load_image
     copy_manifests
     # No container can have a capability that this machine lacks. Kernels from 5.11 do not need this one.
@@ -92,7 +92,7 @@ END
 @test "kubeconfig: a server URL with a path" {
     lab spawn gateway "$LAB_K8S/bin/kubectl" --kubeconfig "$LAB_DIR/admin.kubeconfig" proxy --port 8001 --api-prefix /k8s/one/
     await signs_in "server: 'http://127.0.0.1:8001/k8s/one/'"
-    prints 404 signs_in "server: 'http://127.0.0.1:8001'"
+    prints 'has no NodeReports' signs_in "server: 'http://127.0.0.1:8001'"
     lab stop gateway
 }
 

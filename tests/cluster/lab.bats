@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The lab and its helpers: what the other files rely on is true, and their checks can fail.
-# seconds: 90
+# seconds: 70
 
 load helpers
 load helpers-endings

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Each way to lose a node, with the real fault and the default thresholds. Shutdowns are in shutdown.bats.
-# seconds: 380
+# seconds: 310
 
 load helpers
 

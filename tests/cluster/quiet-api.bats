@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Trouble in the control plane, which is no loss. Every node holds a catalog, and none may be deleted.
-# seconds: 390
+# seconds: 420
 
 load helpers
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Trouble on the nodes that is no loss. Every node holds a catalog, and none may be deleted.
-# seconds: 350
+# seconds: 280
 
 load helpers
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Orderly shutdowns, and a rolling upgrade.
-# seconds: 210
+# seconds: 190
 
 load helpers
 

@@ -18,7 +18,7 @@ sriov_prepare() {
 # sriov_install: returns once the operator is Ready and its webhook answers. It also closes the webhooks.
 sriov_install() {
     sed "s|CA_BUNDLE|$(base64 -w0 "$LAB_DIR/shared/webhook.crt")|" "$REPO/tests/cluster/fixtures/fake-sriov.yaml" |
-        kubectl apply -f - >/dev/null
+        apply -f - >/dev/null
     await ready_on app=sriov-operator n2
     await ready_on app=sriov-webhook n1
     await api "$NETWORKS/sriovnetworks"

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# seconds: 230
+# seconds: 200
 # The agent stops the pods of a lost kubelet, and only as safety rule 7 allows.
 
 load helpers

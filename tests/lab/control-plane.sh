@@ -24,15 +24,23 @@ feature_gates() {
 }
 
 # Memory is cheaper than processor time when several labs share a machine.
-export GOGC=400 GOMAXPROCS=${LAB_THREADS:-}
+export GOGC=400
 
-# Only those that a test or an administrator's first steps need, because each watches its resources.
-CONTROLLERS=clusterrole-aggregation,daemonset,deployment,disruption,endpointslice,garbagecollector,job,namespace
-CONTROLLERS+=,nodelifecycle,persistentvolume-binder,podgc,pv-protection,pvc-protection,replicaset,replicationcontroller,resourcequota
-CONTROLLERS+=,root-ca-cert-publisher,serviceaccount,serviceaccount-token,statefulset
+# With LAB_LEAN, as in the tests, the lab does without what only costs time there. The benchmarks run without it.
+APISERVER_FLAGS=() ETCD_FLAGS=() CONTROLLERS='*'
+if [[ ${LAB_LEAN:-} ]]; then
+    export GOMAXPROCS=1
+    # After each wake-up Go's runtime takes fifty naps of 20 µs. This setting, which children inherit, merges them.
+    echo 3000000 >/proc/self/timerslack_ns
+    APISERVER_FLAGS=(--enable-priority-and-fairness=false --profiling=false)
+    ETCD_FLAGS=(--unsafe-no-fsync --backend-batch-interval 2s --heartbeat-interval 500 --election-timeout 2500)
+    CONTROLLERS=clusterrole-aggregation,daemonset,deployment,disruption,endpointslice,garbagecollector,job,namespace
+    CONTROLLERS+=,nodelifecycle,persistentvolume-binder,podgc,replicaset,replicationcontroller,root-ca-cert-publisher
+    CONTROLLERS+=,serviceaccount,statefulset
+fi
 
 start_apiserver() {
-    spawn apiserver "$LAB_DIR/k8s/bin/kube-apiserver" --etcd-servers http://127.0.0.1:2379 \
+    spawn apiserver "$LAB_DIR/k8s/bin/kube-apiserver" --etcd-servers http://127.0.0.1:2379 "${APISERVER_FLAGS[@]}" \
         --feature-gates "$(cat "$LAB_DIR/feature-gates")" \
         --advertise-address "$LAB_API" --service-cluster-ip-range 10.96.0.0/16 --allow-privileged \
         --tls-cert-file "$LAB_DIR/apiserver.crt" --tls-private-key-file "$LAB_DIR/apiserver.key" \
@@ -48,19 +56,19 @@ start_apiserver() {
 control_plane() {
     openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout "$LAB_DIR/ca.key" \
         -out "$LAB_DIR/ca.crt" -subj /CN=lab-ca -days 30 2>/dev/null
-    openssl genrsa -out "$LAB_DIR/sa.key" 2048 2>/dev/null
+    openssl ecparam -genkey -noout -name prime256v1 -out "$LAB_DIR/sa.key"
     identity apiserver /CN=apiserver/O=system:masters
     identity admin /CN=admin/O=system:masters
     printf 'apiVersion: audit.k8s.io/v1\nkind: Policy\nomitStages: [RequestReceived]\nrules: [{level: Metadata}]\n' \
         >"$LAB_DIR/audit.yaml"
-    spawn etcd etcd --data-dir "$LAB_DIR/etcd" --listen-client-urls http://127.0.0.1:2379 \
+    spawn etcd etcd "${ETCD_FLAGS[@]}" --data-dir "$LAB_DIR/etcd" --listen-client-urls http://127.0.0.1:2379 \
         --advertise-client-urls http://127.0.0.1:2379 --listen-peer-urls http://127.0.0.1:2380
     spawn api-proxy "$LAB_DIR/k8s/bin/kubectl" --kubeconfig "$LAB_DIR/admin.kubeconfig" proxy --port "${LAB_PROXY#*:}"
     feature_gates >"$LAB_DIR/feature-gates"
     start_apiserver
     spawn controller-manager "$LAB_DIR/k8s/bin/kube-controller-manager" --kubeconfig "$LAB_DIR/admin.kubeconfig" \
         --service-account-private-key-file "$LAB_DIR/sa.key" --root-ca-file "$LAB_DIR/ca.crt" \
-        --use-service-account-credentials --leader-elect=false --secure-port 0 \
+        --use-service-account-credentials --leader-elect=false --secure-port 0 --controllers "$CONTROLLERS" \
         --flex-volume-plugin-dir "$LAB_DIR/flex"
     spawn scheduler "$LAB_DIR/k8s/bin/kube-scheduler" --kubeconfig "$LAB_DIR/admin.kubeconfig" \
         --leader-elect=false --secure-port 0

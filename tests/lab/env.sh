@@ -9,7 +9,7 @@ export LAB_API=10.77.0.1
 export LAB_PROXY=127.0.0.1:8000
 
 # Sanitized programs write their reports to files, where the end of each test looks for them.
-SANITIZER_OPTIONS=quarantine_size_mb=16:log_path=
+SANITIZER_OPTIONS=quarantine_size_mb=8:malloc_context_size=8:log_path=
 export ASAN_OPTIONS=$SANITIZER_OPTIONS$LAB_DIR/shared/sanitizer UBSAN_OPTIONS=log_path=$LAB_DIR/shared/sanitizer
 NODE_SANITIZER_ENV=("ASAN_OPTIONS=$SANITIZER_OPTIONS/lab/sanitizer" UBSAN_OPTIONS=log_path=/lab/sanitizer)
 

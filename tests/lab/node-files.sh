@@ -27,7 +27,7 @@ node_files() { # NODE: what differs from this machine's root
     mkdir -p "$units" "$root"/etc/{kubernetes/manifests,containerd,cni/net.d} "$LAB_DIR/$node"/{work,root,containerd,kubelet}
     # As folders of the upper layer, the mount points hide whatever the machine has there, such as a symlink.
     mkdir -p "$root"/{var/lib/{containerd,kubelet},opt/k8s,lab,mnt} "$root/etc/systemd/system.conf.d"
-    printf '[Manager]\nDefaultEnvironment=%s\n' "${NODE_SANITIZER_ENV[*]} GOGC=$GOGC GOMAXPROCS=$GOMAXPROCS" \
+    printf '[Manager]\nDefaultEnvironment=%s\n' "${NODE_SANITIZER_ENV[*]} GOGC=$GOGC GOMAXPROCS=${GOMAXPROCS:-}" \
         >"$root/etc/systemd/system.conf.d/lab.conf"
     kubelet_identity "$node"
     container_spec >"$root/etc/containerd/spec.json"
@@ -48,7 +48,7 @@ StartLimitIntervalSec=0
 Type=notify
 ExecStart=/opt/k8s/bin/kubelet --config /var/lib/kubelet/config.yaml --kubeconfig /etc/kubernetes/kubelet.conf \
     --feature-gates=$(cat "$LAB_DIR/feature-gates") \
-    --node-ip 10.77.0.1$n --container-runtime-endpoint unix:///run/containerd/containerd.sock
+    --housekeeping-interval 1m --node-ip 10.77.0.1$n --container-runtime-endpoint unix:///run/containerd/containerd.sock
 Restart=always
 RestartSec=10
 END

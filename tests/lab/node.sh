@@ -32,16 +32,15 @@ private_sysctl() { # NODE NAME VALUE: the node sees VALUE, and the kernel's own 
 }
 
 node_init() { # NODE: runs as pid 1 of the new namespaces
-    local dir=$LAB_DIR/$1 root=$LAB_DIR/$1/root unit global
+    local dir=$LAB_DIR/$1 root=$LAB_DIR/$1/root global
     mount -t overlay overlay -o "lowerdir=/,upperdir=$dir/upper,workdir=$dir/work" "$root"
     if [[ ! -e $dir/booted ]]; then
         # The machine's own boot units would reach the shared kernel (sysctl, modules, udev).
         rm -rf "${root:?}"/{usr/lib,etc}/systemd/system/*.target.wants "$root/etc/fstab"
         # Without this file, dpkg does not index every manual page again after each package.
         rm -f "$root/var/lib/man-db/auto-update"
-        for unit in dbus.socket {systemd-{journald,journal-flush,logind},containerd,kubelet}.service; do
-            systemctl -q --root "$root" add-wants multi-user.target "$unit"
-        done
+        systemctl -q --root "$root" add-wants multi-user.target dbus.socket \
+            {systemd-{journald,journal-flush,logind},containerd,kubelet}.service
         touch "$dir/booted"
     fi
     mount --bind -o ro "$LAB_DIR/k8s/" "$root/opt/k8s"
@@ -76,7 +75,7 @@ boot() { # NODE
     fi
     net ip link set "$1" up
     background "$1" nsenter --net="/run/netns/$LAB_NAME.$1" "$SELF" node-power "$1"
-    wait_for "containerd on $1" on "$1" ctr version
+    wait_for "containerd on $1" on "$1" systemctl -q is-active containerd
 }
 
 poweroff() { # NODE

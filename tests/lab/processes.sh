@@ -10,7 +10,7 @@ wait_for() { # WHAT CMD
     local until=$((SECONDS + ${LAB_PATIENCE:-240}))
     while ((SECONDS < until)); do
         "${@:2}" >/dev/null 2>&1 && return
-        sleep 0.3
+        sleep 0.5
     done
     echo "lab: gave up waiting for $1; logs are in $LAB_DIR" >&2
     return 1
