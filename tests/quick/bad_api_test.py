@@ -1,7 +1,9 @@
 """Both daemons against an API server that misbehaves in ways that the real one cannot be made to."""
+import json
 import re
 import time
 
+import objects
 from waiting import slow, stays, until
 
 
@@ -92,14 +94,18 @@ def test_watches_that_stall_make_every_node_look_silent_and_nothing_is_done(worl
     recover(world)
 
 
-@slow
 def test_a_watch_that_is_split_at_every_byte_loses_nothing(world):
     start(world)
     world.api.fault("split")
     until(lambda: len([request for request in world.api.requests() if request.startswith("PUT leader")]) > 1)
     until(lambda: recovered(world))
-    stays(16, lambda: recovered(world))
-    assert not re.search("no watch event: .*(MODIFIED|metadata)", world.controller.log())
+    for count in range(2, 8):
+        pod = objects.catalog_pod("catalog-0", "n1")
+        pod["metadata"].update(name=f"pod-{count}", uid=objects.uid(f"pod-{count}"))
+        world.api.put("pods", pod)
+        until(lambda: world.controller.metric('lifeboat_protected_pods{kind="Catalog"}') == count)
+    until(lambda: len(json.loads(world.run("pods", "-o", "json").stdout)["pods"]) == 6 and recovered(world))
+    assert not re.search("no watch event", world.controller.log() + world.agent.log())
 
 
 @slow
