@@ -29,7 +29,7 @@ def test_a_restarted_agent_does_not_call_a_hung_kubelet_healthy(world):
     node.start_agent(hungAfter="5s")
     node.kubelet.send_signal(signal.SIGSTOP)
     pod.order_stopped(grace=3600)
-    until(lambda: pod.signals() and pod.stop_state() == "Stopping" and "signalled\":[\"" in saved_stops())
+    until(lambda: pod.signals() and pod.stop_state() == "Stopping" and pod.id in saved_stops())
     world.agent.kill()
 
     world.agent.start(hungAfter="5s")
@@ -75,12 +75,13 @@ def test_waiting_out_a_grace_period_reads_little_of_the_node(world):
     node.start_agent(stoppedAfter="1s")
     node.stop_kubelet()
     pod.order_stopped(grace=3600)
-    until(pod.signals)
+    until(lambda: pod.signals() and pod.id in saved_stops())  # the step that signals reads the bundle once more
     began = time.monotonic()
     scans, searches, bundles = map(count_opens, (any_process, HOME / "cgroup", pod.bundle))
     time.sleep(4)
     assert scans() <= 2 * (time.monotonic() - began), "all of /proc is read more than about once a second"
-    assert (searches(), bundles()) == (0, 0)
+    counts = {"searches of the cgroup tree": searches(), "reads of the bundle": bundles()}
+    assert not any(counts.values()), counts
 
 
 def test_a_stop_ends_when_the_kubelet_starts_again(world):
