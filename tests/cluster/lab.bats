@@ -71,6 +71,7 @@ fails() {
     send
     await prints '^1$' heard
     cut_off n2
+    on n2 ip neighbour flush all # as time would; the hub must not answer the node's new ARP request either
     send
     stays 2 prints '^1$' heard
     reconnect n2

@@ -68,13 +68,14 @@ power_on() {
 }
 
 @test "the agent hears at once when systemd queues a shutdown, while it is not yet being stopped" {
-    # Units stop in reverse order, so this one holds up the two other things that would tell the agent.
-    on n2 systemd-run -q --unit slow -p 'After=lifeboat-agent.service kubelet.service' -p RemainAfterExit=yes -p TimeoutStopSec=600 \
+    # Units stop in reverse order, so this one holds up the agent's SIGTERM.
+    on n2 systemd-run -q --unit slow -p After=lifeboat-agent.service -p RemainAfterExit=yes -p TimeoutStopSec=600 \
         -p ExecStop='/bin/sh -c "until [ -e /lab/go-on ]; do sleep 0.2; done"' true
-    on n2 systemctl restart lifeboat-agent # it also asks a minute after its start
-    await all_healthy
+    # A running kubelet would get a stop job, and that would tell the agent too. So does its poll, a minute from now.
+    on n2 systemctl stop kubelet
+    await report_is n2 '.status.kubelet.lost'
     on n2 systemctl start --no-block --job-mode=replace-irreversibly poweroff.target
-    await 45 report_is n2 '.status | .shuttingDown and (.agent.stopping | not) and .kubelet.state == "Healthy"'
+    await 45 report_is n2 '.status | .shuttingDown and (.agent.stopping | not)'
     touch "$LAB_DIR/shared/go-on"
     power_on n2
 }
