@@ -10,6 +10,8 @@ agent_kill() {
     on "$1" systemctl kill -s KILL lifeboat-agent
 }
 
+lines_not_in() { grep -vxFf "$1" || (($? == 1)); }
+
 sanitizer_reports() {
     local file
     for file in "$LAB_DIR"/shared/sanitizer.*; do
@@ -40,7 +42,7 @@ restarted_pods() {
     pods=$(api /api/v1/namespaces/lifeboat/pods) || return
     touch "$seen"
     jq -r '.items[] | "\(.spec.nodeName) \(.metadata.uid) \(.status.containerStatuses[]?.restartCount | select(. > 0))"' <<<"$pods" |
-        grep -vxFf "$seen" | tee -a "$seen" | sed 's/ .*/ pod/'
+        lines_not_in "$seen" | tee -a "$seen" | sed 's/ .*/ pod/'
 }
 
 # daemons_are_sound: since the last call, no sanitizer has reported, and no daemon has ended but as planned.
@@ -50,7 +52,7 @@ daemons_are_sound() {
     for node in $(nodes); do ends+=$'\n'$(ended_units "$node") || return; done
     echo >>"$planned"
     faults=$(
-        grep -vxFf "$planned" <<<"$ends" | sed 's/^/an unplanned end: /'
+        lines_not_in "$planned" <<<"$ends" | sed 's/^/an unplanned end: /'
         ended_controllers
         sanitizer_reports
     )
