@@ -2,6 +2,7 @@
 import ctypes
 import http.server
 import os
+import pathlib
 import signal
 import threading
 import time
@@ -41,8 +42,7 @@ def test_a_restarted_agent_does_not_call_a_hung_kubelet_healthy(world):
 
 
 def saved_stops():
-    with open("/run/lifeboat/stops.json") as file:
-        return file.read()
+    return pathlib.Path("/run/lifeboat/stops.json").read_text()
 
 
 def test_a_job_that_systemd_queues_or_cancels_is_noticed(world):

@@ -11,14 +11,14 @@ def slow(test):
 
 
 def until(condition, seconds=PATIENCE_S):
-    """Returns the condition's first true value. A key or an element that is missing counts as "not yet"."""
+    """Returns the condition's first true value. A key, an element or a file that is missing counts as "not yet"."""
     deadline = time.monotonic() + seconds
     while True:
         try:
             value = condition()
             if value:
                 return value
-        except LookupError as error:
+        except (LookupError, FileNotFoundError) as error:
             value = error
         assert time.monotonic() < deadline, f"gave up after {seconds} s; the last look gave {value!r}"
         time.sleep(LOOK_EVERY_S)
