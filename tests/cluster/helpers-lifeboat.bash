@@ -144,6 +144,7 @@ beats() { await report_is "$1" ".status.heartbeat.sequence > $(report "$1" '.sta
 # lease_renews NODE: the kubelet's next renewal arrives.
 lease_renews() {
     local path=/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/$1
+    await api "$path" # a new kubelet creates it only at its second try
     await holds "$path" ".spec.renewTime != $(api "$path" | jq .spec.renewTime)"
 }
 
