@@ -182,8 +182,10 @@ static void plan_signals(const Stop *stop, StopCommand command, const Containers
 {
     if (command == STOP_KILL)
         commands_add(out, DO_KILL, &stop->order.ref);
-    if (command == STOP_SIGNAL_SIDECAR)
+    if (command == STOP_SIGNAL_SIDECAR) {
+        assert(containers->last_sidecar); /* stop_decide asks for this only while one runs */
         signal_once(stop, containers->last_sidecar, out);
+    }
     for (size_t i = 0; command == STOP_SIGNAL_MAINS && i < stop->processes.container_count; i++)
         if (is_main(stop, &stop->processes.containers[i]))
             signal_once(stop, &stop->processes.containers[i], out);
@@ -254,8 +256,8 @@ static Outcome advance(Stops *stops, Stop *stop, const StopContext *context, Mil
     bool news = announce(stops, stop, decision, context->node, now, out);
     for (size_t i = 0; i < signals.count; i++)
         *APPEND(out->items, out->count) = signals.items[i];
-    if (signals
-            .count) /* each attempt costs a search of /proc, so one that fails is repeated ever less often */
+    /* An attempt can cost a search of /proc, so one that fails is repeated ever less often. */
+    if (signals.count)
         stop->attempt_at = now + backoff(++stop->attempts, STEP_EAGERLY, STEP_PATIENTLY);
     if (decision.command == STOP_ASK_API && !stop->reading && now >= stop->read_at) {
         stop->reading = true;
