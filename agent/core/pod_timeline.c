@@ -25,8 +25,11 @@ typedef struct {
 
 static void add_container(Timeline *timeline, const Container *c)
 {
-    ADD(timeline, c->stop.at, c->name, "%s from %s (pid %d): %s", signal_text(c->stop.signal).text,
-        c->stop.sender, c->stop.sender_pid, disposition_text(c));
+    char pid[24] = "";
+    if (c->stop.sender_pid)
+        FORMAT(pid, " (pid %d)", c->stop.sender_pid);
+    ADD(timeline, c->stop.at, c->name, "%s from %s%s: %s", signal_text(c->stop.signal).text, c->stop.sender,
+        pid, disposition_text(c));
     ADD(timeline, c->kill.at, c->name, "SIGKILL from %s (pid %d)", c->kill.sender, c->kill.sender_pid);
     ADD(timeline, c->oom_at, c->name, "the OOM killer took a process");
     ADD(timeline, c->exit_at, c->name, "%s%s", exit_text(c->wait_status).text,

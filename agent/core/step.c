@@ -108,6 +108,8 @@ static Millis step_stops(AgentCore *core, bool kubelet_changed, Millis now, Agen
         .history_is_live = core->pod_watch_is_live,
         .changed = kubelet_changed || core->spec_changed || core->pods_changed,
     };
+    if (core->pod_watch_is_live)
+        stops_restore_history(&core->stops, &core->history, now);
     return stops_step(&core->stops, &context, now, out, &core->report_changed);
 }
 

@@ -165,16 +165,28 @@ static Containers sort_containers(const Stop *stop)
     return found;
 }
 
-static void signal_once(const Stop *stop, const RunningContainer *running, AgentCommands *out)
+static bool was_signalled(const Stop *stop, const RunningContainer *running)
 {
-    const PodContainer *listed = as_ordered(&stop->order, running);
     for (size_t i = 0; i < stop->signalled_count; i++)
         if (streq(stop->signalled[i].id, running->id))
-            return;
+            return true;
+    return false;
+}
+
+static int stop_signal_of(const Stop *stop, const RunningContainer *running)
+{
+    const PodContainer *listed = as_ordered(&stop->order, running);
     int wanted = listed ? signal_parse(listed->stop_signal) : 0;
+    return wanted ? wanted : running->stop_signal ? running->stop_signal : SIGTERM;
+}
+
+static void signal_once(const Stop *stop, const RunningContainer *running, AgentCommands *out)
+{
+    if (was_signalled(stop, running))
+        return;
     AgentCommand *command = commands_add(out, DO_SIGNAL, &stop->order.ref);
     COPY(command->container, running->id);
-    command->signal = wanted ? wanted : running->stop_signal ? running->stop_signal : SIGTERM;
+    command->signal = stop_signal_of(stop, running);
 }
 
 static void plan_signals(const Stop *stop, StopCommand command, const Containers *containers,
@@ -305,6 +317,38 @@ Millis stops_step(Stops *stops, const StopContext *context, Millis now, AgentCom
         commands_add(out, DO_SAVE_STOPS, NULL);
     stops->unsaved = false;
     return due_at;
+}
+
+static void restore_record(const Stop *stop, PodRecord *pod, Millis now)
+{
+    free(pod->name);
+    pod->name = xstrdup(stop->order.ref.name);
+    COPY(pod->namespace, stop->order.ref.namespace);
+    COPY(pod->uid, stop->order.ref.uid);
+    pod->grace = stop->order.grace;
+    pod->terminating_since = stop->progress.began_at;
+    pod->gone_at = now;
+    for (size_t i = 0; i < stop->processes.container_count; i++) {
+        const RunningContainer *running = &stop->processes.containers[i];
+        Container *container = history_container(pod, running->id);
+        COPY(container->name, running->name);
+        if (was_signalled(stop, running) && container->stop.at == NEVER)
+            container->stop = (SignalRecord){.at = stop->progress.began_at,
+                                             .signal = stop_signal_of(stop, running),
+                                             .disposition = TRACE_UNSEEN,
+                                             .sender = "lifeboat"};
+    }
+}
+
+void stops_restore_history(const Stops *stops, PodHistory *history, Millis now)
+{
+    MAP_EACH (const Stop, stop, &stops->by_uid) {
+        if (!stop->ordered || stop->progress.began_at == NEVER || !stop->processes.container_count)
+            continue;
+        PodRecord *pod = history_pod(history, stop->order.ref.uid, now);
+        if (!pod->in_api && pod->gone_at == NEVER)
+            restore_record(stop, pod, now);
+    }
 }
 
 StopStatus *stops_status(const Stops *stops, size_t *count)

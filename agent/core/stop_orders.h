@@ -77,5 +77,9 @@ void stops_note_signalled(Stops *stops, const char *uid, const char *container);
 Millis stops_step(Stops *stops, const StopContext *context, Millis now, AgentCommands *out,
                   bool *report_changed);
 
+/* A pod that left the API before the agent restarted is known only from its stop. This puts it back in the
+ * history, for `why`. Call it only while the history is live. */
+void stops_restore_history(const Stops *stops, PodHistory *history, Millis now);
+
 /* The caller frees the array. */
 StopStatus *stops_status(const Stops *stops, size_t *count);

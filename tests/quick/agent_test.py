@@ -41,6 +41,19 @@ def test_a_restarted_agent_does_not_call_a_hung_kubelet_healthy(world):
     until((HOME / "back").exists)
 
 
+def test_a_restarted_agent_still_explains_the_pod_that_it_is_stopping(world):
+    node, pod = Node(world), Pod(world, polite=False)
+    node.start_agent(stoppedAfter="1s")
+    node.stop_kubelet()
+    pod.order_stopped(grace=3600)
+    until(lambda: pod.signals() and pod.id in saved_stops())
+    world.agent.kill()
+
+    world.agent.start(stoppedAfter="1s")
+    until(lambda: "registry-server got SIGTERM" in world.run("why", "olm/catalog-0").stdout, 20)
+    assert "Terminating" in world.run("why", "olm/catalog-0").stdout
+
+
 def saved_stops():
     return pathlib.Path("/run/lifeboat/stops.json").read_text()
 
