@@ -43,14 +43,6 @@ END
     await ready_on app=database n1
 }
 
-meanwhile() {
-    "$@" &
-    started+=($!)
-}
-
-remember() { grep . >"$BATS_FILE_TMPDIR/$1"; }
-recall() { cat "$BATS_FILE_TMPDIR/$1"; }
-
 @test "the agent runs on eBPF with no config file" {
     local pid
     agent_is n1 '.sensor == "ebpf" and .kubelet.state == "Healthy" and .kubelet.lost == false'
@@ -88,7 +80,7 @@ recall() { cat "$BATS_FILE_TMPDIR/$1"; }
 }
 
 @test "a stopped kubelet's catalog is replaced on another node, after the taint" {
-    local owner old job started=()
+    local owner old
     meanwhile catalog old-style n1 '{standIn: {oldStyle: true}}'
     meanwhile catalog polled n1 '{updateStrategy: {}}'
     meanwhile catalog terminating n1 "$(stubborn 900)"
@@ -102,7 +94,7 @@ recall() { cat "$BATS_FILE_TMPDIR/$1"; }
     owner+=", \"uid\": \"$(kubectl -n olm get catalogsource main -o 'jsonpath={.metadata.uid}')\"}"
     bystander copied-label '{"labels": {"catalogsource.operators.coreos.com/update": "main", "olm.catalogSource": "x"}}'
     bystander copied-owner "{\"labels\": {\"olm.catalogSource\": \"y\"}, \"ownerReferences\": [$owner]}"
-    for job in "${started[@]}"; do wait "$job"; done
+    all_done
     kubectl label nodes n1 n2 node-role.kubernetes.io/control-plane=
     kubectl taint nodes n1 n2 node-role.kubernetes.io/control-plane:NoSchedule
     catalog stock n1 '{grpcPodConfig: {nodeSelector: {"node-role.kubernetes.io/control-plane": ""},

@@ -3,7 +3,7 @@
 # await [SECONDS] CMD: repeats CMD until it succeeds, by default for up to 240 s. That is still too short for
 # Kubernetes to evict a pod by itself.
 await() {
-    local limit=240 began=$SECONDS said
+    local limit=${AWAIT_SECONDS:-240} began=$SECONDS said
     if [[ $1 =~ ^[0-9]+$ ]]; then
         limit=$1
         shift

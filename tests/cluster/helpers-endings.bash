@@ -18,7 +18,8 @@ container_id() { pod "$1" '.status.containerStatuses[0].containerID | sub(".*//"
 # main_pid NODE POD: of its first container, in the node's pid namespace.
 main_pid() { on "$1" cat "/run/containerd/io.containerd.runtime.v2.task/k8s.io/$(container_id "$2")/init.pid"; }
 
-# no_processes NODE UID: no process is in that pod's cgroup.
+# has_processes NODE UID: a process other than the sandbox is in that pod's cgroup. no_processes NODE UID: none at all is.
+has_processes() { [[ $2 ]] && (($(on "$1" ps -ewwo cgroup:2000 | grep -c "pod${2//-/_}") > 1)); }
 no_processes() { [[ $2 ]] && lacks "pod${2//-/_}" on "$1" ps -ewwo cgroup:2000; }
 
 # wedge NODE POD: makes its main process outlive SIGKILL, in D state. unwedge NODE lets it go.

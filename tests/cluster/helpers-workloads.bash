@@ -39,14 +39,14 @@ catalog() {
     await ready_on "olm.catalogSource=$1" "$2"
 }
 
-# deployment NAME NODE [TEMPLATE]: one pod in olm with the label app=NAME. Returns once it is Ready on that node.
-# TEMPLATE is a jq object, merged into the pod template.
+# deployment NAME NODE [TEMPLATE [SPEC]]: one pod in olm with the label app=NAME. Returns once it is Ready on that node.
+# TEMPLATE is a jq object, merged into the pod template, and SPEC one for the Deployment's spec.
 deployment() {
     jq -n --arg name "$1" --argjson affinity "$(prefer "$2")" '{
         apiVersion: "apps/v1", kind: "Deployment", metadata: {name: $name},
-        spec: {selector: {matchLabels: {app: $name}}, template: ({metadata: {labels: {app: $name}},
+        spec: ({selector: {matchLabels: {app: $name}}, template: ({metadata: {labels: {app: $name}},
             spec: {affinity: $affinity, containers: [{name: "main", image: "localhost/busybox:lab"}]}}
-            * '"${3:-"{}"}"')}}' |
+            * '"${3:-"{}"}"')} * '"${4:-"{}"}"')}' |
         api /apis/apps/v1/namespaces/olm/deployments -H 'Content-Type: application/json' -d @- >/dev/null
     await ready_on "app=$1" "$2"
 }
@@ -85,6 +85,16 @@ gone() { [[ $1 ]] && missing "$(pod_path "$1")"; }
 
 # protected NODE POD: the controller lists the pod in that node's report.
 protected() { report_is "$1" "any(.spec.protectedPods[]?; .name == \"${2#*/}\")"; }
+
+# released POD: its ReplicaSet has let go of it, and it has Lifeboat's label.
+released() { pod_is "$1" '.metadata | .labels["lifeboat.dev/replacing"] and .ownerReferences == null'; }
+
+# settled NAME COUNT: the Deployment has exactly that many pods, each Ready, owned as usual, and with no mark of ours.
+settled() {
+    json_is ".items | length == $2 and all($POD_READY and (.metadata | (.ownerReferences | length == 1 and .[0].controller
+        and .[0].blockOwnerDeletion) and (.labels + .annotations | keys | all(. == \"lifeboat.dev/failover\" or (startswith(\"lifeboat\") | not)))))" \
+        api "/api/v1/namespaces/olm/pods?labelSelector=app=$1"
+}
 
 # A SPEC for `catalog`: its process ignores SIGTERM, so the pod stays Terminating for SECONDS.
 stubborn() {

@@ -130,3 +130,34 @@ clean_slate() {
     done
     await holds /api/v1/namespaces/olm/pods '.items == []'
 }
+
+# meanwhile CMD: runs it in the background. all_done waits for each, and fails if one did.
+meanwhile() {
+    "$@" &
+    BACKGROUND+=($!)
+}
+all_done() {
+    local job
+    for job in "${BACKGROUND[@]}"; do wait "$job" || return; done
+    BACKGROUND=()
+}
+
+# remember NAME: keeps its input, which may not be empty, for later tests. recall NAME prints it.
+remember() { grep . >"$LAB_DIR/$1.remembered"; }
+recall() { cat "$LAB_DIR/$1.remembered"; }
+
+# dead_webhook RESOURCE OPERATION [SELECTOR]: a webhook that nobody answers refuses that, for the objects selected.
+dead_webhook() {
+    apply -f - >/dev/null <<END
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {name: dead-$1-${2,,}}
+webhooks:
+- name: dead.example.com
+  admissionReviewVersions: [v1]
+  sideEffects: None
+  clientConfig: {url: "https://127.0.0.1:1/"}
+  objectSelector: ${3:-"{}"}
+  rules: [{apiGroups: [""], apiVersions: [v1], operations: [$2], resources: [$1]}]
+END
+}

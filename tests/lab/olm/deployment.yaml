@@ -1,8 +1,9 @@
-# The stand-in as a pod, labelled as OLM's catalog operator is. It borrows bash, curl and gojq from its node.
+# The stand-in as a pod, labelled as OLM's catalog operator is. It borrows bash, curl, gojq and Python from its node.
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: catalog-operator, namespace: olm}
 spec:
+  strategy: {type: Recreate}
   selector: {matchLabels: {app: catalog-operator}}
   template:
     metadata: {labels: {app: catalog-operator}}
@@ -17,7 +18,8 @@ spec:
       containers:
       - name: catalog-operator
         image: localhost/busybox:lab
-        command: [/usr/bin/bash, /olm/stand-in, "https://10.96.0.1", /var/run/secrets/kubernetes.io/serviceaccount]
+        command: [/usr/bin/bash, /olm/stand-in, "https://10.96.0.1", /var/run/secrets/kubernetes.io/serviceaccount, /recreated]
+        readinessProbe: {tcpSocket: {port: 8081}, periodSeconds: 1}
         env: [{name: PATH, value: "/usr/bin:/bin"}]
         volumeMounts:
         - {name: olm, mountPath: /olm, readOnly: true}
@@ -29,3 +31,10 @@ spec:
       - {name: usr, hostPath: {path: /usr}}
       - {name: lib, hostPath: {path: /lib}}
       - {name: lib64, hostPath: {path: /lib64}}
+---
+apiVersion: v1
+kind: Service
+metadata: {name: catalog-operator, namespace: olm}
+spec:
+  selector: {app: catalog-operator}
+  ports: [{port: 80, targetPort: 8081}]

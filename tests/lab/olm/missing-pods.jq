@@ -1,7 +1,8 @@
-# From [CatalogSourceList, PodList] to a line "NAMESPACE POD" for each pod that should exist and does not.
+# From [CatalogSourceList, PodList] to a line "NAMESPACE UNPOLLED POD" for each pod that should exist and does not.
+# UNPOLLED is the catalog's name, or "-" if it has spec.updateStrategy.registryPoll.
 #
 # spec.grpcPodConfig              nodeSelector, tolerations, affinity and priorityClassName, as in OLM
-# spec.updateStrategy             keeps an update pod too; OLM's lives only for the length of a poll
+# spec.updateStrategy             if it is {}, keeps an update pod too; OLM's lives only for the length of a poll
 # spec.standIn.oldStyle           as before v0.21: controller is false, and there is no safe-to-evict annotation
 # spec.standIn.pod                merged into each pod
 
@@ -31,7 +32,7 @@ def pod($labels):
 | select(.metadata.deletionTimestamp | not)
 | .metadata as $catalog
 | ({"olm.catalogSource": $catalog.name},
-   (select(.spec.updateStrategy) | {"olm.catalogSource": "", "catalogsource.operators.coreos.com/update": $catalog.name})
+   (select(.spec.updateStrategy == {}) | {"olm.catalogSource": "", "catalogsource.operators.coreos.com/update": $catalog.name})
   ) as $labels
 | select(any($pods[].metadata; .namespace == $catalog.namespace and .labels + $labels == .labels) | not)
-| "\($catalog.namespace) \(pod($labels) | tojson)"
+| "\($catalog.namespace) \(if .spec.updateStrategy.registryPoll then "-" else $catalog.name end) \(pod($labels) | tojson)"
