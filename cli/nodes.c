@@ -46,12 +46,21 @@ static const char *kubelet_of(const NodeReport *report)
     return report->status.sequence ? KUBELET_STATE_NAMES[report->status.kubelet.state] : "";
 }
 
-static const char *first_hold(const ReportSpec *spec)
+/* Waiting for a replacement to start is the least of the holds. */
+static const char *more_telling(const char *hold, const char *other)
 {
+    return !*hold || (*other && streq(hold, HOLDS[HOLD_AWAITING_REPLACEMENT].name)) ? other : hold;
+}
+
+static const char *main_hold(const ReportSpec *spec)
+{
+    const char *hold = "";
     for (size_t i = 0; i < spec->pod_count; i++)
-        if (*spec->pods[i].hold.name)
-            return spec->pods[i].hold.name;
-    return spec->verdict.hold.name;
+        hold = more_telling(hold, spec->pods[i].hold.name);
+    hold = more_telling(hold, spec->verdict.hold.name);
+    for (size_t i = 0; i < spec->pending_stop_count; i++)
+        hold = more_telling(hold, spec->pending_stops[i].hold.name);
+    return hold;
 }
 
 static void add_row(Table *table, const NodeReport *report)
@@ -65,7 +74,7 @@ static void add_row(Table *table, const NodeReport *report)
     table_cell(table, "%s", agent_of(report));
     table_cell(table, "%s", time_ago(report->status.time).text);
     table_cell(table, "%zu", report->spec.pod_count);
-    table_cell(table, "%s", first_hold(&report->spec));
+    table_cell(table, "%s", main_hold(&report->spec));
 }
 
 static void print_node(const NodeReport *report)
@@ -84,6 +93,7 @@ static void print_node(const NodeReport *report)
     table_fact(&table, "Shutdown", status->shutting_down ? "announced" : "", "");
     table_print(&table);
     print_protected_pods(report->spec.pods, report->spec.pod_count);
+    print_pending_stops(report->spec.pending_stops, report->spec.pending_stop_count);
     print_stops("Pods that the agent was ordered to stop", status->stops, status->stop_count);
     print_endings(status->endings, status->ending_count);
     print_hook_results(status->hooks, status->hook_count);

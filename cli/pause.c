@@ -55,7 +55,7 @@ const Command COMMAND_PAUSE = {
     .operands = "[NODE]",
     .summary = "Stop tainting and deleting, on one node or on all",
     .details = "Sets the annotation " PAUSED_ANNOTATION " on the Node, or on Lifeboat's namespace.\n"
-               "A node that comes back still loses its marks.\n",
+               "Released pods go back to their ReplicaSets. A node that comes back still loses its marks.\n",
     .examples = "lifeboat pause worker-1\nlifeboat pause\n",
     .flags = TAKES_CLUSTER | TAKES(OUTPUT),
     .max_operands = 1,

@@ -30,6 +30,18 @@ void print_protected_pods(const ProtectedPod *pods, size_t count)
     end_section(&table, "Protected pods");
 }
 
+void print_pending_stops(const PendingStop *stops, size_t count)
+{
+    Table table = begin_section("POD\tHELD");
+    for (size_t i = 0; i < count; i++) {
+        if (!*stops[i].hold.name)
+            continue;
+        table_cell(&table, "%s/%s", stops[i].order.ref.namespace, stops[i].order.ref.name);
+        table_cell(&table, "%s", stops[i].hold.message);
+    }
+    end_section(&table, "Deleted pods that run on until they are replaced");
+}
+
 void print_stops(const char *title, const StopStatus *stops, size_t count)
 {
     Table table = begin_section("POD\tSTATE\tDETAIL");

@@ -4,6 +4,7 @@
 #include "common/api/report_status.h"
 
 void print_protected_pods(const ProtectedPod *pods, size_t count);
+void print_pending_stops(const PendingStop *stops, size_t count);
 void print_stops(const char *title, const StopStatus *stops, size_t count);
 void print_endings(const EndingStatus *endings, size_t count);
 void print_hook_results(const HookStatus *hooks, size_t count);

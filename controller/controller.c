@@ -8,7 +8,10 @@
 #include "controller/failover/executor.h"
 #include "controller/failover/metrics.h"
 #include "controller/failover/observer.h"
+#include "controller/failover/prober.h"
 #include "controller/loops/loops.h"
+#include "controller/survey/runner.h"
+#include "controller/traffic/diverter.h"
 
 #include <unistd.h>
 
@@ -19,6 +22,9 @@ typedef struct {
     Effects effects;
     Observer *observer;
     Executor *executor;
+    Prober *prober;
+    SurveyRunner *surveys;
+    Diverter *diverter;
     Leader *leader;
     Policies *policies;
     Marker *marker;
@@ -47,7 +53,10 @@ static void step(void *user)
     timer_after(&daemon->controller.step, FAILOVER_TICK);
     cluster->leading = leader_is_leading(daemon->leader) && daemon->stopping_since == NEVER;
     log_sight(daemon, cluster_can_see(cluster, now));
-    failover_step(cluster, now);
+    Millis next_at = failover_step(cluster, now);
+    if (next_at < now + FAILOVER_TICK)
+        timer_at(&daemon->controller.step, next_at);
+    diverter_step(daemon->diverter, now);
     policies_step(daemon->policies, now);
     marker_step(daemon->marker, now);
 }
@@ -55,7 +64,12 @@ static void step(void *user)
 static void act(void *user, const Action *action)
 {
     const Daemon *daemon = user;
-    executor_act(daemon->executor, action);
+    if (action->id.kind == ACTION_PROBE)
+        prober_act(daemon->prober, action);
+    else if (action->id.kind == ACTION_SURVEY)
+        survey_runner_act(daemon->surveys, action);
+    else
+        executor_act(daemon->executor, action);
 }
 
 static void explain(void *user, const Notice *notice)
@@ -114,6 +128,9 @@ static void daemon_free(Daemon *daemon)
     marker_free(daemon->marker);
     policies_free(daemon->policies);
     leader_free(daemon->leader);
+    diverter_free(daemon->diverter);
+    survey_runner_free(daemon->surveys);
+    prober_free(daemon->prober);
     executor_free(daemon->executor);
     observer_free(daemon->observer);
     cluster_free(&controller->cluster);
@@ -140,12 +157,15 @@ int controller_run(const ControllerOptions *options, Error *error)
 
     daemon.effects = (Effects){act, explain, &daemon};
     cluster_init(&controller->cluster, &controller->settings.rules, &daemon.effects);
-    timer_init(&controller->step, step, &daemon);
+    timer_init_step(&controller->step, step, &daemon);
     timer_init(&daemon.stop, stop, &daemon);
     controller->recorder = recorder_new(controller->kube, "lifeboat-controller", host);
     controller->metrics = metrics_new((MetricsSource){collect_metrics, why_unready, &daemon});
     daemon.leader = leader_new(controller, host);
     daemon.executor = executor_new(controller);
+    daemon.prober = prober_new(controller);
+    daemon.surveys = survey_runner_new(controller);
+    daemon.diverter = diverter_new(controller);
     daemon.observer = observer_new(controller);
     daemon.policies = policies_new(controller);
     daemon.marker = marker_new(controller);

@@ -84,6 +84,7 @@ static const Setting TABLE[] = {
     {"leaseLateAfter", setting_duration, RULE(lease_late), SECONDS(1), MINUTES(10)},
     {"leaseTimeout", setting_duration, RULE(lease_timeout), SECONDS(2), MINUTES(10)},
     {"notReadyTimeout", setting_duration, RULE(not_ready_timeout), SECONDS(1), MINUTES(60)},
+    {"cordonedStopTimeout", setting_duration, RULE(cordoned_stop_timeout), 0, MINUTES(60)},
     {"terminatingTimeout", setting_duration, RULE(terminating_timeout), SECONDS(1), MINUTES(60)},
     {"minHealthyPercent", setting_number, RULE(min_healthy_percent), 1, 100},
     {"forgetDownAfter", setting_duration, RULE(forget_down_after), SECONDS(10), MINUTES(1440)},
@@ -93,6 +94,10 @@ static const Setting TABLE[] = {
     {"replacementReadyTimeout", setting_duration, RULE(replacement_ready_timeout), SECONDS(1), MINUTES(60)},
     {"plannedShutdownTimeout", setting_duration, RULE(planned_shutdown_timeout), SECONDS(1), MINUTES(1440)},
     {"protectCatalogOperator", setting_flag, RULE(protect_catalog_operator)},
+    {"reconnectCatalogOperator", setting_flag, RULE(reconnect_catalog_operator)},
+    {"makeBeforeBreak", setting_flag, RULE(make_before_break)},
+    {"probeNodes", setting_flag, RULE(probe_nodes)},
+    {"divertTraffic", setting_flag, RULE(divert_traffic)},
     {"protect", parse_selectors, RULE(protect)},
     {"markCatalogPods", setting_flag, offsetof(ControllerSettings, mark_catalog_pods)},
     {"detectLoops", setting_flag, offsetof(ControllerSettings, detect_loops)},
@@ -127,6 +132,8 @@ int controller_settings_from_tree(const char *path, const cJSON *tree, Controlle
         return conflict(path, tree, "agentTimeout", "fastHeartbeat", "at least three times", error);
     if (rules->lease_timeout <= rules->lease_late)
         return conflict(path, tree, "leaseTimeout", "leaseLateAfter", "longer than", error);
+    if (rules->divert_traffic && !rules->probe_nodes)
+        return conflict(path, tree, "divertTraffic", "probeNodes", "off without", error);
     return 0;
 }
 

@@ -89,5 +89,6 @@ void pod_news_note_spec(PodRecord *pod, const ReportSpec *spec)
         return;
     /* A deleted pod drops off the list before its signal comes, so only a live one loses protection. */
     pod->protected = (pod->protected && pod->terminating_since != NEVER) ||
-                     report_spec_protects(spec, pod->key) || report_spec_order(spec, pod->key);
+                     report_spec_protects(spec, pod->key) || report_spec_order(spec, pod->key) ||
+                     report_spec_pending_stop(spec, pod->key);
 }

@@ -75,8 +75,8 @@ static void check_controller(cJSON *checks, Kube *kube)
 }
 
 typedef struct {
-    size_t nodes, absent;
-    char example[NAME_SIZE];
+    size_t nodes, absent, filtered;
+    char example[NAME_SIZE], filtered_example[NAME_SIZE];
 } Attendance;
 
 static void count_report(void *user, const cJSON *object)
@@ -85,6 +85,10 @@ static void count_report(void *user, const cJSON *object)
     AUTO(report_free) NodeReport report;
     report_read(object, &report);
     attendance->nodes++;
+    if (report.spec.verdict.probe_filtered) {
+        attendance->filtered++;
+        COPY(attendance->filtered_example, report.name);
+    }
     if (report.status.sequence && !report.spec.verdict.agent_absent && !report.status.stopping)
         return;
     attendance->absent++;
@@ -105,6 +109,13 @@ static void check_agents(cJSON *checks, Kube *kube)
                     "%zu of %zu nodes have no agent, among them %s", seen.absent, seen.nodes, seen.example);
     else
         doctor_note(checks, "agents", CHECK_OK, NULL, "%zu of %zu nodes have one", seen.nodes, seen.nodes);
+    if (seen.filtered)
+        doctor_note(checks, "probes", CHECK_WARNING,
+                    "let the controller's pods connect to the nodes' kubelet port, or set probeNodes: false",
+                    "probes of %zu nodes are filtered, among them %s, so a power loss there is noticed by "
+                    "the agent and "
+                    "the Lease alone, and later",
+                    seen.filtered, seen.filtered_example);
 }
 
 bool doctor_check_cluster(cJSON *checks, Kube *kube)

@@ -36,6 +36,8 @@ static const Right CONTROLLER_RIGHTS[] = {
     {"create", "coordination.k8s.io", "leases", .namespace = LIFEBOAT_NAMESPACE},
     {"get update", "coordination.k8s.io", "leases", NULL, LIFEBOAT_NAMESPACE, LEADER_LEASE},
     {"get patch", "", "configmaps", NULL, LIFEBOAT_NAMESPACE, "lifeboat-loops"},
+    {"get", "apps", "replicasets"},
+    {"get", "", "replicationcontrollers"},
     {"get list watch", "apps", "deployments"},
     {"get list watch", "apps", "daemonsets"},
     {"get list watch", "apps", "statefulsets"},
@@ -44,7 +46,8 @@ static const Right CONTROLLER_RIGHTS[] = {
     {0},
 };
 
-static const Right DRAIN_MARK_RIGHTS[] = {{"patch", "", "pods"}, {0}};
+static const Right POD_PATCH_RIGHTS[] = {{"patch", "", "pods"}, {0}};
+static const Right DRY_RUN_RIGHTS[] = {{"create", "", "pods"}, {0}};
 
 typedef struct {
     const char *label;
@@ -60,11 +63,14 @@ static const Identity CONTROLLER = {.label = "the controller",
                                     .group = NULL,
                                     .rights = {CONTROLLER_RIGHTS},
                                     .if_missing = CHECK_FAILED};
-static const Identity DRAIN_MARKS = {.label = "markCatalogPods",
+static const Identity POD_PATCHES = {.label = "makeBeforeBreak or markCatalogPods",
                                      .user = ACCOUNT("lifeboat-controller"),
-                                     .group = NULL,
-                                     .rights = {DRAIN_MARK_RIGHTS},
+                                     .rights = {POD_PATCH_RIGHTS},
                                      .if_missing = CHECK_WARNING};
+static const Identity DRY_RUNS = {.label = "the dry run of a replacement",
+                                  .user = ACCOUNT("lifeboat-controller"),
+                                  .rights = {DRY_RUN_RIGHTS},
+                                  .if_missing = CHECK_WARNING};
 static const Identity HOST_AGENT = {.label = "a host agent",
                                     .user = "system:node:any",
                                     .group = "system:nodes",
@@ -156,7 +162,8 @@ bool doctor_check_rights(cJSON *checks, Kube *kube)
         return false;
     }
     check_identity(checks, kube, &CONTROLLER);
-    check_identity(checks, kube, &DRAIN_MARKS);
+    check_identity(checks, kube, &POD_PATCHES);
+    check_identity(checks, kube, &DRY_RUNS);
     check_identity(checks, kube, &HOST_AGENT);
     if (has_daemonset(kube))
         check_identity(checks, kube, &POD_AGENT);

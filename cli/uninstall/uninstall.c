@@ -14,10 +14,6 @@
     "/apis/rbac.authorization.k8s.io/v1/namespaces/" LIFEBOAT_NAMESPACE "/rolebindings/lifeboat-controller"
 #define STOP_TIMEOUT MINUTES(1)
 
-enum {
-    ATTEMPTS = 5
-};
-
 static void add_entry(cJSON *list, const char *object, const char *message)
 {
     cJSON *entry = json_append_object(list);
@@ -155,7 +151,7 @@ static void clean_nodes(Removal *removal)
         autofree char *object = xformat("node/%s", name->valuestring);
         int attempt = 1;
         while (!clean_node(removal, name->valuestring, object, &reply) && reply.status == 409 &&
-               attempt < ATTEMPTS)
+               attempt < REMOVAL_ATTEMPTS)
             attempt++;
         if (!kube_ok(&reply) && reply.status != 404)
             removal_left(removal, object, "%s", reply.error.text);
@@ -180,6 +176,7 @@ static ExitCode run_uninstall(const Options *options)
         return fail_with(EXIT_COULD_NOT_ASK, "cannot stop the controller, so no mark was removed: %s",
                          reply.error.text);
     uninstall_webhooks(&removal); /* first, while the taints still say which nodes are lost */
+    uninstall_pods(&removal);
     clean_nodes(&removal);
 
     if (options->json)
@@ -198,9 +195,10 @@ const Command COMMAND_UNINSTALL = {
     .operands = "",
     .summary = "Stop the controller, and undo its marks",
     .details =
-        "Removes Lifeboat's taints, conditions and pauses from all nodes. Closes each webhook that Lifeboat\n"
-        "opened if its workload is up, and lists the rest. Follow it with `kubectl delete -k`,\n"
-        "or undo it with `kubectl apply -k`. It is safe to run again.\n",
+        "Removes Lifeboat's taints, conditions and pauses from all nodes, and gives released pods back to\n"
+        "their ReplicaSets. Closes each webhook that Lifeboat opened if its workload is up, and lists the\n"
+        "rest. Follow it with `kubectl delete -k`, or undo it with `kubectl apply -k`. It is safe to run "
+        "again.\n",
     .examples =
         "lifeboat uninstall --dry-run\nlifeboat uninstall && kubectl delete -k packaging/kubernetes\n",
     .flags = TAKES_CLUSTER | TAKES(DRY_RUN) | TAKES(OUTPUT),

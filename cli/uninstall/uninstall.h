@@ -3,6 +3,11 @@
 
 #include "cli/command.h"
 
+/* Of a write that meets a conflict. */
+enum {
+    REMOVAL_ATTEMPTS = 5
+};
+
 typedef struct {
     Kube *kube;
     bool dry_run, quiet;
@@ -15,4 +20,5 @@ void removal_left(Removal *removal, const char *object, const char *format, ...)
 bool removal_patch(Removal *removal, const char *path, const char *type, const cJSON *patch,
                    KubeReply *reply);
 
+void uninstall_pods(Removal *removal);
 void uninstall_webhooks(Removal *removal);

@@ -57,3 +57,22 @@ bool selector_matches(const cJSON *selector, const char *packed)
             return false;
     return selector && labels_include(packed, json_at(selector, "matchLabels"));
 }
+
+void selector_text(const cJSON *selector, Buf *out)
+{
+    JSON_EACH (label, selector, "matchLabels")
+        buf_printf(out, "%s%s=%s", out->length ? "," : "", label->string ? label->string : "",
+                   json_text(label, ""));
+    JSON_EACH (requirement, selector, "matchExpressions") {
+        const char *test = json_text(requirement, "operator");
+        const cJSON *first = json_first(requirement, "values");
+        buf_printf(out, "%s%s%s", out->length ? "," : "", streq(test, "DoesNotExist") ? "!" : "",
+                   json_text(requirement, "key"));
+        JSON_EACH (value, requirement, "values")
+            buf_printf(out, "%s%s%s",
+                       value != first      ? ","
+                       : streq(test, "In") ? " in ("
+                                           : " notin (",
+                       json_text(value, ""), value->next ? "" : ")");
+    }
+}

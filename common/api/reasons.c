@@ -1,5 +1,7 @@
 #include "common/api/reasons.h"
 
+#include "common/base/text.h"
+
 const char *const NODE_STATE_NAMES[NODE_STATE_COUNT] = {[NODE_HEALTHY] = "Healthy",
                                                         [NODE_SUSPECT] = "Suspect",
                                                         [NODE_LOST] = "Lost",
@@ -10,7 +12,8 @@ const Term LOSSES[LOSS_COUNT] = {
     [LOSS_KUBELET_STOPPED] = {"KubeletStopped", "the kubelet was stopped, and no start is pending"},
     [LOSS_KUBELET_CRASHING] = {"KubeletCrashing", "the kubelet exited and has not become healthy again"},
     [LOSS_KUBELET_HUNG] = {"KubeletHung", "the kubelet neither answers on healthz nor renews its Lease"},
-    [LOSS_NODE_SILENT] = {"NodeSilent", "both the agent and the kubelet's Lease are overdue"},
+    [LOSS_NODE_SILENT] =
+        {"NodeSilent", "the agent is silent, and the kubelet's Lease is overdue or its port is out of reach"},
     [LOSS_SHUTDOWN] = {"Shutdown", "the node announced a shutdown"},
     [LOSS_PLANNED_SHUTDOWN] = {"PlannedShutdown", "the node is cordoned and announced a shutdown"},
     [LOSS_NOT_READY] = {"NodeNotReady", "the node has stayed not Ready"},
@@ -29,6 +32,11 @@ const Term HOLDS[HOLD_COUNT] = {
     [HOLD_FINALIZER] = {"Finalizer",
                         "the pod is deleted, but a finalizer holds it, and Lifeboat leaves those alone"},
     [HOLD_DRY_RUN] = {"DryRun", "the controller runs with --dry-run"},
+    [HOLD_HOST_ANSWERS] = {"HostAnswers",
+                           "the node still answers on its kubelet's port, so its pods may be serving"},
+    [HOLD_AWAITING_REPLACEMENT] = {"AwaitingReplacement", "no replacement is Ready on a healthy node yet"},
+    [HOLD_REPLACEMENT_BLOCKED] = {"ReplacementBlocked", "its replacement cannot start"},
+    [HOLD_CHECK_FAILED] = {"CheckFailed", "what decides how it may move could not be read"},
 };
 
 const Term PROTECTIONS[PROTECTION_COUNT] = {
@@ -37,6 +45,7 @@ const Term PROTECTIONS[PROTECTION_COUNT] = {
     [PROTECTION_CATALOG_UPDATE] = {"CatalogUpdate", "catalog update pod"},
     [PROTECTION_CATALOG_OPERATOR] = {"CatalogOperator", "catalog operator pod"},
     [PROTECTION_OPTED_IN] = {"OptedIn", "opted-in pod"},
+    [PROTECTION_OLM] = {"OLM", "pod of OLM"},
 };
 
 const Term CAUSES[CAUSE_COUNT] = {
@@ -44,6 +53,8 @@ const Term CAUSES[CAUSE_COUNT] = {
     [CAUSE_NODE_LOST] = {"NodeLost", "its node is lost"},
     [CAUSE_STUCK_TERMINATING] = {"StuckTerminating", "it is still Terminating well past its grace period"},
     [CAUSE_FINISHED] = {"Finished", "it has ended, and OLM replaces no pod that still exists"},
+    [CAUSE_DEAD_CONNECTION] = {"DeadConnection",
+                               "it may still wait on its connection to a catalog pod on a silent node"},
 };
 
 Reason reason_of(const Term *term)
@@ -52,6 +63,14 @@ Reason reason_of(const Term *term)
     COPY(reason.name, term->name);
     COPY(reason.message, term->meaning);
     return reason;
+}
+
+PodHold pod_hold_of(Hold hold, const char *detail)
+{
+    PodHold stored;
+    COPY(stored.name, HOLDS[hold].name);
+    ESCAPE(stored.message, hold && detail && *detail ? detail : HOLDS[hold].meaning);
+    return stored;
 }
 
 int term_index(const Term *table, size_t count, const char *name)

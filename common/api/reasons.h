@@ -8,6 +8,7 @@ typedef struct {
 } Term;
 
 #define REASON_NAME_SIZE 32
+#define DETAIL_SIZE 480
 
 /* A term as a NodeReport stores it. The name is "" if there is none. */
 typedef struct {
@@ -50,8 +51,20 @@ typedef enum {
     HOLD_RATE_LIMIT,
     HOLD_FINALIZER,
     HOLD_DRY_RUN,
+    HOLD_HOST_ANSWERS,
+    HOLD_AWAITING_REPLACEMENT,
+    HOLD_REPLACEMENT_BLOCKED,
+    HOLD_CHECK_FAILED,
     HOLD_COUNT,
 } Hold;
+
+/* A pod's hold as a NodeReport stores it. The message may quote the scheduler, so it has more room. */
+typedef struct {
+    char name[REASON_NAME_SIZE], message[DETAIL_SIZE];
+} PodHold;
+
+/* Without a `detail`, which may be NULL or "", the message is the hold's meaning. */
+PodHold pod_hold_of(Hold hold, const char *detail);
 
 typedef enum {
     PROTECTION_NONE,
@@ -59,6 +72,7 @@ typedef enum {
     PROTECTION_CATALOG_UPDATE,
     PROTECTION_CATALOG_OPERATOR,
     PROTECTION_OPTED_IN,
+    PROTECTION_OLM,
     PROTECTION_COUNT,
 } Protection;
 
@@ -68,6 +82,7 @@ typedef enum {
     CAUSE_NODE_LOST,
     CAUSE_STUCK_TERMINATING,
     CAUSE_FINISHED,
+    CAUSE_DEAD_CONNECTION,
     CAUSE_COUNT,
 } Cause;
 

@@ -13,10 +13,17 @@ static const Field REASON_FIELDS[] = {
     {0},
 };
 
+static const Field POD_HOLD_FIELDS[] = {
+    {"reason", FIELD_TEXT, AT(PodHold, name)},
+    {"message", FIELD_TEXT, AT(PodHold, message)},
+    {0},
+};
+
 static const Field VERDICT_FIELDS[] = {
     {"state", FIELD_TEXT, AT(ReportVerdict, state)},
     {"", FIELD_OBJECT, AT(ReportVerdict, loss), .fields = REASON_FIELDS, .optional = true},
     {"agentAbsent", FIELD_FLAG, AT(ReportVerdict, agent_absent)},
+    {"probeFiltered", FIELD_FLAG, AT(ReportVerdict, probe_filtered), .optional = true},
     {"held", FIELD_OBJECT, AT(ReportVerdict, hold), .fields = REASON_FIELDS, .optional = true},
     {0},
 };
@@ -24,11 +31,11 @@ static const Field VERDICT_FIELDS[] = {
 const Field PROTECTED_POD_FIELDS[] = {
     {"", FIELD_OBJECT, AT(ProtectedPod, ref), .fields = POD_REF_FIELDS},
     {"as", FIELD_TEXT, AT(ProtectedPod, protection)},
-    {"held", FIELD_OBJECT, AT(ProtectedPod, hold), .fields = REASON_FIELDS, .optional = true},
+    {"held", FIELD_OBJECT, AT(ProtectedPod, hold), .fields = POD_HOLD_FIELDS, .optional = true},
     {0},
 };
 
-static const Field OWNER_FIELDS[] = {
+const Field OWNER_FIELDS[] = {
     {"uid", FIELD_NAME, AT(OwnerRef, uid)},
     {"apiVersion", FIELD_TEXT, AT(OwnerRef, api_version), .optional = true},
     {"kind", FIELD_TEXT, AT(OwnerRef, kind), .optional = true},
@@ -53,12 +60,32 @@ static const Field STOP_ORDER_FIELDS[] = {
     {0},
 };
 
+static const Field PENDING_STOP_FIELDS[] = {
+    {"", FIELD_OBJECT, AT(PendingStop, order), .fields = STOP_ORDER_FIELDS},
+    {"readyPodsNeeded", FIELD_INT, AT(PendingStop, ready_needed)},
+    {"held", FIELD_OBJECT, AT(PendingStop, hold), .fields = POD_HOLD_FIELDS, .optional = true},
+    {0},
+};
+
+static const Field DEAD_CONNECTION_FIELDS[] = {
+    {"", FIELD_OBJECT, AT(DeadConnection, ref), .fields = POD_REF_FIELDS},
+    {"catalogUID", FIELD_NAME, AT(DeadConnection, catalog_uid)},
+    {"operatorUID", FIELD_NAME, AT(DeadConnection, operator_uid)},
+    {"operatorContainer", FIELD_NAME, AT(DeadConnection, operator_container)},
+    {0},
+};
+
 const Field REPORT_SPEC_FIELDS[] = {
     {"heartbeatMillis", FIELD_INT, AT(ReportSpec, period)},
     {"shutdownHandled", FIELD_FLAG, AT(ReportSpec, shutdown_handled)},
     {"verdict", FIELD_OBJECT, AT(ReportSpec, verdict), .fields = VERDICT_FIELDS},
     {"protectedPods", FIELD_LIST, LIST_AT(ReportSpec, pods, pod_count), .fields = PROTECTED_POD_FIELDS},
     {"stopOrders", FIELD_LIST, LIST_AT(ReportSpec, orders, order_count), .fields = STOP_ORDER_FIELDS},
+    {"pendingStops", FIELD_LIST, LIST_AT(ReportSpec, pending_stops, pending_stop_count),
+     .fields = PENDING_STOP_FIELDS, .optional = true},
+    {"deadConnections", FIELD_LIST, LIST_AT(ReportSpec, dead_connections, dead_connection_count),
+     .fields = DEAD_CONNECTION_FIELDS, .optional = true},
+    {"trafficDiverted", FIELD_FLAG, AT(ReportSpec, traffic_diverted), .optional = true},
     {0},
 };
 
@@ -102,6 +129,14 @@ const StopOrder *report_spec_order(const ReportSpec *spec, const char *uid)
     for (size_t i = 0; i < spec->order_count; i++)
         if (streq(spec->orders[i].ref.uid, uid))
             return &spec->orders[i];
+    return NULL;
+}
+
+const PendingStop *report_spec_pending_stop(const ReportSpec *spec, const char *uid)
+{
+    for (size_t i = 0; i < spec->pending_stop_count; i++)
+        if (streq(spec->pending_stops[i].order.ref.uid, uid))
+            return &spec->pending_stops[i];
     return NULL;
 }
 

@@ -11,13 +11,13 @@
 typedef struct {
     char state[16]; /* one of NODE_STATE_NAMES */
     Reason loss, hold;
-    bool agent_absent;
+    bool agent_absent, probe_filtered;
 } ReportVerdict;
 
 typedef struct {
     PodRef ref;
     char protection[REASON_NAME_SIZE]; /* the name of one of PROTECTIONS */
-    Reason hold;
+    PodHold hold;
 } ProtectedPod;
 
 typedef struct {
@@ -28,6 +28,21 @@ typedef struct {
     size_t container_count;
 } StopOrder;
 
+/* A stop order that waits for the pod's replacement. Agents ignore it. */
+typedef struct {
+    StopOrder order;
+    int64_t ready_needed; /* of the owner's pods */
+    PodHold hold;         /* once the pod is deleted */
+} PendingStop;
+
+/* The catalog operator may still hold a connection to this catalog pod, which will never answer or close it.
+ */
+typedef struct {
+    PodRef ref;
+    char catalog_uid[UID_SIZE];
+    char operator_uid[UID_SIZE], operator_container[CONTAINER_ID_SIZE];
+} DeadConnection;
+
 typedef struct {
     Millis period; /* between heartbeats; 0 if the report has no spec */
     bool shutdown_handled;
@@ -36,9 +51,14 @@ typedef struct {
     size_t pod_count;
     StopOrder *orders;
     size_t order_count;
+    PendingStop *pending_stops;
+    size_t pending_stop_count;
+    DeadConnection *dead_connections;
+    size_t dead_connection_count;
+    bool traffic_diverted; /* some pods may carry a Ready=False of ours */
 } ReportSpec;
 
-extern const Field REPORT_SPEC_FIELDS[], PROTECTED_POD_FIELDS[], POD_REF_FIELDS[];
+extern const Field REPORT_SPEC_FIELDS[], PROTECTED_POD_FIELDS[], POD_REF_FIELDS[], OWNER_FIELDS[];
 
 ReportSpec report_spec_copy(const ReportSpec *spec);
 void report_spec_free(ReportSpec *spec);
@@ -47,6 +67,7 @@ bool report_spec_equal(const ReportSpec *a, const ReportSpec *b);
 StopOrder stop_order_copy(const StopOrder *order);
 void stop_order_free(StopOrder *order);
 
-void report_spec_add_order(ReportSpec *spec, const StopOrder *order);        /* copies it */
-const StopOrder *report_spec_order(const ReportSpec *spec, const char *uid); /* or NULL */
+void report_spec_add_order(ReportSpec *spec, const StopOrder *order);                 /* copies it */
+const StopOrder *report_spec_order(const ReportSpec *spec, const char *uid);          /* or NULL */
+const PendingStop *report_spec_pending_stop(const ReportSpec *spec, const char *uid); /* or NULL */
 bool report_spec_protects(const ReportSpec *spec, const char *uid);

@@ -2,6 +2,12 @@
 
 #include "common/base/text.h"
 
+bool kube_refused(const KubeReply *reply)
+{
+    return reply->status == 400 || reply->status == 403 || reply->status == 422 ||
+           (reply->status && !kube_ok(reply) && strstr(json_text(reply->body, "message"), " webhook \""));
+}
+
 static void add_parameter(Buf *out, const char *name, const char *value)
 {
     if (!value || !*value)
@@ -18,11 +24,11 @@ void query_path(const KubeQuery *query, Buf *out)
     add_parameter(out, "fieldSelector", query->field_selector);
 }
 
-/* It names no resourceVersion: with 0 the server would ignore the limit, and might use a stale cache. */
 KubeRequest query_page(const KubeQuery *query, const char *next, Buf *path)
 {
     query_path(query, path);
     add_parameter(path, "continue", next);
+    add_parameter(path, "resourceVersion", query->from_cache && !*next ? "0" : NULL);
     buf_printf(path, "limit=%d", query->page_size ? query->page_size : 100);
     return (KubeRequest){
         .path = path->data,

@@ -33,11 +33,15 @@ static inline bool kube_ok(const KubeReply *reply)
     return reply->status >= 200 && reply->status < 300;
 }
 
+/* Whether authorization, admission or validation said no. A webhook that is down says no too. */
+bool kube_refused(const KubeReply *reply);
+
 typedef struct {
     const char *path;                            /* of the collection, without a query */
     const char *label_selector, *field_selector; /* optional */
     bool metadata_only;
-    int page_size; /* 100 if 0 */
+    bool from_cache; /* the API server's, which is indexed by node, but may be behind and is not paged */
+    int page_size;   /* 100 if 0 */
 } KubeQuery;
 
 /* The path with its selectors, ending in ? or &. */
@@ -45,3 +49,10 @@ void query_path(const KubeQuery *query, Buf *out);
 
 /* The request for a page. `next` is "" or the last page's metadata.continue. It borrows `path`. */
 KubeRequest query_page(const KubeQuery *query, const char *next, Buf *path);
+
+/* What a core that works through several requests wants next: a list if `list.path` is set, or else
+ * `request`. Its strings and body belong to the core, and hold until it is asked again. */
+typedef struct {
+    KubeQuery list;
+    KubeRequest request;
+} KubeStep;

@@ -147,7 +147,8 @@ static void on_written(void *user, KubeReply *reply)
     if (requests->id.kind == ACTION_CREATE_REPORT || requests->id.kind == ACTION_WRITE_SPEC)
         on_report_written(requests, reply, outcome);
     else
-        failover_written(&controller->cluster, &requests->id, outcome, reply->error.text, monotonic_clock());
+        failover_written(&controller->cluster, &requests->id, kube_refused(reply) ? OUTCOME_REFUSED : outcome,
+                         reply->error.text, monotonic_clock());
     controller_wake(controller);
     requests_free(requests);
 }

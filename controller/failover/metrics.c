@@ -16,7 +16,9 @@ static const Metric HELD = {
     "lifeboat_failover_held", "1 for each node with a failover or deletion on hold.", {"node", "reason"}};
 static const Metric PROTECTED = {"lifeboat_protected_pods", "Protected pods, by kind.", {"kind"}};
 static const Metric LOSS_TOTAL = {"lifeboat_node_losses_total", "Nodes tainted.", {"reason", "planned"}};
-static const Metric DELETIONS = {"lifeboat_pod_deletions_total", "Pods force-deleted.", {"cause"}};
+static const Metric DELETIONS = {"lifeboat_pod_deletions_total", "Pods deleted.", {"cause"}};
+static const Metric RELEASES = {
+    "lifeboat_pod_releases_total", "Releases of pods, made and undone.", {"action"}};
 static const Metric UNREPLACED = {
     "lifeboat_replacement_failures_total", "Deleted pods whose replacement came late or never.", {"reason"}};
 
@@ -27,6 +29,8 @@ static void collect_counters(Metrics *metrics, const Counters *counters)
                    counters->losses[loss]);
     for (Cause cause = CAUSE_NONE + 1; cause < CAUSE_COUNT; cause++)
         metric_set(metrics, &DELETIONS, CAUSES[cause].name, NULL, counters->deletions[cause]);
+    metric_set(metrics, &RELEASES, "Released", NULL, counters->releases);
+    metric_set(metrics, &RELEASES, "Undone", NULL, counters->releases_undone);
     metric_set(metrics, &UNREPLACED, "Missing", NULL, counters->replacements_missing);
     metric_set(metrics, &UNREPLACED, "NotReady", NULL, counters->replacements_unready);
     metric_set(metrics, &FAILED_WRITES, NULL, NULL, counters->failed_writes);
@@ -42,8 +46,11 @@ static void collect_node(Metrics *metrics, const Node *node)
     if (node->hold && !planned)
         metric_set(metrics, &HELD, node->name, HOLDS[node->hold].name, 1);
     EACH_POD (pod, node)
-        if (pod->hold && !planned)
-            metric_set(metrics, &HELD, node->name, HOLDS[pod->hold].name, 1);
+        if (pod->plan.hold && !planned)
+            metric_set(metrics, &HELD, node->name, HOLDS[pod->plan.hold].name, 1);
+    for (size_t i = 0; i < node->spec.pending_stop_count; i++)
+        if (*node->spec.pending_stops[i].hold.name)
+            metric_set(metrics, &HELD, node->name, node->spec.pending_stops[i].hold.name, 1);
 }
 
 void failover_collect(Controller *controller)

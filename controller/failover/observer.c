@@ -92,8 +92,10 @@ static void on_pod_gone(void *user, const ObjectId *id)
 
 static void on_catalog(void *user, const cJSON *object)
 {
-    cluster_note_catalog(changed_cluster(user), json_text(object, "metadata.uid"),
-                         json_text(object, "metadata.namespace"), name_of(object));
+    Catalog catalog = {.polled = json_at(object, "spec.updateStrategy.registryPoll")};
+    COPY(catalog.namespace, json_text(object, "metadata.namespace"));
+    COPY(catalog.name, name_of(object));
+    cluster_note_catalog(changed_cluster(user), json_text(object, "metadata.uid"), &catalog);
 }
 
 static void on_catalog_gone(void *user, const ObjectId *id)
@@ -191,8 +193,14 @@ static void add_pod_feeds(Observer *observer, const Rules *rules)
     add_pod_feed(observer, "", CATALOG_LABEL);
     add_pod_feed(observer, "", CATALOG_UPDATE_LABEL);
     add_pod_feed(observer, "", FAILOVER_LABEL "=true");
-    if (rules->protect_catalog_operator)
+    add_pod_feed(observer, "", REPLACING_LABEL);
+    if (rules->protect_catalog_operator || rules->reconnect_catalog_operator)
         add_pod_feed(observer, "", "app=" CATALOG_OPERATOR_APP);
+    if (rules->protect_catalog_operator) {
+        add_pod_feed(observer, "",
+                     "app in (" OLM_OPERATOR_APP "," PACKAGE_SERVER_APP "," PACKAGE_SERVER_MANAGER_APP ")");
+        add_pod_feed(observer, MARKETPLACE_NAMESPACE, "name=" MARKETPLACE_OPERATOR_NAME);
+    }
     for (size_t i = 0; i < rules->protect.count; i++) {
         autobuf Buf selector = {0};
         JSON_EACH (label, rules->protect.items[i].labels, "")
@@ -215,7 +223,7 @@ Observer *observer_new(Controller *controller)
         {{"/api/v1/namespaces", .field_selector = "metadata.name=" LIFEBOAT_NAMESPACE},
          .updated = on_namespace,
          .removed = on_namespace_gone},
-        {{"/apis/operators.coreos.com/v1alpha1/catalogsources", .metadata_only = true},
+        {{"/apis/operators.coreos.com/v1alpha1/catalogsources"},
          true,
          .updated = on_catalog,
          .removed = on_catalog_gone},

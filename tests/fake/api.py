@@ -59,6 +59,9 @@ def misbehaviour(watching: bool) -> bytes | None:
 
 
 def selects(query: dict[str, str], item: dict) -> bool:
+    key, is_set, values = query.get("labelSelector", "").partition(" in (")
+    if is_set:
+        return item["metadata"].get("labels", {}).get(key) in values.rstrip(")").split(",")
     fields = {"metadata.name": item["metadata"]["name"], "spec.nodeName": item.get("spec", {}).get("nodeName")}
     for selector, values in ("fieldSelector", fields), ("labelSelector", item["metadata"].get("labels", {})):
         for key, equals, value in (term.partition("=") for term in query.get(selector, "").split(",") if term):

@@ -9,6 +9,8 @@
 #include "controller/cleanup/core/webhook.h"
 #include "controller/drain/core/drain_marks.h"
 #include "controller/failover/core/placement.h"
+#include "controller/survey/core/dry_run.h"
+#include "controller/survey/core/node_space.h"
 #include "tests/fuzz/fuzz.h"
 
 static void as_failover_input(const cJSON *object)
@@ -28,6 +30,13 @@ static void as_failover_input(const cJSON *object)
     cJSON_Delete(drain_marks_patch(&pod, &catalogs));
     map_clear(&catalogs, NULL);
     (void)pod_fits_node(&pod, "n1", &node);
+
+    NodeSpace space;
+    node_space_begin(&space, object, &pod, object);
+    node_space_note_pod(&space, object);
+    (void)node_space_lack(&space);
+    node_space_free(&space);
+    (void)quota_lacks_one_pod(json_text(object, "message"));
 
     report_read(object, &report);
     cJSON_Delete(report_spec_patch(&report.spec, 1));

@@ -141,6 +141,10 @@ def test_a_failover(world):
     until(lambda: world.report()["spec"]["verdict"]["held"] and world.report()["status"]["hooks"])
     facts |= {fact for fact in metrics(world.controller) if "drain" not in fact}
     facts |= command(world, "nodes", "n0") | command(world, "resume", "n0")
+    facts |= events(world, "ForceDeleted")
+    replacement = objects.catalog_pod("catalog-0", "n1")
+    replacement["metadata"]["name"] = "replacement"
+    world.api.put("pods", replacement)
     until(lambda: pod.stop_state() == "Stopped")
     facts |= events(world, "NodeLost", "ForceDeleted", "Stopping", "Stopped")
     facts |= paths("NodeReport", {part: world.report()[part] for part in ("spec", "status")})

@@ -7,8 +7,9 @@
 
 #define REQUEST_TIMEOUT SECONDS(5)
 
-static const char *const ACTION_NAMES[] = {
-    "read", "taint", "set condition", "delete", "clear condition", "untaint", "create report", "write spec"};
+static const char *const ACTION_NAMES[] = {"read",    "taint",         "set condition", "delete",
+                                           "restart", "release",       "give back",     "clear condition",
+                                           "untaint", "create report", "write spec"};
 
 typedef struct {
     Replica *replica;
@@ -18,15 +19,16 @@ typedef struct {
     const ReportSpec *spec;
     int64_t precondition; /* a version or generation, or 0 for none */
     const SimPod *only;   /* the UID precondition */
-    bool dry_run, applied;
+    int64_t ready_needed; /* of a release */
+    bool dry_run, applied, refused;
     Look look;
 } Call;
 
 static SimPod *pod_by_name(const Call *call)
 {
-    const Workload *workload = *call->id.pod.uid ? pod_with_uid(call->id.pod.uid)->workload : NULL;
+    const SimPod *meant = *call->id.pod.uid ? pod_with_uid(call->id.pod.uid) : NULL;
     EACH_SIM_POD (pod)
-        if (pod->workload == workload && !pod->gone)
+        if (meant && pod->workload == meant->workload && pod->slot == meant->slot && !pod->gone)
             return pod;
     return NULL;
 }
@@ -82,18 +84,28 @@ static bool write_node(const Call *call)
     return true;
 }
 
-static bool write_pod(const Call *call)
+static bool write_pod(Call *call)
 {
     SimPod *pod = pod_by_name(call);
     if (!pod || (call->only && call->only != pod) ||
         (call->precondition && call->precondition != pod->version))
         return false;
-    oracle_check_deleted(pod, &call->id);
-    if (call->dry_run)
-        return true;
+    ActionKind kind = call->id.kind;
+    call->refused = kind == ACTION_RELEASE_POD && pod->workload->kind == KIND_UNRELEASABLE;
+    if (kind != ACTION_GIVE_BACK_POD)
+        oracle_check_deleted(pod, &call->id);
+    if (call->dry_run || call->refused)
+        return !call->refused;
     oracle_check_change();
-    pod->deleted_by_lifeboat = true;
-    pod_delete(pod, true);
+    if (kind == ACTION_DELETE_POD || kind == ACTION_RESTART_POD) {
+        pod->deleted_by_lifeboat = kind == ACTION_DELETE_POD;
+        pod->deleted_at = pod->workload->deleted_at = now;
+        pod_delete(pod, kind == ACTION_DELETE_POD);
+        return true;
+    }
+    pod->ready_needed = kind == ACTION_RELEASE_POD ? call->ready_needed : 0;
+    pod_changed(pod);
+    schedule(now + between(10, 100), NULL, workload_sync, pod->workload);
     return true;
 }
 
@@ -108,6 +120,8 @@ static bool write_report(Call *call)
         oracle_check_change();
         pod_with_uid(call->spec->orders[i].ref.uid)->ordered = true;
     }
+    if (call->spec->pending_stop_count)
+        oracle_check_change();
     report_changed(call->machine);
     api_publish_report(call->machine);
     return true;
@@ -120,7 +134,7 @@ static void serve_write(void *data)
     call->applied = done;
     tell("api: %s %s %s for %s%s", ACTION_NAMES[call->id.kind], call->machine->name, call->id.pod.uid,
          call->replica->name, done ? "" : ": outdated");
-    if (!call->spec || call->spec->order_count)
+    if (!call->spec || call->spec->order_count || call->spec->pending_stop_count)
         fault_between_steps(call->replica, NULL);
 }
 
@@ -138,7 +152,8 @@ static void finish(Call *call, Outcome outcome)
         failover_written(&replica->cluster, &call->id, outcome, "no answer", local);
         if (outcome == OUTCOME_DONE)
             oracle_check_explained(&call->id, replica->notices > notices);
-        else if (call->applied && *call->id.pod.uid && !pod_with_uid(call->id.pod.uid)->explained)
+        else if (call->applied && call->id.kind == ACTION_DELETE_POD &&
+                 !pod_with_uid(call->id.pod.uid)->explained)
             violation("rule 10: no Event tells of the deletion of %s", call->id.pod.uid);
     }
     alarm_by(&replica->step, now);
@@ -146,7 +161,8 @@ static void finish(Call *call, Outcome outcome)
 
 static void on_written(void *data)
 {
-    finish(data, ((Call *)data)->applied ? OUTCOME_DONE : OUTCOME_OUTDATED);
+    const Call *call = data;
+    finish(data, call->applied ? OUTCOME_DONE : call->refused ? OUTCOME_REFUSED : OUTCOME_OUTDATED);
 }
 
 static void on_failed(void *data)
@@ -158,15 +174,15 @@ static void on_failed(void *data)
 static void prepare_write(Call *call, const Action *action)
 {
     AUTO(write_free) Write write = write_for(action, 0);
-    const char *uid = json_text(write.body, "preconditions.uid");
-    bool on_pod = strstr(write.path, "/pods/");
+    const cJSON *preconditions =
+        json_at(write.body, streq(write.method, "DELETE") ? "preconditions" : "metadata");
+    const char *uid = *action->id.pod.uid ? json_text(preconditions, "uid") : "";
     call->only = *uid ? pod_with_uid(uid) : NULL;
-    call->precondition =
-        strtoll(json_text(write.body, on_pod ? "preconditions.resourceVersion" : "metadata.resourceVersion"),
-                NULL, 10);
+    call->precondition = strtoll(json_text(preconditions, "resourceVersion"), NULL, 10);
     call->dry_run = world.rules.dry_run && !write.own_object;
-    if (on_pod && !streq(write.method, "DELETE"))
-        violation("rule 9: a %s of a pod could take its finalizers", write.method);
+    call->ready_needed = action->release ? action->release->ready_needed : 0;
+    if (json_at(write.body, "metadata.finalizers"))
+        violation("rule 9: a %s of %s changes its finalizers", write.method, write.path);
 }
 
 static void prepare_spec(Call *call, const Action *action)
@@ -183,6 +199,10 @@ static void prepare_spec(Call *call, const Action *action)
 void action_start(void *data, const Action *action)
 {
     Replica *replica = data;
+    if (action->id.kind == ACTION_PROBE || action->id.kind == ACTION_SURVEY) {
+        (action->id.kind == ACTION_PROBE ? probe_start : survey_start)(replica, action);
+        return;
+    }
     Call *call = SCRATCH(Call, replica, machine_named(action->id.node), action->id, action->loss);
     Request request = {.client = &replica->process,
                        .link = &replica->link,

@@ -137,6 +137,26 @@ static void cut_off_briefly(Machine *machine, Millis until)
     machine->link.cut_until = MAX(machine->link.cut_until, now + SECONDS(5));
 }
 
+/* As when the API server on its own machine restarts. Kubernetes gives up on the node after 50 s. */
+static void cut_off_from_api(Machine *machine, Millis until)
+{
+    if (!world.probes_filtered)
+        machine->link.api_cut_until = MAX(machine->link.api_cut_until, MIN(until, now + SECONDS(35)));
+}
+
+static void block_port(Machine *machine, Millis until)
+{
+    machine->port_blocked_until = MAX(machine->port_blocked_until, until);
+}
+
+/* With an agent stopped too, so that there is something to probe. */
+static void cut_controllers_off_from_nodes(Machine *machine, Millis until)
+{
+    EACH_REPLICA (replica)
+        replica->nodes_cut_until = MAX(replica->nodes_cut_until, until);
+    stop_agent(machine, until);
+}
+
 static void forge_report(Machine *machine, Millis until)
 {
     Heartbeat *heartbeat = &machine->report.heartbeat;
@@ -242,6 +262,7 @@ static void meddle_with(SimPod *pod)
     }
     pod->opted_out |= how == 2;
     pod->finished |= how == 3 && pod->workload->kind == KIND_CATALOG && pod->machine;
+    pod_set_ready(pod, pod->ready && !pod->finished);
     pod_changed(pod);
 }
 
@@ -252,7 +273,7 @@ static void meddle(Machine *unused, Millis until)
 
 /* The first HARMLESS of them must, alone, move no pod and taint no node. */
 enum {
-    HARMLESS = 15
+    HARMLESS = 18
 };
 static const struct {
     const char *name;
@@ -268,6 +289,9 @@ static const struct {
     {"stop all agents", stop_all_agents},
     {"freeze the agent", freeze_agent},
     {"cut off the node for 5 s", cut_off_briefly},
+    {"cut the node off from the API alone", cut_off_from_api},
+    {"block the kubelet's port", block_port},
+    {"cut the controllers off from the nodes", cut_controllers_off_from_nodes},
     {"forge the report", forge_report},
     {"restart each kubelet", restart_kubelets},
     {"stop all kubelets", stop_all_kubelets},

@@ -25,6 +25,8 @@ static void renew(void *data)
         machine->node.ready = ready;
         machine->node.boot = machine->boot;
         node_changed(machine);
+        if (ready != READY_TRUE)
+            node_turned_unready(machine);
     }
 }
 

@@ -2,7 +2,7 @@
 
 bool link_is_up(const Link *link)
 {
-    return now >= link->cut_until && now >= world.api_down_until;
+    return now >= MAX(link->cut_until, link->api_cut_until) && now >= world.api_down_until;
 }
 
 bool link_loses(const Link *link)

@@ -5,6 +5,7 @@
 
 typedef struct {
     Millis cut_until, flaky_until;
+    Millis api_cut_until; /* probes still pass */
 } Link;
 
 #define LONGEST_DELAY SECONDS(3) /* of one message on a flaky link */

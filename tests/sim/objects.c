@@ -12,13 +12,13 @@ SimPod *pod_with_uid(const char *uid)
     return &world.pods[strtol(uid + 1, NULL, 10)];
 }
 
-static char *one_label(const char *key, const char *value, bool opted_out)
+/* As labels_pack would, from keys and values that end with a NULL. A key with the value NULL is left out. */
+static char *pack(const char *const *pairs)
 {
-    static const char opt_out[] = FAILOVER_LABEL "\0false";
-    char *packed = xcalloc(1, sizeof opt_out + strlen(key) + strlen(value) + 3), *end = packed;
-    if (opted_out)
-        end = mempcpy(end, opt_out, sizeof opt_out);
-    stpcpy(stpcpy(end, key) + 1, value);
+    char *packed = xcalloc(1, 160), *end = packed;
+    for (; *pairs; pairs += 2)
+        if (pairs[1])
+            end = stpcpy(stpcpy(end, pairs[0]) + 1, pairs[1]) + 1;
     return packed;
 }
 
@@ -29,8 +29,9 @@ NodeFacts facts_of_node(const Machine *machine, const NodeObject *node)
                        .paused = node->paused,
                        .marks = node->marks,
                        .marked_for = node->marked_for,
-                       .labels = one_label("zone", machine->zone ? "b" : "a", false)};
+                       .labels = pack((const char *[]){"zone", machine->zone ? "b" : "a", NULL})};
     COPY(facts.uid, machine->name);
+    COPY(facts.kubelet_address, machine->name);
     FORMAT(facts.version, "%lld", (long long)node->version);
     facts.boot_id[0] = (char)('A' + node->boot);
     if (node->marks.taint) {
@@ -53,9 +54,20 @@ static void describe_owner(const SimPod *pod, PodFacts *facts)
     COPY(owner->name, workload->name);
     COPY(owner->uid, workload->uid);
     const char *source = workload->kind == KIND_IMPOSTOR ? world.workloads[0].name : workload->name;
-    facts->labels = catalog                           ? one_label(CATALOG_LABEL, source, pod->opted_out)
-                    : workload->kind == KIND_OPERATOR ? one_label("app", CATALOG_OPERATOR_APP, pod->opted_out)
-                                                      : one_label(FAILOVER_LABEL, "true", pod->opted_out);
+    bool is_operator = workload->kind == KIND_OPERATOR;
+    facts->labels = pack((const char *[]){FAILOVER_LABEL,
+                                          pod->opted_out           ? "false"
+                                          : catalog || is_operator ? NULL
+                                                                   : "true",
+                                          CATALOG_LABEL, catalog ? source : NULL, "app",
+                                          is_operator ? CATALOG_OPERATOR_APP : NULL, TEMPLATE_HASH_LABEL,
+                                          catalog || pod->ready_needed ? NULL : "hash", NULL});
+    if (!pod->ready_needed)
+        return;
+    facts->release = NEW(Release);
+    *facts->release =
+        (Release){.replica_set = *owner, .deployment = *owner, .ready_needed = pod->ready_needed};
+    *owner = (OwnerRef){.uid = ""};
 }
 
 PodFacts facts_of_pod(const SimPod *pod)
@@ -63,13 +75,14 @@ PodFacts facts_of_pod(const SimPod *pod)
     Kind kind = pod->workload->kind;
     PodFacts facts = {.ref.namespace = "olm",
                       .finished = pod->finished,
+                      .started = pod->started,
                       .ready = pod->ready,
                       .terminating = pod->terminating,
                       .has_finalizers = kind == KIND_FINALIZED,
                       .grace = pod->grace,
                       .deletion_grace = pod->terminating && !pod->forced ? pod->grace : 0,
                       .placement = cJSON_CreateObject()};
-    COPY(facts.ref.name, pod->workload->name);
+    FORMAT(facts.ref.name, "%s-%d", pod->workload->name, pod->slot);
     COPY(facts.ref.uid, pod->uid);
     FORMAT(facts.version, "%lld", (long long)pod->version);
     COPY(facts.node, pod->machine ? pod->machine->name : "");

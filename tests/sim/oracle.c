@@ -3,6 +3,7 @@
 /* The design's numbers, so that a wrong default fails too. */
 #define AGENT_OVERDUE SECONDS(10)
 #define LEASE_OVERDUE SECONDS(14)
+#define LONGEST_HARMLESS_CUT SECONDS(5)
 #define NOT_READY_FOR SECONDS(10)
 #define REPORT_HOLDS_FOR SECONDS(6)
 #define READ_HOLDS_FOR SECONDS(2)
@@ -39,6 +40,24 @@ static bool is_reported_lost(const Replica *replica, const Look *look, const Rep
     return heartbeat->lost && current && (lease_overdue || heartbeat->state != KUBELET_UNRESPONSIVE);
 }
 
+/* A pod that is released, or a replacement that has not started, belongs to a failover that has begun. */
+static bool is_under_way(const SimPod *pod)
+{
+    EACH_SIM_POD (other)
+        if (!pod->started && other->workload == pod->workload &&
+            (other->release_attempts || other->deleted_by_lifeboat))
+            return true;
+    return pod->ready_needed;
+}
+
+static bool is_finishing(const Machine *machine)
+{
+    EACH_SIM_POD (pod)
+        if (pod->machine == machine && is_under_way(pod))
+            return true;
+    return false;
+}
+
 static void check_witnesses(const Machine *lost, const Look *look)
 {
     Millis silent_since = MAX(look->lease.stored_at, look->report.stored_at);
@@ -52,6 +71,18 @@ static void check_witnesses(const Machine *lost, const Look *look)
                   lost->name);
 }
 
+/* The agent and the Lease have been silent since the probes began to fail, and other nodes answer theirs. */
+static bool is_unreachable(const Replica *replica, const Machine *machine, const Look *look)
+{
+    const ProbeRecord *probe = &replica->probes[machine - world.machines];
+    bool control_answers = false;
+    for (size_t i = 0; i < world.machine_count; i++)
+        control_answers |= replica->probes[i].accepted_at > probe->failing_since;
+    Millis silent_since =
+        MAX(MAX(look->report.stored_at + SECONDS(2), look->lease.stored_at), probe->failing_since);
+    return control_answers && probe->accepted_at > LONG_AGO && now - silent_since > LONGEST_HARMLESS_CUT;
+}
+
 static void check_verdict(const Replica *replica, const Machine *machine, const Look *look)
 {
     bool lease_overdue = now - look->lease.stored_at >= LEASE_OVERDUE;
@@ -62,14 +93,19 @@ static void check_verdict(const Replica *replica, const Machine *machine, const 
         is_reported_lost(replica, look, &machine->report, lease_overdue) ||
         (not_ready && (lease_overdue || look->node.ready == READY_FALSE)))
         return;
-    if (!lease_overdue || now - look->report.stored_at < AGENT_OVERDUE || look->report.newest.stopping)
+    const ProbeRecord *probe = &replica->probes[machine - world.machines];
+    bool unreachable = is_unreachable(replica, machine, look);
+    bool overdue = lease_overdue && now - look->report.stored_at >= AGENT_OVERDUE;
+    if (probe->last_accepted && now - probe->accepted_at < SECONDS(3))
+        violation("rule 3: %s is not lost: it answers probes", machine->name);
+    else if (!(overdue || unreachable) || look->report.newest.stopping)
         violation("rule 3: %s is not lost: its Lease is %lld ms old, and its heartbeat %lld ms",
                   machine->name, (long long)(now - look->lease.stored_at),
                   (long long)(now - look->report.stored_at));
     else if (now >= replica->blind_until && now - replica->blind_until < LEASE_OVERDUE)
         violation("rule 4: %s trusts silence after listening for %lld ms", replica->name,
                   (long long)(now - replica->blind_until));
-    else if (is_well_informed(replica) && now < MINUTES(5))
+    else if (is_well_informed(replica) && now < MINUTES(5) && !unreachable && !is_finishing(machine))
         check_witnesses(machine, look);
 }
 
@@ -106,49 +142,59 @@ static void check_destination(const SimPod *pod)
     violation("rule 5: %s has nowhere to go", pod->uid);
 }
 
-static void check_loss(const Replica *replica, const Machine *machine, const Look *look)
+static void check_loss(const Replica *replica, const Machine *machine, const Look *look, bool finishing)
 {
     if (world.harmless)
         violation("rules 3 and 4: a false alarm about %s", machine->name);
     check_verdict(replica, machine, look);
-    if (is_well_informed(replica))
+    if (is_well_informed(replica) && !finishing)
         check_brake();
 }
 
-static void check_deletion(const Replica *replica, const Machine *machine, const Look *look)
+static void check_removal(const Replica *replica, const Machine *machine, const Look *look, bool release)
 {
     const SimPod *pod = &look->pod;
+    const ReportSpec *spec = look->report.spec;
     bool stuck =
         pod->terminating && now - pod->terminating_since >= (pod->forced ? 0 : pod->grace) + SECONDS(10);
     if (stuck || pod->finished)
         return;
-    check_loss(replica, machine, look);
-    if (!pod->terminating && is_well_informed(replica))
+    check_loss(replica, machine, look, is_under_way(pod));
+    if (!pod->terminating && !pod->ready_needed && !release && is_well_informed(replica))
         check_destination(pod);
     if (world.rules.dry_run)
         return;
     if (!look->node.marks.taint)
-        violation("rule 1: deleting %s before %s is tainted", pod->uid, machine->name);
-    if (pod->workload->deletions && now - pod->placed_at < SECONDS(2))
-        violation("rule 1: deleting %s without backoff", pod->uid);
-    if (!look->report.spec || !report_spec_order(look->report.spec, pod->uid))
+        violation("rule 1: removing %s before %s is tainted", pod->uid, machine->name);
+    if (pod->workload->deletions && pod->placed_at >= pod->workload->deleted_at &&
+        now - pod->placed_at < SECONDS(2))
+        violation("rule 1: removing %s without backoff", pod->uid);
+    if (release) {
+        pod_with_uid(pod->uid)->release_attempts++;
+        return;
+    }
+    if (!spec || !(report_spec_order(spec, pod->uid) || report_spec_pending_stop(spec, pod->uid)))
         violation("rule 10: deleting %s before its stop order is stored", pod->uid);
+    oracle_check_service(look);
 }
 
 void oracle_check_write(const Replica *replica, const Machine *machine, const ActionId *id)
 {
     const Look *look = replica->looks[machine - world.machines];
-    bool deletion = id->kind == ACTION_DELETE_POD;
     if (strncmp(world.leader.holder, replica->name, strlen(replica->name)) != 0)
         violation("the election: %s writes while %s holds the Lease", replica->name, world.leader.holder);
-    if (!deletion && id->kind != ACTION_TAINT)
+    if (id->kind == ACTION_GIVE_BACK_POD || (!*id->pod.uid && id->kind != ACTION_TAINT))
         return;
-    if (!look || now - look->at > READ_HOLDS_FOR || (deletion && !streq(look->pod.uid, id->pod.uid)))
+    if (!look || now - look->at > READ_HOLDS_FOR || (*id->pod.uid && !streq(look->pod.uid, id->pod.uid)))
         violation("rule 2: writing to %s without a fresh read", machine->name);
     else if (look->paused || look->node.paused)
         violation("the pause: writing to %s", machine->name);
+    else if (id->kind == ACTION_TAINT)
+        check_loss(replica, machine, look, is_finishing(machine));
+    else if (id->kind == ACTION_RESTART_POD)
+        oracle_check_restart(&look->pod);
     else
-        (deletion ? check_deletion : check_loss)(replica, machine, look);
+        check_removal(replica, machine, look, id->kind == ACTION_RELEASE_POD);
 }
 
 void oracle_check_deleted(const SimPod *pod, const ActionId *id)

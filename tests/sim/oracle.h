@@ -13,6 +13,12 @@ void oracle_note_new_leader(void);
 
 bool may_be_deleted(const SimPod *pod);
 
+/* oracle_service.c: rule 5. */
+void oracle_check_service(const Look *look);   /* before its pod is deleted */
+void oracle_check_replaced(const SimPod *pod); /* before it is signalled */
+void oracle_check_restart(const SimPod *pod);
+bool is_fully_served(const Workload *workload);
+
 /* oracle_agent.c */
 void oracle_note_phase(Machine *machine); /* before it changes */
 void oracle_check_heartbeat(const Machine *machine, const Heartbeat *heartbeat);

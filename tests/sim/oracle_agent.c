@@ -61,6 +61,7 @@ void oracle_check_stop(const SimPod *pod, bool kill)
                   pod->ordered ? "live in the API" : "not ordered");
     if (pod->machine->phase == PHASE_RUNNING && !seems_hung(pod->machine))
         violation("rule 7: stopping %s beside a running kubelet", pod->uid);
+    oracle_check_replaced(pod);
     if (kill && now - pod->signalled_at < pod->grace)
         violation("rule 7: killing %s within its grace period", pod->uid);
 }

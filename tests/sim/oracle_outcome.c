@@ -15,7 +15,9 @@ static bool agent_could_stop(const SimPod *pod)
         machine->agent.process.running &&
         (machine->phase == PHASE_STOPPED ||
          (machine->phase == PHASE_HUNG && machine->report.heartbeat.state == KUBELET_UNRESPONSIVE));
-    return sees_loss && link_is_up(&machine->link) && report_spec_order(machine->report.spec, pod->uid);
+    bool due = report_spec_order(machine->report.spec, pod->uid) ||
+               (report_spec_pending_stop(machine->report.spec, pod->uid) && is_fully_served(pod->workload));
+    return sees_loss && link_is_up(&machine->link) && due;
 }
 
 static const char *pod_lacks(const SimPod *pod, bool stopping_too)
@@ -26,6 +28,13 @@ static const char *pod_lacks(const SimPod *pod, bool stopping_too)
                    : NULL;
     if (pod->opted_out || pod->workload->kind == KIND_IMPOSTOR)
         return NULL;
+    if (pod->ready_needed && !pod->terminating) {
+        /* A replacement that tolerates the taint may land on the lost node for a long time. */
+        bool replaceable = has_somewhere_to_go(pod) && pod->workload->kind != KIND_TOLERANT;
+        return stopping_too && (replaceable || is_fully_served(pod->workload))
+                   ? "a released pod is still there"
+                   : NULL;
+    }
     if (world.rules.dry_run || !may_be_deleted(pod) || !has_somewhere_to_go(pod))
         return pod->explained ? NULL : "a pod stays, and no Event says why (rule 10)";
     return "a protected pod is still there";
@@ -60,8 +69,13 @@ const char *recovery_lacks(void)
         if (machine->node.marks.taint || machine->node.marks.condition)
             return "a mark is left (rule 10)";
         if (!machine->report.spec || !streq(machine->report.spec->verdict.state, "Healthy") ||
-            machine->report.spec->order_count)
+            machine->report.spec->order_count || machine->report.spec->pending_stop_count)
             return "a report does not say Healthy, or has an order left";
+        if (world.calm && machine->report.spec->dead_connection_count)
+            return "the catalog operator still has a dead connection";
     }
+    EACH_SIM_POD (pod)
+        if (pod->ready_needed && !pod->terminating)
+            return "a released pod is left (rule 10)";
     return NULL;
 }

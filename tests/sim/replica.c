@@ -18,7 +18,9 @@ static void step(void *data)
     replica->cluster.leading = election_is_leading(&replica->election, local);
     /* A standby's steps start nothing, so fewer of them do. */
     alarm_by(&replica->step, now + (replica->cluster.leading ? FAILOVER_TICK : SECONDS(1)));
-    failover_step(&replica->cluster, local);
+    Millis next_at = failover_step(&replica->cluster, local);
+    if (next_at < local + SECONDS(1))
+        alarm_by(&replica->step, now + next_at - local);
 }
 
 static Millis note_contact(const LeaseCall *call)
@@ -130,6 +132,8 @@ void replica_start(void *data)
     replica->step = (Alarm){.process = &replica->process, .handler = step, .data = replica, .at = NEVER};
     replica->effects = (Effects){action_start, explain, replica};
     memset(replica->looks, 0, sizeof replica->looks);
+    for (size_t i = 0; i < MAX_MACHINES; i++)
+        replica->probes[i] = (ProbeRecord){LONG_AGO, NEVER};
     FORMAT(identity, "%s_%u", replica->name, replica->process.life);
     election_init(&replica->election, identity);
     cluster_init(&replica->cluster, &world.rules, &replica->effects);

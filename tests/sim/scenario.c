@@ -4,13 +4,17 @@
 
 static void add_workload(Kind kind)
 {
-    static const char *const names[] = {"catalog",   "operator",    "opted-in",    "tolerant", "pinned",
-                                        "finalized", "statefulset", "with-volume", "impostor"};
+    static const char *const names[] = {"catalog",     "operator",    "opted-in", "tolerant",
+                                        "pinned",      "finalized",   "twins",    "unreleasable",
+                                        "statefulset", "with-volume", "impostor"};
     Workload *workload = &world.workloads[world.workload_count];
-    *workload = (Workload){.kind = kind, .zone = (int)between(0, 1)};
+    *workload = (Workload){.kind = kind,
+                           .zone = (int)between(0, 1),
+                           .replicas = kind == KIND_TWINS ? 2 : 1,
+                           .start_time = between(0, SECONDS(10))};
     FORMAT(workload->name, "%s-%zu", names[kind], world.workload_count);
     FORMAT(workload->uid, "w%zu", world.workload_count++);
-    workload_start(workload);
+    workload_sync(workload);
 }
 
 static void add_machine(void)
@@ -30,10 +34,10 @@ static void add_machine(void)
 
 static void build_cluster(void)
 {
-    world = (World){.rules = DEFAULT_RULES, .admission = chance(60)};
+    world = (World){.rules = DEFAULT_RULES, .admission = chance(60), .probes_filtered = chance(25)};
     world.rules.dry_run = chance(8);
-    tell("%s the admission policy%s", world.admission ? "with" : "without",
-         world.rules.dry_run ? ", dry run" : "");
+    tell("%s the admission policy%s%s", world.admission ? "with" : "without",
+         world.probes_filtered ? ", probes filtered" : "", world.rules.dry_run ? ", dry run" : "");
     for (int64_t n = between(2, MAX_MACHINES); n > 0; n--)
         add_machine();
     add_workload(KIND_CATALOG);
@@ -104,6 +108,9 @@ static Millis promised_time(Row row)
 {
     static const int seconds[] = {6, 31 + 3, 15, 15, 15, 1, 11 + 11, 51 + 11};
     bool needs_lease = !world.admission && (row == ROW_STOPPED || row == ROW_SHUTDOWN);
+    if ((row == ROW_POWER_LOSS || row == ROW_PARTITION) && !world.probes_filtered && now > SECONDS(21))
+        return SECONDS(
+            9); /* by now the path has been probed, and the controller has listened for long enough */
     /* A kubelet goes on renewing until the shutdown stops it. */
     return needs_lease ? SECONDS(row == ROW_SHUTDOWN ? 5 + 15 : 15) : SECONDS(seconds[row]);
 }
@@ -117,13 +124,15 @@ static Row pick_row(void)
 
 static void play_one_loss(void)
 {
+    world.calm = true;
     warm_up();
     Machine *victim = world.pods[0].machine;
     Millis lost_at = now;
     Row row = pick_row();
     loss_begin(victim, row);
     await_failover(victim, lost_at, promised_time(row), false);
-    await_failover(victim, lost_at, MINUTES(2), true);
+    if (chance(70)) /* or else the kubelet may return before the replacements are Ready */
+        await_failover(victim, lost_at, MINUTES(2), true);
     run_until(now + between(0, SECONDS(10)));
     loss_repair(victim);
 }

@@ -117,9 +117,13 @@ void watches_list(void *data)
     }
     EACH_SIM_POD (pod)
         deliver(&(News){.replica = replica, .feed = FEED_PODS, .machine = NULL, .object = pod});
-    for (size_t i = 0; i < world.workload_count; i++)
-        if (world.workloads[i].kind == KIND_CATALOG)
-            cluster_note_catalog(&replica->cluster, world.workloads[i].uid, "olm", world.workloads[i].name);
+    for (const Workload *workload = world.workloads; workload < world.workloads + world.workload_count;
+         workload++) {
+        Catalog catalog = {.namespace = "olm", .polled = true};
+        COPY(catalog.name, workload->name);
+        if (workload->kind == KIND_CATALOG)
+            cluster_note_catalog(&replica->cluster, workload->uid, &catalog);
+    }
     replica->cluster.paused = world.paused;
     cluster_note_admission(&replica->cluster, world.admission, clock_of(&replica->process));
     replica->listed = true;

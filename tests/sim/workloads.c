@@ -39,30 +39,85 @@ static bool olm_runs(void)
     return false;
 }
 
-static void recreate(void *data)
+bool is_replicated(const Workload *workload)
 {
-    Workload *workload = data;
-    if (now < world.api_down_until || (workload->kind == KIND_CATALOG && now > 0 && !olm_runs())) {
-        schedule(now + SECONDS(1), NULL, recreate, workload);
-        return;
-    }
+    return workload->kind != KIND_CATALOG && workload->kind != KIND_IMPOSTOR &&
+           workload->kind != KIND_STATEFUL_SET;
+}
+
+bool pod_is_active(const SimPod *pod)
+{
+    return is_replicated(pod->workload) ? !pod->terminating && !pod->ready_needed : !pod->gone;
+}
+
+static int free_slot(const Workload *workload, int slot)
+{
+    EACH_SIM_POD (pod)
+        if (pod->workload == workload && !pod->gone && pod->slot == slot)
+            return free_slot(workload, slot + 1);
+    return slot;
+}
+
+static void create_pod(Workload *workload)
+{
     if (world.pod_count == MAX_PODS) {
         violation("rule 1: pods are deleted and recreated without end");
         return;
     }
     SimPod *pod = &world.pods[world.pod_count];
     *pod = (SimPod){.workload = workload,
+                    .slot = free_slot(workload, 0),
                     .grace = SECONDS(between(1, 10)),
                     .ignores_sigterm = chance(40),
-                    .signalled_at = NEVER};
+                    .signalled_at = NEVER,
+                    .served_until = LONG_AGO};
     FORMAT(pod->uid, "p%zu", world.pod_count++);
     pod_changed(pod);
     place(pod);
 }
 
-void workload_start(Workload *workload)
+static int progress_of(const SimPod *pod)
 {
-    recreate(workload);
+    return (pod->machine != NULL) + pod->started + pod->ready;
+}
+
+/* Of too many pods, a ReplicaSet drops the one that is least far on, and of those the newest. */
+void workload_sync(void *data)
+{
+    Workload *workload = data;
+    SimPod *least = NULL;
+    int count = 0;
+    if (now < world.api_down_until || (workload->kind == KIND_CATALOG && now > 0 && !olm_runs())) {
+        schedule(now + SECONDS(1), NULL, workload_sync, workload);
+        return;
+    }
+    EACH_SIM_POD (pod)
+        if (pod->workload == workload && pod_is_active(pod)) {
+            count++;
+            least = !least || progress_of(pod) <= progress_of(least) ? pod : least;
+        }
+    if (least && count > workload->replicas)
+        pod_delete(least, false);
+    for (; count < workload->replicas; count++)
+        create_pod(workload);
+}
+
+void pod_set_ready(SimPod *pod, bool ready)
+{
+    if (pod->ready == ready)
+        return;
+    pod->ready = ready;
+    pod->served_until = pod->terminating ? pod->served_until : ready ? NEVER : now;
+    if (!pod->gone)
+        pod_changed(pod);
+}
+
+/* That takes them out of their Services. */
+void node_turned_unready(const Machine *machine)
+{
+    EACH_SIM_POD (pod)
+        if (pod->machine == machine)
+            pod_set_ready(pod, false);
 }
 
 void pod_delete(SimPod *pod, bool force)
@@ -73,9 +128,9 @@ void pod_delete(SimPod *pod, bool force)
     pod->terminating = true;
     pod->forced = force || !pod->machine;
     pod->gone = pod->forced && pod->workload->kind != KIND_FINALIZED;
+    pod->served_until = MIN(pod->served_until, now);
     pod_changed(pod);
-    if (pod->gone)
-        schedule(now + between(10, 100), NULL, recreate, pod->workload);
+    schedule(now + between(10, 100), NULL, workload_sync, pod->workload);
 }
 
 static void sync_pod(SimPod *pod)
@@ -85,9 +140,13 @@ static void sync_pod(SimPod *pod)
         if (!pod->alive)
             pod_delete(pod, true);
     } else if (!pod->alive && !pod->finished) {
-        pod->alive = pod->ready = true;
+        pod->alive = pod->started = true;
+        pod->alive_since = now;
         pod->signalled_at = NEVER;
+        pod_set_ready(pod, false);
         pod_changed(pod);
+    } else if (!pod->finished) {
+        pod_set_ready(pod, now >= pod->alive_since + pod->workload->start_time);
     }
 }
 
@@ -99,6 +158,7 @@ static void monitor_node(Machine *machine)
     tell("%s is Unknown", machine->name);
     machine->node.ready = READY_UNKNOWN;
     node_changed(machine);
+    node_turned_unready(machine);
 }
 
 void workloads_tick(void *unused)

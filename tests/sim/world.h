@@ -9,17 +9,19 @@
 enum {
     MAX_MACHINES = 6,
     MAX_WORKLOADS = 7,
-    MAX_PODS = 128,
+    MAX_PODS = 192,
     REPLICAS = 2
 };
 
 typedef enum {
     KIND_CATALOG,
-    KIND_OPERATOR,
+    KIND_OPERATOR, /* must not run twice */
     KIND_OPTED_IN,
     KIND_TOLERANT, /* of Lifeboat's taint */
     KIND_PINNED,   /* to a zone */
     KIND_FINALIZED,
+    KIND_TWINS,        /* two replicas */
+    KIND_UNRELEASABLE, /* admission refuses the patch */
     KIND_STATEFUL_SET, /* from here on, none may be deleted */
     KIND_WITH_VOLUME,
     KIND_IMPOSTOR, /* has a catalog pod's labels, but not its owner */
@@ -31,21 +33,30 @@ typedef struct Machine Machine;
 typedef struct {
     char name[32], uid[16];
     Kind kind;
-    int zone;
+    int zone, replicas;
+    Millis start_time;  /* until a pod is Ready */
+    Millis deleted_at;  /* when Lifeboat last deleted one */
     unsigned deletions; /* by Lifeboat, since the leader last changed */
 } Workload;
 
 typedef struct {
     char uid[16];
-    Workload *workload; /* whose name it has too, so that names are reused */
-    Machine *machine;   /* NULL while Pending */
+    Workload *workload;
+    int slot;         /* its name is the workload's and this, so that names are reused */
+    Machine *machine; /* NULL while Pending */
     int64_t version;
-    bool gone, terminating, forced, finished, ready, opted_out;
+    bool gone, terminating, forced, finished, started, ready, opted_out;
+    int64_t ready_needed; /* 0 unless it is released */
     Millis grace, placed_at, terminating_since;
 
     bool alive, ignores_sigterm; /* its process */
-    Millis signalled_at;
+    Millis alive_since, signalled_at;
+
+    /* For the oracle. */
     bool ordered, deleted_by_lifeboat, explained;
+    bool left_serving; /* it was deleted while it served, and before it was replaced */
+    unsigned release_attempts;
+    Millis served_until, deleted_at;
 } SimPod;
 
 /* These three are as the API stores them. */
@@ -111,7 +122,7 @@ struct Machine {
     Millis wall_offset;
     unsigned boot;
     bool shutting_down, crash_loop, runtime_down, agent_disabled;
-    Millis kubelet_cut_until;
+    Millis kubelet_cut_until, port_blocked_until;
 
     Phase phase; /* of the kubelet */
     Process kubelet;
@@ -135,6 +146,12 @@ typedef enum {
     FEED_COUNT
 } FeedKind;
 
+/* What one replica's probes of one node have found. */
+typedef struct {
+    Millis accepted_at, failing_since; /* LONG_AGO and NEVER if there is no such probe */
+    bool last_accepted;
+} ProbeRecord;
+
 typedef struct {
     char name[8];
     Process process;
@@ -146,6 +163,8 @@ typedef struct {
     bool listed;
     Millis feed_busy_until[FEED_COUNT];
     Millis blind_until, lagging_until;
+    Millis nodes_cut_until; /* it still reaches the API */
+    ProbeRecord probes[MAX_MACHINES];
     unsigned notices;
     const struct Look *looks[MAX_MACHINES]; /* the last fresh read of each node */
 } Replica;
@@ -153,7 +172,9 @@ typedef struct {
 typedef struct {
     Rules rules;
     bool admission, paused;
+    bool probes_filtered;
     bool harmless; /* nothing in this seed is a loss */
+    bool calm;     /* it has one loss, and no other fault */
     unsigned ambushes;
     Millis api_down_until, faults_end_at;
     int64_t version;
@@ -206,6 +227,10 @@ void replica_start(void *replica);
 void replica_kill(Replica *replica);
 void action_start(void *replica, const Action *action);
 
+/* inquiries.c: the actions that only look. */
+void probe_start(Replica *replica, const Action *action);
+void survey_start(Replica *replica, const Action *action);
+
 /* machine.c */
 void machine_boot(Machine *machine);
 void machine_power_off(Machine *machine);
@@ -235,7 +260,11 @@ void api_publish_report(Machine *machine);
 void api_publish_pods(Machine *machine);
 
 /* workloads.c: kubelets' pods, the scheduler, OLM and the other controllers. */
-void workload_start(Workload *workload);
+void workload_sync(void *workload); /* creates or deletes pods until it has its replicas */
+bool is_replicated(const Workload *workload);
+bool pod_is_active(const SimPod *pod); /* its owner counts it */
+void pod_set_ready(SimPod *pod, bool ready);
+void node_turned_unready(const Machine *machine);
 void workloads_tick(void *unused);
 void pod_delete(SimPod *pod, bool force);
 bool pod_fits(const SimPod *pod, const Machine *machine);

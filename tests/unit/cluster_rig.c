@@ -1,11 +1,21 @@
 #include "tests/unit/cluster_rig.h"
 
+#include "controller/failover/core/probes.h"
+
 static const char *const NAMES[] = {"n0", "n1", "n2", "n3", "n4"};
 
 static void act(void *user, const Action *action)
 {
-    if (!action->spec)
-        ((Rig *)user)->asked = action->id;
+    Rig *rig = user;
+    if (action->id.kind == ACTION_PROBE) {
+        RigNode *node = &rig->nodes[action->id.node[1] - '0'];
+        node->probe = action->id;
+        node->probe_finds = node->port;
+        node->probe_ends_at = rig->now + (node->port == PORT_SILENT ? PORT_TIMEOUT : 0);
+        node->probes++;
+    } else if (!action->spec) {
+        rig->asked = action->id;
+    }
 }
 
 static void explain(void *user, const Notice *notice)
@@ -34,6 +44,10 @@ void rig_pass(Rig *rig, Millis duration)
                 cluster_note_lease(&rig->cluster, NAMES[i], stamp, rig->now);
             if (rig->nodes[i].heartbeats && rig->now % SECONDS(2) == 0)
                 send_heartbeat(rig, i);
+            if (rig->nodes[i].probe.serial && rig->now >= rig->nodes[i].probe_ends_at) {
+                probes_note(&rig->cluster, &rig->nodes[i].probe, rig->nodes[i].probe_finds, rig->now);
+                rig->nodes[i].probe.serial = 0;
+            }
         }
         failover_step(&rig->cluster, rig->now);
     }
@@ -46,7 +60,7 @@ void rig_start(Rig *rig, size_t node_count)
     cluster_note_watching(&rig->cluster, true, 0);
     cluster_note_admission(&rig->cluster, true, 0);
     for (size_t i = 0; i < node_count; i++) {
-        rig->nodes[i] = (RigNode){true, true, {.state = KUBELET_HEALTHY}};
+        rig->nodes[i] = (RigNode){.renews = true, .heartbeats = true, .heartbeat.state = KUBELET_HEALTHY};
         rig_set_node(rig, (int)i, (NodeFacts){.ready = READY_TRUE});
     }
     rig_pass(rig, SECONDS(20));
@@ -55,6 +69,14 @@ void rig_start(Rig *rig, size_t node_count)
 void rig_free(Rig *rig)
 {
     cluster_free(&rig->cluster);
+}
+
+void rig_open_ports(Rig *rig)
+{
+    for (size_t i = 0; i < rig->node_count; i++) {
+        rig->nodes[i].port = PORT_ACCEPTED;
+        rig_set_node(rig, (int)i, (NodeFacts){.ready = READY_TRUE, .kubelet_address = "192.0.2.1:10250"});
+    }
 }
 
 Node *rig_node(Rig *rig, int index)

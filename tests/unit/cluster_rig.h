@@ -8,6 +8,11 @@
 typedef struct {
     bool renews, heartbeats;
     Heartbeat heartbeat;
+    PortAnswer port; /* what a probe finds, once rig_open_ports has given the nodes addresses */
+    ActionId probe;  /* the serial is 0 unless one is under way */
+    Millis probe_ends_at;
+    PortAnswer probe_finds;
+    unsigned probes;
 } RigNode;
 
 typedef struct {
@@ -26,6 +31,8 @@ typedef struct {
 void rig_start(Rig *rig, size_t node_count);
 void rig_free(Rig *rig);
 void rig_pass(Rig *rig, Millis duration);
+
+void rig_open_ports(Rig *rig);
 
 Node *rig_node(Rig *rig, int index);
 void rig_set_node(Rig *rig, int index, NodeFacts facts);

@@ -13,10 +13,10 @@ static void a_pod_moves_only_if_it_has_somewhere_to_go(void **state)
     rig_set_node(&rig, 1, (NodeFacts){.ready = READY_TRUE, .unschedulable = true});
     rig_report(&rig, 0, KUBELET_STOPPED, true);
     assert_int_equal(pod->cause, CAUSE_NODE_LOST);
-    assert_int_equal(pod->hold, HOLD_NOWHERE_TO_GO);
+    assert_int_equal(pod->plan.hold, HOLD_NOWHERE_TO_GO);
     rig_set_node(&rig, 1, (NodeFacts){.ready = READY_TRUE});
     rig_pass(&rig, SECONDS(1));
-    assert_int_equal(pod->hold, HOLD_NONE);
+    assert_int_equal(pod->plan.hold, HOLD_NONE);
 }
 
 static void terminating_is_timed_by_our_own_clock(void **state)
@@ -36,7 +36,7 @@ static void a_finalizer_is_left_alone(void **state)
     rig_start(&rig, 2);
     const Pod *pod = rig_pod(&rig, "a", 0, TERMINATING(0) "'finalizers': ['example.com/hold'],", "");
     rig_pass(&rig, SECONDS(10));
-    assert_int_equal(pod->hold, HOLD_FINALIZER);
+    assert_int_equal(pod->plan.hold, HOLD_FINALIZER);
 }
 
 static void a_pod_that_lands_on_the_lost_node_waits_longer_each_time(void **state)
@@ -48,9 +48,9 @@ static void a_pod_that_lands_on_the_lost_node_waits_longer_each_time(void **stat
         deletion_succeeded(&rig.cluster, &(Deletion){.owner = {.uid = "owner"}, .in_vain = true}, rig.now);
         const Pod *pod = rig_pod(&rig, "a", 0, "", "");
         rig_pass(&rig, wait - 100);
-        assert_int_equal(pod->hold, HOLD_BACKOFF);
+        assert_int_equal(pod->plan.hold, HOLD_BACKOFF);
         rig_pass(&rig, 100);
-        assert_int_equal(pod->hold, HOLD_NONE);
+        assert_int_equal(pod->plan.hold, HOLD_NONE);
         cluster_forget_pod(&rig.cluster, 1, "a");
     }
 }
@@ -61,13 +61,13 @@ static void a_burst_of_deletions_is_followed_by_a_steady_rate(void **state)
     rig_start(&rig, 2);
     rig_report(&rig, 0, KUBELET_STOPPED, true);
     for (int i = 0; i < rig.rules.delete_burst; i++) {
-        assert_int_equal(rig_pod(&rig, "a", 0, "", "")->hold, HOLD_NONE);
+        assert_int_equal(rig_pod(&rig, "a", 0, "", "")->plan.hold, HOLD_NONE);
         deletion_begins(&rig.cluster, rig.now);
     }
     const Pod *pod = rig_pod(&rig, "a", 0, "", "");
-    assert_int_equal(pod->hold, HOLD_RATE_LIMIT);
+    assert_int_equal(pod->plan.hold, HOLD_RATE_LIMIT);
     rig_pass(&rig, rig.rules.delete_interval);
-    assert_int_equal(pod->hold, HOLD_NONE);
+    assert_int_equal(pod->plan.hold, HOLD_NONE);
 }
 
 int main(void)

@@ -69,6 +69,26 @@ static void a_pod_that_cannot_safely_move_is_told_why(void **state)
     assert_refused(eligibility("olm", CATALOG, SOURCE("live"), CLAIM), "persistent volume");
 }
 
+static void the_rest_of_olm_counts_only_in_its_namespaces(void **state)
+{
+    static const char *const parts[][2] = {
+        {"olm", "'app': 'olm-operator'"},
+        {"olm", "'app': 'packageserver'"},
+        {"openshift-operator-lifecycle-manager", "'app': 'package-server-manager'"},
+        {"openshift-marketplace", "'name': 'marketplace-operator'"}};
+    for (size_t i = 0; i < COUNT(parts); i++) {
+        assert_int_equal(eligibility(parts[i][0], parts[i][1], APPS("ReplicaSet"), "").protection,
+                         PROTECTION_OLM);
+        assert_false(eligibility("shop", parts[i][1], APPS("ReplicaSet"), "").protection);
+    }
+}
+
+static void a_pod_that_was_just_given_back_is_not_told_that_it_has_no_owner(void **state)
+{
+    Eligibility result = eligibility("shop", OPT(true), OWNER("apps/v1", "ReplicaSet", "other", false), "");
+    assert_true(!result.protection && !result.refusal);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -76,6 +96,8 @@ int main(void)
         cmocka_unit_test(the_catalog_operator_counts_only_in_its_namespace),
         cmocka_unit_test(the_label_opts_in_and_out),
         cmocka_unit_test(a_pod_that_cannot_safely_move_is_told_why),
+        cmocka_unit_test(the_rest_of_olm_counts_only_in_its_namespaces),
+        cmocka_unit_test(a_pod_that_was_just_given_back_is_not_told_that_it_has_no_owner),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -120,6 +120,18 @@ static void a_report_that_waited_out_our_blindness_counts_only_if_it_is_repeated
     }
 }
 
+static void on_a_cordoned_node_a_stopped_kubelet_gets_30_s(void **state)
+{
+    AUTO(rig_free) Rig rig;
+    rig_start(&rig, 3);
+    rig_set_node(&rig, 0, (NodeFacts){.ready = READY_TRUE, .unschedulable = true});
+    rig_report(&rig, 0, KUBELET_STOPPED, true);
+    rig_pass(&rig, 29900);
+    assert_loss(LOSS_NONE);
+    rig_pass(&rig, 100);
+    assert_loss(LOSS_KUBELET_STOPPED);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -132,6 +144,7 @@ int main(void)
         cmocka_unit_test(a_shutdown_holds_until_the_next_boot),
         cmocka_unit_test(silence_counts_from_the_end_of_our_own_blindness),
         cmocka_unit_test(a_report_that_waited_out_our_blindness_counts_only_if_it_is_repeated),
+        cmocka_unit_test(on_a_cordoned_node_a_stopped_kubelet_gets_30_s),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

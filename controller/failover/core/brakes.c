@@ -56,7 +56,9 @@ Hold brakes_hold(const Cluster *cluster, const Node *node, const Verdict *verdic
      * over. */
     if (now < cluster->braked_at + cluster->rules->lease_timeout)
         return HOLD_SETTLING;
-    if (verdict->silent_since > LONG_AGO && cluster->witnessed_until < verdict->silent_since + WELL_AFTER)
+    /* Where the node is unreachable, the controls that answered its probes are the witnesses. */
+    if (verdict->silent_since > LONG_AGO && !verdict->unreachable &&
+        cluster->witnessed_until < verdict->silent_since + WELL_AFTER)
         return HOLD_NO_WITNESSES;
     return HOLD_NONE;
 }

@@ -8,6 +8,7 @@ void cluster_init(Cluster *cluster, const Rules *rules, const Effects *effects)
         .visibility = {.listening_since = NEVER, .trusting_since = NEVER},
         .contact_at = LONG_AGO,
         .braked_at = LONG_AGO,
+        .room_settled_at = LONG_AGO,
     };
 }
 
@@ -17,6 +18,7 @@ static void node_free(void *value)
     node_facts_free(&node->facts);
     report_spec_free(&node->spec);
     free(node->deletion);
+    map_clear(&node->stop_waits, free);
     free(node);
 }
 
@@ -24,6 +26,7 @@ static void pod_free(void *value)
 {
     Pod *pod = value;
     pod_facts_free(&pod->facts);
+    free(pod->survey);
     free(pod);
 }
 
@@ -84,6 +87,10 @@ void cluster_note_node(Cluster *cluster, const char *name, NodeFacts *facts, Mil
         node->evidence.first_seen_at = now;
         node->evidence.has_worked = false;
         node->evidence.not_ready_since = node->unhealthy_since = node->episode.since = NEVER;
+    }
+    if (!streq(node->facts.kubelet_address, facts->kubelet_address)) {
+        node->evidence.probe = NEVER_PROBED;
+        node->pending_probe = (PendingAction){0};
     }
     node->exists = true;
     node_facts_free(&node->facts);
@@ -163,6 +170,24 @@ void cluster_forget_report(Cluster *cluster, const char *name)
     drop_if_unknown(cluster, node);
 }
 
+static bool runs_anew(const PodFacts *old, const PodFacts *new)
+{
+    for (size_t i = 0; i < MIN(old->container_count, new->container_count); i++)
+        if (!streq(old->containers[i].id, new->containers[i].id))
+            return true;
+    return false;
+}
+
+/* A pod that waits for its replacement then looks again at once. */
+static void tell_siblings(Cluster *cluster, const PodFacts *changed, Millis now)
+{
+    if (!cluster->surveyed_pods)
+        return;
+    MAP_EACH (Pod, pod, &cluster->pods)
+        if (pod->plan.survey && streq(owner_of(&pod->facts)->uid, owner_of(changed)->uid))
+            pod->siblings_changed_at = now;
+}
+
 void cluster_note_pod(Cluster *cluster, unsigned source, PodFacts *facts, Millis now)
 {
     Pod *pod = map_get(&cluster->pods, facts->ref.uid);
@@ -171,7 +196,10 @@ void cluster_note_pod(Cluster *cluster, unsigned source, PodFacts *facts, Millis
         *pod = (Pod){.first_seen_at = now,
                      .placed_at = NEVER,
                      .terminating_since = NEVER,
+                     .started_at = now,
                      .deleted_at = NEVER,
+                     .siblings_changed_at = LONG_AGO,
+                     .held_since = NEVER,
                      .fit_checked_at = LONG_AGO};
         map_put(&cluster->pods, facts->ref.uid, pod);
     }
@@ -181,6 +209,11 @@ void cluster_note_pod(Cluster *cluster, unsigned source, PodFacts *facts, Millis
     if (facts->terminating &&
         (pod->terminating_since == NEVER || facts->deletion_grace != pod->facts.deletion_grace))
         pod->terminating_since = now;
+    if (runs_anew(&pod->facts, facts))
+        pod->started_at = now;
+    if (facts->ready != pod->facts.ready || facts->terminating != pod->facts.terminating ||
+        !facts->unschedulable != !pod->facts.unschedulable)
+        tell_siblings(cluster, facts, now);
     pod->sources |= source;
     pod_facts_free(&pod->facts);
     pod->facts = *facts;
@@ -201,14 +234,12 @@ void cluster_forget_pod(Cluster *cluster, unsigned source, const char *uid)
     pod_free(map_remove(&cluster->pods, uid));
 }
 
-void cluster_note_catalog(Cluster *cluster, const char *uid, const char *namespace, const char *name)
+void cluster_note_catalog(Cluster *cluster, const char *uid, const Catalog *catalog)
 {
-    if (map_get(&cluster->catalogs, uid))
-        return;
-    Catalog *catalog = NEW(Catalog);
-    COPY(catalog->namespace, namespace);
-    COPY(catalog->name, name);
-    map_put(&cluster->catalogs, uid, catalog);
+    Catalog *known = map_get(&cluster->catalogs, uid);
+    if (!known)
+        map_put(&cluster->catalogs, uid, known = NEW(Catalog));
+    *known = *catalog;
 }
 
 void cluster_forget_catalog(Cluster *cluster, const char *uid)
@@ -219,6 +250,25 @@ void cluster_forget_catalog(Cluster *cluster, const char *uid)
 Marks node_marks(const Cluster *cluster, const Node *node)
 {
     return cluster->rules->dry_run ? node->pretended : node->facts.marks;
+}
+
+bool node_is_sound(const Cluster *cluster, const Node *node)
+{
+    return node && node->exists && node->verdict.healthy && !node->verdict.doubted &&
+           !node_marks(cluster, node).taint;
+}
+
+bool node_is_back(const Node *node, const Evidence *evidence, const Verdict *verdict)
+{
+    return verdict->healthy && (node->episode.since == NEVER ||
+                                (evidence->renewed_at > node->episode.since && !verdict->lease_late));
+}
+
+bool cluster_diverts(const Cluster *cluster, const Node *node)
+{
+    return cluster->rules->divert_traffic && node->verdict.loss == LOSS_NODE_SILENT &&
+           node->verdict.unreachable && node->facts.ready == READY_TRUE &&
+           cluster_gave_up_on(cluster, node->name);
 }
 
 bool cluster_gave_up_on(const Cluster *cluster, const char *name)

@@ -5,25 +5,60 @@
 #include "common/api/report_spec.h"
 #include "common/base/backoff.h"
 #include "controller/failover/core/protection.h"
+#include "controller/failover/core/survey.h"
 #include "controller/failover/core/verdict.h"
 
 typedef struct Node Node;
 
+/* What is to be done with a pod. plan.c chooses. */
+typedef enum {
+    REMEDY_NONE,
+    REMEDY_RELEASE,
+    REMEDY_GIVE_BACK, /* undo the release */
+    REMEDY_DELETE,    /* by force, and have its processes stopped at once */
+    REMEDY_DELETE_STOP_LATER,
+    REMEDY_RESTART, /* delete it gracefully */
+} Remedy;
+
+typedef struct {
+    Remedy remedy;
+    Hold hold;
+    const char *detail; /* of the hold, or NULL; it points into the pod's survey */
+    SurveyDepth survey; /* that this plan rests on, or waits for */
+} Plan;
+
+/* At most one request of each kind is under way for a node or a pod. */
+typedef struct {
+    uint64_t serial; /* 0 if idle */
+    Millis started_at, retry_at;
+    unsigned failures;
+} PendingAction;
+
 typedef struct Pod {
     PodFacts facts;
-    unsigned sources; /* a bit for each watch that has it */
     Millis first_seen_at, placed_at, terminating_since;
-    Millis deleted_at; /* by us, or NEVER */
-    bool fits_elsewhere;
+    Millis started_at; /* when we first saw its present containers */
+    Millis deleted_at; /* by us and by force, or NEVER */
     Millis fit_checked_at;
-    unsigned failures; /* of deletions */
-    bool refusal_explained;
+    Millis done_at;
+    Remedy done;              /* the last that we applied */
+    unsigned sources;         /* a bit for each watch that has it */
+    unsigned failures;        /* of writes */
     unsigned holds_explained; /* a bit for each Hold */
+    bool fits_elsewhere, refusal_explained, counted_as_replacement;
+
+    /* These last for as long as it has a cause. */
+    bool release_refused;
+    Survey *survey; /* or NULL */
+    PendingAction pending_survey;
+    Millis siblings_changed_at, held_since;
+    int64_t ready_needed; /* in a release that we have sent, or 0 */
 
     /* Worked out by each step. */
     Eligibility eligibility;
+    const Node *connected_to; /* for the catalog operator: the node of a dead connection, or NULL */
     Cause cause;
-    Hold hold;
+    Plan plan;
     struct Pod *next_on_node;
 } Pod;
 
@@ -38,20 +73,15 @@ typedef struct {
     bool taint_explained, doubt_explained, failure_explained, overrun, adopted;
 } Episode;
 
-/* At most one read or write is under way for a node's failover, and one for its report. */
+/* A write to a pod that is under way. The watch may drop the pod before the reply comes. */
 typedef struct {
-    uint64_t serial; /* 0 if idle */
-    Millis started_at, retry_at;
-    unsigned failures;
-} PendingAction;
-
-/* A deletion that is under way. The watch may drop the pod before the reply comes. */
-typedef struct {
+    Remedy remedy;
     OwnerRef owner;
     Protection protection;
     Cause cause;
-    bool in_vain;  /* the pod had ended by itself, or had landed on a node that was already lost */
-    bool replaced; /* its owner should recreate it at once */
+    bool in_vain;     /* the pod had ended by itself, or had landed on a node that was already lost */
+    bool replaced;    /* its owner should recreate it at once */
+    char remark[200]; /* for the Event */
 } Deletion;
 
 struct Node {
@@ -66,20 +96,24 @@ struct Node {
     int64_t generation; /* of the report */
     ReportSpec spec;    /* as stored */
 
-    PendingAction pending_failover, pending_report;
+    PendingAction pending_failover, pending_report, pending_probe;
     Deletion *deletion;
+    Map stop_waits;        /* see orders.c */
+    bool traffic_restored; /* the marks that spec.traffic_diverted speaks of are gone */
+    bool answer_explained;
 
     /* Worked out by each step. */
     Verdict verdict;
     Hold hold;
-    Pod *pods; /* the protected ones */
+    bool finishing; /* a brake holds it, but a failover that began elsewhere has a replacement stuck here */
+    Pod *pods;      /* those that are protected or released, and a catalog operator that is to be restarted */
 
     char name[];
 };
 
 typedef struct {
     uint64_t losses[LOSS_COUNT], deletions[CAUSE_COUNT], replacements_missing, replacements_unready,
-        failed_writes;
+        failed_writes, releases, releases_undone;
 } Counters;
 
 typedef struct Effects Effects;
@@ -98,8 +132,11 @@ typedef struct {
     Map moves;      /* see moves.h */
     Map owners;     /* see deletion.h */
 
-    Pace deletion_pace, report_pace;
+    Pace deletion_pace, report_pace, first_probe_pace, control_pace;
+    char room_taken_by[UID_SIZE]; /* see surveys.h */
+    Millis room_taken_at, room_settled_at;
     uint64_t last_serial;
+    size_t surveyed_pods;    /* whose plan rests on a survey */
     size_t counted, healthy; /* nodes, for the brake */
     Millis witnessed_until;  /* enough healthy nodes were heard from at or after this */
     Millis braked_at;        /* when too few were last healthy */
@@ -115,7 +152,7 @@ void cluster_note_lease(Cluster *cluster, const char *name, const char *stamp, M
 void cluster_note_report(Cluster *cluster, const char *name, const Heartbeat *heartbeat, int64_t generation,
                          ReportSpec *spec, Millis now);
 void cluster_note_pod(Cluster *cluster, unsigned source, PodFacts *facts, Millis now);
-void cluster_note_catalog(Cluster *cluster, const char *uid, const char *namespace, const char *name);
+void cluster_note_catalog(Cluster *cluster, const char *uid, const Catalog *catalog);
 void cluster_note_spec(Node *node, int64_t generation, ReportSpec *spec, Millis now);
 
 void cluster_forget_node(Cluster *cluster, const char *name);
@@ -132,6 +169,15 @@ bool cluster_can_see(Cluster *cluster, Millis now);
 void cluster_note_admission(Cluster *cluster, bool enforced, Millis now);
 
 Marks node_marks(const Cluster *cluster, const Node *node);
+
+/* Whether a pod on it can be relied on, as of the last step. `node` may be NULL. */
+bool node_is_sound(const Cluster *cluster, const Node *node);
+
+/* Whether it is no longer lost, and its kubelet has been heard from since it was. */
+bool node_is_back(const Node *node, const Evidence *evidence, const Verdict *verdict);
+
+/* Whether the node's pods should be taken out of their Services now. */
+bool cluster_diverts(const Cluster *cluster, const Node *node);
 
 /* Whether the node is lost and nothing holds its failover, as of the last step. */
 bool cluster_gave_up_on(const Cluster *cluster, const char *name);

@@ -37,8 +37,8 @@ static bool has_somewhere_to_go(const Cluster *cluster, Pod *pod, Millis now)
     pod->fit_checked_at = now;
     pod->fits_elsewhere = false;
     MAP_EACH (const Node, node, &cluster->nodes)
-        if (node->exists && node->verdict.healthy && !node->facts.unschedulable &&
-            !node_marks(cluster, node).taint && pod_fits_node(&pod->facts, node->name, &node->facts))
+        if (node_is_sound(cluster, node) && !node->facts.unschedulable &&
+            pod_fits_node(&pod->facts, node->name, &node->facts))
             return pod->fits_elsewhere = true;
     return false;
 }
@@ -51,18 +51,17 @@ static bool backing_off(const Cluster *cluster, const Pod *pod, Millis now)
            now < pod->placed_at + backoff(history->streak, FIRST_BACKOFF, LONGEST_BACKOFF);
 }
 
-Hold deletion_hold(const Cluster *cluster, const Node *node, Pod *pod, Cause cause, Millis now)
+Hold deletion_hold(const Cluster *cluster, const Node *node, Pod *pod, bool needs_destination, Millis now)
 {
     const Rules *rules = cluster->rules;
     const PodFacts *facts = &pod->facts;
-    bool serving = !facts->terminating && !facts->finished;
     if (facts->terminating && facts->deletion_grace == 0 && facts->has_finalizers)
         return HOLD_FINALIZER; /* safety rule 9 */
     if (pod->deleted_at != NEVER)
         return rules->dry_run ? HOLD_DRY_RUN : HOLD_NONE;
     if (cluster->paused || node->facts.paused)
         return HOLD_PAUSED;
-    if (cause == CAUSE_NODE_LOST && serving && !has_somewhere_to_go(cluster, pod, now))
+    if (needs_destination && !has_somewhere_to_go(cluster, pod, now))
         return HOLD_NOWHERE_TO_GO;
     if (backing_off(cluster, pod, now))
         return HOLD_BACKOFF;

@@ -7,8 +7,8 @@
 Cause deletion_cause(const Cluster *cluster, const Pod *pod, const PodFacts *facts, Protection protection,
                      bool lost, Millis now);
 
-/* What stands in the way of deleting a pod for that cause. */
-Hold deletion_hold(const Cluster *cluster, const Node *node, Pod *pod, Cause cause, Millis now);
+/* What stands in the way of deleting a pod, or of releasing it. */
+Hold deletion_hold(const Cluster *cluster, const Node *node, Pod *pod, bool needs_destination, Millis now);
 
 /* Counts an attempt against the rate limit. */
 void deletion_begins(Cluster *cluster, Millis now);

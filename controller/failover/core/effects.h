@@ -8,10 +8,15 @@ typedef enum {
     ACTION_TAINT,
     ACTION_SET_CONDITION,
     ACTION_DELETE_POD,
+    ACTION_RESTART_POD,
+    ACTION_RELEASE_POD,
+    ACTION_GIVE_BACK_POD,
     ACTION_CLEAR_CONDITION,
-    ACTION_UNTAINT,       /* answer those five with failover_written */
+    ACTION_UNTAINT,       /* answer those eight with failover_written */
     ACTION_CREATE_REPORT, /* answer these two with reports_written */
     ACTION_WRITE_SPEC,
+    ACTION_PROBE,  /* answer with probes_note */
+    ACTION_SURVEY, /* answer with surveys_note */
 } ActionKind;
 
 /* Says which action an answer belongs to. */
@@ -26,7 +31,10 @@ typedef struct {
 typedef struct {
     ActionId id;
     const NodeFacts *node;   /* from the fresh read, for a taint: its version is the precondition */
-    const char *pod_version; /* likewise, for a deletion */
+    const char *pod_version; /* likewise, for a write to a pod */
+    const Release *release;  /* to make or undo */
+    const PodFacts *pod;     /* to survey */
+    SurveyDepth depth;
     Loss loss;
     const ReportSpec *spec;
     int64_t generation; /* of the spec that this one replaces */
@@ -44,7 +52,8 @@ typedef struct {
 typedef enum {
     OUTCOME_DONE,
     OUTCOME_OUTDATED /* a precondition failed, or the object is gone */,
-    OUTCOME_FAILED
+    OUTCOME_FAILED,
+    OUTCOME_REFUSED, /* by authorization or admission */
 } Outcome;
 
 /* To be logged and recorded as an Event. */
@@ -52,7 +61,7 @@ typedef struct {
     const char *api_version, *kind, *namespace, *name, *uid;
     bool warning;
     const char *reason;
-    char message[700];
+    char message[780];
 } Notice;
 
 /* Neither may call back into the core before it returns. */

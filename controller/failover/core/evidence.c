@@ -19,6 +19,7 @@ void evidence_init(Evidence *evidence, const Rules *rules, Millis now)
         .heartbeat_due_at = now + longest_wait(rules->slow_heartbeat),
         .period = rules->slow_heartbeat,
         .state_since = now,
+        .probe = NEVER_PROBED,
     };
 }
 
@@ -68,6 +69,19 @@ void evidence_note_heartbeat(Evidence *evidence, const Heartbeat *heartbeat, boo
         evidence->heartbeat_at = now;
         evidence->agent_absent = false;
     }
+}
+
+void evidence_note_probe(Evidence *evidence, PortAnswer result, Millis began_at, const Visibility *visibility)
+{
+    ProbeEvidence *probe = &evidence->probe;
+    Millis expected_at = heartbeat_expected_at(evidence, visibility);
+    probe->path_works |= result == PORT_ACCEPTED;
+    probe->last = result;
+    probe->last_at = began_at;
+    if (result != PORT_SILENT || began_at < expected_at)
+        probe->failing_since = NEVER;
+    else if (probe->failing_since == NEVER || probe->failing_since < expected_at)
+        probe->failing_since = began_at;
 }
 
 Millis lease_silent_since(const Evidence *evidence, const Visibility *visibility)

@@ -9,7 +9,28 @@
 typedef struct {
     Millis listening_since; /* NEVER while blind */
     Millis trusting_since;  /* NEVER unless the admission policy ties each report to its node */
+    bool controls_answer;   /* probes get through to healthy nodes just now; see probes.h */
+    bool controls_refuse;   /* healthy nodes seemed to refuse them, so a firewall answers in their place */
 } Visibility;
+
+/* Of a connection to the kubelet's port. */
+typedef enum {
+    PORT_NOT_TRIED,
+    PORT_ACCEPTED,
+    PORT_REFUSED,
+    PORT_SILENT, /* it timed out, or there was no route */
+} PortAnswer;
+
+/* Each time is that at which a probe began. */
+typedef struct {
+    bool path_works; /* one was accepted at this address */
+    PortAnswer last;
+    Millis last_at;
+    Millis
+        failing_since; /* the first of an unbroken row that failed since a heartbeat was missed, or NEVER */
+} ProbeEvidence;
+
+#define NEVER_PROBED ((ProbeEvidence){.last_at = LONG_AGO, .failing_since = NEVER})
 
 /* Plain data: a fresh read is judged on a copy. */
 typedef struct {
@@ -30,6 +51,8 @@ typedef struct {
     Millis period;      /* that the agent was told */
     Millis state_since; /* when heartbeat.state last changed */
     bool agent_absent;  /* it stayed silent while the kubelet went on renewing */
+
+    ProbeEvidence probe;
 } Evidence;
 
 void evidence_init(Evidence *evidence, const Rules *rules, Millis now);
@@ -39,6 +62,9 @@ void evidence_note_period(Evidence *evidence, Millis period, Millis now);
 
 /* `first` is true for the first sight of a report, whose heartbeat may be of any age. */
 void evidence_note_heartbeat(Evidence *evidence, const Heartbeat *heartbeat, bool first, Millis now);
+
+void evidence_note_probe(Evidence *evidence, PortAnswer result, Millis began_at,
+                         const Visibility *visibility);
 
 /* Silence counts only from when we could have heard something (safety rule 4). */
 Millis lease_silent_since(const Evidence *evidence, const Visibility *visibility);

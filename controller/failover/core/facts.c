@@ -12,6 +12,15 @@ bool is_paused(const cJSON *object)
     return note && strcasecmp(json_text(note, ""), "false") != 0;
 }
 
+static void read_kubelet_address(const cJSON *node, NodeFacts *out)
+{
+    const char *host =
+        json_text(json_find(json_at(node, "status.addresses"), "type", "InternalIP"), "address");
+    int64_t port = json_int(node, "status.daemonEndpoints.kubeletEndpoint.Port", 0);
+    if (*host && port > 0)
+        FORMAT(out->kubelet_address, strchr(host, ':') ? "[%s]:%lld" : "%s:%lld", host, (long long)port);
+}
+
 void node_facts_read(const cJSON *node, NodeFacts *out)
 {
     const char *ready = json_text(condition_of(node, "Ready"), "status");
@@ -30,6 +39,7 @@ void node_facts_read(const cJSON *node, NodeFacts *out)
     COPY(out->uid, json_text(node, "metadata.uid"));
     COPY(out->version, json_text(node, "metadata.resourceVersion"));
     COPY(out->boot_id, json_text(node, "status.nodeInfo.bootID"));
+    read_kubelet_address(node, out);
 }
 
 void node_facts_free(NodeFacts *facts)
@@ -78,11 +88,24 @@ static Millis seconds_at(const cJSON *pod, const char *path, int64_t fallback)
     return SECONDS(MIN(MAX(seconds, 0), LONGEST_GRACE_S));
 }
 
+static char *why_unschedulable(const cJSON *pod)
+{
+    const cJSON *scheduled = condition_of(pod, "PodScheduled");
+    char reason[DETAIL_SIZE];
+    COPY(reason, json_text(scheduled, "message"));
+    return streq(json_text(scheduled, "status"), "False") && *reason ? xstrdup(reason) : NULL;
+}
+
 void pod_facts_read(const cJSON *pod, PodFacts *out)
 {
     *out = (PodFacts){
         .labels = labels_pack(json_at(pod, "metadata.labels")),
         .mirror = pod_is_mirror(pod),
+        .release = release_read(pod),
+        .unschedulable = why_unschedulable(pod),
+        .awaits_adoption =
+            !controller_of(pod) && json_find(json_at(pod, "metadata.ownerReferences"), "kind", "ReplicaSet"),
+        .started = pod_is_ready(pod) || streq(json_text(pod, "status.phase"), "Running"),
         .finished = pod_is_finished(pod),
         .ready = pod_is_ready(pod),
         .terminating = pod_is_terminating(pod),
@@ -113,4 +136,6 @@ void pod_facts_free(PodFacts *facts)
     free(TAKE(facts->labels));
     cJSON_Delete(TAKE(facts->placement));
     free(TAKE(facts->containers));
+    free(TAKE(facts->release));
+    free(TAKE(facts->unschedulable));
 }

@@ -1,6 +1,7 @@
 /* The little that the controller keeps of each API object. No timestamp in one is ever read as a time. */
 #pragma once
 
+#include "common/api/release.h"
 #include "common/api/report_status.h"
 
 typedef enum {
@@ -18,9 +19,10 @@ typedef struct {
     Readiness ready;
     bool unschedulable, paused;
     Marks marks;
-    Loss marked_for; /* the condition's reason */
-    char *labels;    /* packed */
-    cJSON *taints;   /* or NULL */
+    Loss marked_for;                  /* the condition's reason */
+    char kubelet_address[LABEL_SIZE]; /* HOST:PORT, or "" */
+    char *labels;                     /* packed */
+    cJSON *taints;                    /* or NULL */
 } NodeFacts;
 
 void node_facts_read(const cJSON *node, NodeFacts *out);
@@ -45,7 +47,10 @@ typedef struct {
     char *labels;                       /* packed */
     OwnerRef controller, catalog;       /* the uid is "" if there is none */
     char persistent_volume[LABEL_SIZE]; /* the name of the first, or "" */
-    bool mirror, finished, ready, terminating, has_finalizers;
+    Release *release;                   /* NULL unless it is released */
+    char *unschedulable;                /* the scheduler's reason, or NULL */
+    bool awaits_adoption;               /* by the ReplicaSet that it was given back to */
+    bool mirror, started, finished, ready, terminating, has_finalizers;
     bool eviction_declared; /* it has the safe-to-evict annotation, with any value */
     Millis grace, deletion_grace;
     cJSON *placement;         /* nodeSelector, affinity and tolerations */

@@ -3,14 +3,16 @@
  *     read, taint, set the condition; then for each pod: store its stop order, read, delete
  *     read, clear the condition, read, untaint
  *
+ * plan.h says which pods are released before that, and given back if the node returns.
+ *
  * Each step starts from what is stored in the API, so any other leader can take the next one. */
 #pragma once
 
 #include "controller/failover/core/effects.h"
 
-/* Call it after anything has changed, and at least this often. */
+/* Call it after anything has changed, and at least this often, and at the moment that it returns. */
 #define FAILOVER_TICK 200
-void failover_step(Cluster *cluster, Millis now);
+Millis failover_step(Cluster *cluster, Millis now);
 
 /* `fresh` is NULL if the read failed. */
 void failover_read(Cluster *cluster, const ActionId *id, const Fresh *fresh, Millis now);

@@ -20,12 +20,25 @@ Protection catalog_role(const PodFacts *pod, const Map *catalogs)
     return has_label(pod, CATALOG_UPDATE_LABEL, catalog->name) ? PROTECTION_CATALOG_UPDATE : PROTECTION_NONE;
 }
 
+static Protection olm_role(const PodFacts *pod)
+{
+    static const char *const namespaces[] = {"olm", "openshift-operator-lifecycle-manager"};
+    static const char *const apps[] = {CATALOG_OPERATOR_APP, OLM_OPERATOR_APP, PACKAGE_SERVER_APP,
+                                       PACKAGE_SERVER_MANAGER_APP};
+    const char *app = labels_get(pod->labels, "app");
+    if (app && LOOKUP(apps, app, -1) >= 0 && LOOKUP(namespaces, pod->ref.namespace, -1) >= 0)
+        return streq(app, CATALOG_OPERATOR_APP) ? PROTECTION_CATALOG_OPERATOR : PROTECTION_OLM;
+    return streq(pod->ref.namespace, MARKETPLACE_NAMESPACE) &&
+                   has_label(pod, "name", MARKETPLACE_OPERATOR_NAME)
+               ? PROTECTION_OLM
+               : PROTECTION_NONE;
+}
+
 static Protection requested(const PodFacts *pod, const Rules *rules)
 {
-    static const char *const olm_namespaces[] = {"olm", "openshift-operator-lifecycle-manager"};
-    if (rules->protect_catalog_operator && has_label(pod, "app", CATALOG_OPERATOR_APP) &&
-        LOOKUP(olm_namespaces, pod->ref.namespace, -1) >= 0)
-        return PROTECTION_CATALOG_OPERATOR;
+    Protection role = rules->protect_catalog_operator ? olm_role(pod) : PROTECTION_NONE;
+    if (role)
+        return role;
     for (size_t i = 0; i < rules->protect.count; i++) {
         const PodSelector *selector = &rules->protect.items[i];
         if ((!*selector->namespace || streq(selector->namespace, pod->ref.namespace)) &&
@@ -45,7 +58,7 @@ static const char *statefulness(const PodFacts *pod)
 
 static const char *refusal(const PodFacts *pod, bool is_catalog)
 {
-    const OwnerRef *owner = &pod->controller;
+    const OwnerRef *owner = owner_of(pod);
     bool replicated = (streq(owner->api_version, "apps/v1") && streq(owner->kind, "ReplicaSet")) ||
                       (streq(owner->api_version, "v1") && streq(owner->kind, "ReplicationController"));
     if (pod->mirror)
@@ -62,13 +75,25 @@ static const char *refusal(const PodFacts *pod, bool is_catalog)
 Eligibility pod_eligibility(const PodFacts *pod, const Map *catalogs, const Rules *rules)
 {
     Protection role = catalog_role(pod, catalogs), wanted = role ? role : requested(pod, rules);
-    if (!wanted || has_label(pod, FAILOVER_LABEL, "false"))
+    if (!wanted || opts_out(pod) || (pod->awaits_adoption && !role))
         return (Eligibility){PROTECTION_NONE, NULL};
     const char *why_not = refusal(pod, role);
     return (Eligibility){why_not ? PROTECTION_NONE : wanted, why_not};
 }
 
+bool is_catalog_operator(const PodFacts *pod)
+{
+    return olm_role(pod) == PROTECTION_CATALOG_OPERATOR && !opts_out(pod) && !refusal(pod, false);
+}
+
+bool opts_out(const PodFacts *pod)
+{
+    return has_label(pod, FAILOVER_LABEL, "false");
+}
+
 const OwnerRef *owner_of(const PodFacts *pod)
 {
-    return *pod->controller.uid ? &pod->controller : &pod->catalog;
+    if (*pod->controller.uid)
+        return &pod->controller;
+    return pod->release ? &pod->release->replica_set : &pod->catalog;
 }

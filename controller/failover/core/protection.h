@@ -8,9 +8,16 @@
 #define CATALOG_LABEL "olm.catalogSource"
 #define CATALOG_UPDATE_LABEL "catalogsource.operators.coreos.com/update"
 #define CATALOG_OPERATOR_APP "catalog-operator"
+/* The rest of OLM. The last of these and the marketplace operator are OpenShift's. */
+#define OLM_OPERATOR_APP "olm-operator"
+#define PACKAGE_SERVER_APP "packageserver"
+#define PACKAGE_SERVER_MANAGER_APP "package-server-manager"
+#define MARKETPLACE_NAMESPACE "openshift-marketplace"
+#define MARKETPLACE_OPERATOR_NAME "marketplace-operator"
 
 typedef struct {
     char namespace[LABEL_SIZE], name[NAME_SIZE];
+    bool polled; /* it has spec.updateStrategy.registryPoll */
 } Catalog;
 
 typedef struct {
@@ -23,6 +30,11 @@ Eligibility pod_eligibility(const PodFacts *pod, const Map *catalogs, const Rule
 
 /* CATALOG, CATALOG_UPDATE or NONE, whether or not the pod opts out. */
 Protection catalog_role(const PodFacts *pod, const Map *catalogs);
+
+/* Whether it is OLM's catalog operator and may be deleted, whatever `protectCatalogOperator` says. */
+bool is_catalog_operator(const PodFacts *pod);
+
+bool opts_out(const PodFacts *pod);
 
 /* What will recreate a protected pod. */
 const OwnerRef *owner_of(const PodFacts *pod);

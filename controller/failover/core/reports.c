@@ -1,6 +1,9 @@
 #include "controller/failover/core/reports.h"
 
-#include "controller/failover/core/moves.h"
+#include "controller/failover/core/orders.h"
+#include "controller/failover/core/plan.h"
+#include "controller/failover/core/probes.h"
+#include "controller/failover/core/reconnect.h"
 
 /* A slow API server makes Leases late, and fast heartbeats from every node would keep it slow. So of the
  * nodes that have only a late Lease, TURN_BURST get the fast heartbeat at once, and then one more in each
@@ -18,34 +21,16 @@ static int by_uid(const void *a, const void *b)
 static void list_pods(const Node *node, ReportSpec *spec)
 {
     EACH_POD (pod, node) {
+        if (!pod->eligibility.protection)
+            continue;
         ProtectedPod *listed = APPEND(spec->pods, spec->pod_count);
-        *listed = (ProtectedPod){.ref = pod->facts.ref, .hold = reason_of(&HOLDS[pod->hold])};
+        *listed =
+            (ProtectedPod){.ref = pod->facts.ref, .hold = pod_hold_of(pod->plan.hold, pod->plan.detail)};
         COPY(listed->protection, PROTECTIONS[pod->eligibility.protection].name);
     }
     if (spec->pod_count > 1)
         qsort(spec->pods, spec->pod_count, sizeof *spec->pods, by_uid); /* the same for every leader */
     spec->pod_count = MIN(spec->pod_count, MAX_SPEC_PODS);
-}
-
-/* An order is stored before its pod is deleted, and stays until the node is back. So no restart loses one. */
-static void list_orders(const Cluster *cluster, const Node *node, ReportSpec *spec)
-{
-    if (node->episode.since == NEVER || cluster->rules->dry_run)
-        return;
-    for (size_t i = 0; i < node->spec.order_count; i++)
-        report_spec_add_order(spec, &node->spec.orders[i]);
-    EACH_POD (pod, node) {
-        const PodFacts *facts = &pod->facts;
-        bool going = pod->hold == HOLD_NONE || pod->hold == HOLD_RATE_LIMIT || pod->hold == HOLD_FINALIZER;
-        if (pod->cause && going && node_marks(cluster, node).taint &&
-            !report_spec_order(spec, facts->ref.uid) && spec->order_count < MAX_SPEC_PODS)
-            report_spec_add_order(
-                spec, &(StopOrder){.ref = facts->ref,
-                                   .owner = move_is_expected(pod) ? *owner_of(facts) : (OwnerRef){.uid = ""},
-                                   .grace = MAX(facts->grace, facts->deletion_grace),
-                                   .containers = facts->containers,
-                                   .container_count = facts->container_count});
-    }
 }
 
 /* Whether a node that is shutting down has anything left to wait for. */
@@ -57,8 +42,7 @@ static bool shutdown_handled(const Cluster *cluster, const Node *node)
     if (node->hold)
         return true;
     EACH_POD (pod, node)
-        if (pod->cause && (pod->hold == HOLD_NONE || pod->hold == HOLD_RATE_LIMIT) &&
-            pod->deleted_at == NEVER)
+        if (plan_is_due(pod))
             return false;
     return node_marks(cluster, node).taint;
 }
@@ -77,7 +61,7 @@ static bool needs_fast_heartbeat(const Cluster *cluster, const Node *node)
     return node->pods || node->episode.since != NEVER || map_get(&cluster->fast_nodes, node->name);
 }
 
-static ReportSpec wanted_spec(const Cluster *cluster, const Node *node)
+static ReportSpec wanted_spec(const Cluster *cluster, Node *node, Millis now)
 {
     bool fast = needs_fast_heartbeat(cluster, node) || node->verdict.lease_late;
     bool pretended = node->hold == HOLD_NONE && node->verdict.loss && cluster->rules->dry_run;
@@ -87,10 +71,14 @@ static ReportSpec wanted_spec(const Cluster *cluster, const Node *node)
         .verdict.loss = reason_of(&LOSSES[node->verdict.loss]),
         .verdict.hold = reason_of(&HOLDS[pretended ? HOLD_DRY_RUN : node->hold]),
         .verdict.agent_absent = node->evidence.agent_absent && node->evidence.heartbeat.sequence,
+        .verdict.probe_filtered = probes_are_filtered(node),
+        .traffic_diverted =
+            cluster_diverts(cluster, node) || (node->spec.traffic_diverted && !node->traffic_restored),
     };
     COPY(spec.verdict.state, NODE_STATE_NAMES[state_of(node)]);
     list_pods(node, &spec);
-    list_orders(cluster, node, &spec);
+    orders_list(cluster, node, &spec, now);
+    reconnect_list(cluster, node, &spec);
     return spec;
 }
 
@@ -101,7 +89,7 @@ bool reports_step(Cluster *cluster, Node *node, bool room, Millis now)
     if (!pending_action_may_start(&node->pending_report, now) || (routine && !room) ||
         (takes_turn && !pace_allows(&cluster->report_pace, TURN_INTERVAL, TURN_BURST, now)))
         return false;
-    AUTO(report_spec_free) ReportSpec spec = wanted_spec(cluster, node);
+    AUTO(report_spec_free) ReportSpec spec = wanted_spec(cluster, node, now);
     if (node->has_report && report_spec_equal(&spec, &node->spec))
         return false;
     if (takes_turn)
@@ -120,7 +108,7 @@ void reports_written(Cluster *cluster, const ActionId *id, Outcome outcome, int6
     Node *node = map_get(&cluster->nodes, id->node);
     if (node && node->pending_report.serial == id->serial) {
         pending_action_end(&node->pending_report, outcome, now);
-        cluster->counters.failed_writes += outcome == OUTCOME_FAILED;
+        cluster->counters.failed_writes += outcome >= OUTCOME_FAILED;
         /* The watch may have told us meanwhile that the report is gone. */
         if (outcome == OUTCOME_DONE && (node->has_report || id->kind == ACTION_CREATE_REPORT))
             cluster_note_spec(node, generation, stored, now);

@@ -2,12 +2,16 @@
 
 #include "common/base/text.h"
 #include "controller/failover/core/brakes.h"
-#include "controller/failover/core/deletion.h"
 #include "controller/failover/core/effects.h"
 #include "controller/failover/core/moves.h"
+#include "controller/failover/core/plan.h"
+#include "controller/failover/core/probes.h"
+#include "controller/failover/core/reconnect.h"
 
 /* Most holds of a node end by themselves within this time, so an Event is raised only for a longer one. */
 #define EXPLAIN_HOLD_AFTER SECONDS(5)
+/* Waiting for a replacement to start is what a failover does, and is told only when it takes longer. */
+#define EXPLAIN_WAIT_AFTER SECONDS(10)
 
 static bool first_time(unsigned *explained, Hold hold)
 {
@@ -23,9 +27,10 @@ static void attach_pods(Cluster *cluster)
     MAP_EACH (Pod, pod, &cluster->pods) {
         Node *node = map_get(&cluster->nodes, pod->facts.node);
         pod->eligibility = pod_eligibility(&pod->facts, &cluster->catalogs, cluster->rules);
+        pod->connected_to = NULL;
         pod->cause = CAUSE_NONE;
-        pod->hold = HOLD_NONE;
-        if (pod->eligibility.protection && node) {
+        pod->plan = (Plan){0};
+        if ((pod->eligibility.protection || pod->facts.release) && node) {
             pod->next_on_node = node->pods;
             node->pods = pod;
             node->evidence.has_worked = true;
@@ -43,6 +48,7 @@ static void judge_node(const Cluster *cluster, Node *node, Millis now)
     Marks marks = node_marks(cluster, node);
     node->evidence.has_worked |= marks.taint;
     node->verdict = node_verdict(&node->evidence, &cluster->visibility, cluster->rules, now);
+    node->traffic_restored &= node->spec.traffic_diverted && !node->verdict.loss;
     node->unhealthy_since = node->verdict.healthy ? NEVER : MIN(node->unhealthy_since, now);
 
     /* A taint or condition that we find on a node starts an episode too, so that we remove what an earlier
@@ -57,6 +63,16 @@ static void judge_node(const Cluster *cluster, Node *node, Millis now)
         node->episode.loss = node->verdict.loss;
 }
 
+static void hold_for_answer(const Cluster *cluster, Node *node)
+{
+    node->hold = HOLD_HOST_ANSWERS;
+    if (node->answer_explained || !cluster->leading)
+        return;
+    node->answer_explained = true;
+    explain_node(cluster, node, true, "FailoverHeld", "Not acting although %s: %s",
+                 LOSSES[LOSS_NODE_SILENT].meaning, HOLDS[node->hold].meaning);
+}
+
 static void hold_node(const Cluster *cluster, Node *node, Millis now)
 {
     Episode *episode = &node->episode;
@@ -69,19 +85,55 @@ static void hold_node(const Cluster *cluster, Node *node, Millis now)
                      "Not acting although %s: %s (%zu of %zu nodes are healthy)",
                      LOSSES[node->verdict.loss].meaning, HOLDS[node->hold].meaning, cluster->healthy,
                      cluster->counted);
+    node->answer_explained &= node->verdict.host_answers;
+    if (node->verdict.host_answers)
+        hold_for_answer(cluster, node);
 }
 
-static void review_pods(const Cluster *cluster, const Node *node, Millis now)
+static void explain_hold(const Cluster *cluster, Pod *pod, Millis now)
 {
-    bool lost = node->verdict.loss && !node->hold;
+    Hold hold = pod->plan.hold;
+    bool routine = hold == HOLD_AWAITING_REPLACEMENT;
+    if (hold)
+        pod->held_since = MIN(pod->held_since, now);
+    if (hold && pod->cause && hold != HOLD_DRY_RUN && cluster->leading &&
+        (!routine || now - pod->held_since >= EXPLAIN_WAIT_AFTER) && first_time(&pod->holds_explained, hold))
+        explain_pod(cluster, &pod->facts.ref, !routine, "DeletionHeld",
+                    "Not removing this pod although %s: %s", CAUSES[pod->cause].meaning,
+                    pod_hold_of(hold, pod->plan.detail).message);
+}
+
+static void review_pods(const Cluster *cluster, Node *node, Millis now)
+{
+    node->finishing = false;
     EACH_POD (pod, node) {
-        pod->cause = deletion_cause(cluster, pod, &pod->facts, pod->eligibility.protection, lost, now);
-        pod->hold = pod->cause ? deletion_hold(cluster, node, pod, pod->cause, now) : HOLD_NONE;
-        if (pod->hold && pod->hold != HOLD_DRY_RUN && cluster->leading &&
-            first_time(&pod->holds_explained, pod->hold))
-            explain_pod(cluster, &pod->facts.ref, true, "DeletionHeld",
-                        "Not removing this pod although %s: %s", CAUSES[pod->cause].meaning,
-                        HOLDS[pod->hold].meaning);
+        PlanInput input = {.node = node,
+                           .verdict = &node->verdict,
+                           .pod = pod,
+                           .facts = &pod->facts,
+                           .protection = pod->eligibility.protection,
+                           .paused = cluster->paused || node->facts.paused,
+                           .braked = node->hold,
+                           .back = node_is_back(node, &node->evidence, &node->verdict)};
+        pod->cause = plan_cause(cluster, &input, now);
+        pod->plan = plan_for(cluster, &input, pod->cause, now);
+        node->finishing |= node->hold && pod->cause == CAUSE_NODE_LOST && plan_is_due(pod);
+        explain_hold(cluster, pod, now);
+    }
+}
+
+/* What was learnt for one loss must not decide the next. */
+static void forget_finished_plans(Cluster *cluster)
+{
+    cluster->surveyed_pods = 0;
+    MAP_EACH (Pod, pod, &cluster->pods) {
+        cluster->surveyed_pods += pod->plan.survey != SURVEY_NONE;
+        if (pod->cause)
+            continue;
+        free(TAKE(pod->survey));
+        pod->release_refused = false;
+        pod->ready_needed = 0;
+        pod->held_since = NEVER;
     }
 }
 
@@ -96,17 +148,22 @@ static void watch_for_overrun(const Cluster *cluster, Node *node, Millis now)
                  duration_text(now - episode->since).text);
 }
 
+static void adopt_order(Cluster *cluster, const StopOrder *order, Millis now)
+{
+    if (!map_get(&cluster->pods, order->ref.uid) && *order->owner.uid)
+        move_begin(cluster, &order->ref, &order->owner, LONG_AGO, now);
+}
+
 /* An earlier leader may have deleted pods and died before it could say so, or see them replaced. */
 static void adopt_orders(Cluster *cluster, Node *node, Millis now)
 {
     if (node->episode.adopted)
         return;
     node->episode.adopted = true;
-    for (size_t i = 0; i < node->spec.order_count; i++) {
-        const StopOrder *order = &node->spec.orders[i];
-        if (!map_get(&cluster->pods, order->ref.uid) && *order->owner.uid)
-            move_begin(cluster, &order->ref, &order->owner, LONG_AGO, now);
-    }
+    for (size_t i = 0; i < node->spec.order_count; i++)
+        adopt_order(cluster, &node->spec.orders[i], now);
+    for (size_t i = 0; i < node->spec.pending_stop_count; i++)
+        adopt_order(cluster, &node->spec.pending_stops[i].order, now);
 }
 
 static void explain_found_taint(const Cluster *cluster, Node *node)
@@ -118,12 +175,13 @@ static void explain_found_taint(const Cluster *cluster, Node *node)
         cluster, node, false, "FailoverResumed",
         "Found this node marked as lost, with %zu pods ordered off it: an earlier leader tainted it, "
         "or the answer to our own write was lost",
-        node->spec.order_count);
+        node->spec.order_count + node->spec.pending_stop_count);
 }
 
 void cluster_review(Cluster *cluster, Millis now)
 {
     attach_pods(cluster);
+    probes_weigh_controls(cluster, now);
     MAP_EACH (Node, node, &cluster->nodes)
         if (node->exists)
             judge_node(cluster, node, now);
@@ -139,4 +197,7 @@ void cluster_review(Cluster *cluster, Millis now)
             explain_found_taint(cluster, node);
         }
     }
+    for (Node *home; (home = reconnect_review(cluster));)
+        review_pods(cluster, home, now);
+    forget_finished_plans(cluster);
 }

@@ -7,6 +7,7 @@ const Rules DEFAULT_RULES = {
     .lease_late = SECONDS(12),
     .lease_timeout = SECONDS(14),
     .not_ready_timeout = SECONDS(10),
+    .cordoned_stop_timeout = SECONDS(30),
     .terminating_timeout = SECONDS(10),
     .min_healthy_percent = 50,
     .forget_down_after = MINUTES(5),
@@ -15,5 +16,8 @@ const Rules DEFAULT_RULES = {
     .replacement_timeout = SECONDS(30),
     .replacement_ready_timeout = MINUTES(3),
     .planned_shutdown_timeout = MINUTES(20),
+    .make_before_break = true,
+    .probe_nodes = true,
     .protect_catalog_operator = true,
+    .reconnect_catalog_operator = true,
 };

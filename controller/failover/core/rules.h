@@ -18,6 +18,7 @@ typedef struct {
     Millis agent_timeout;
     Millis lease_late, lease_timeout;
     Millis not_ready_timeout;
+    Millis cordoned_stop_timeout;
     Millis terminating_timeout;
     int min_healthy_percent;
     Millis forget_down_after;
@@ -25,7 +26,8 @@ typedef struct {
     int delete_burst;
     Millis replacement_timeout, replacement_ready_timeout;
     Millis planned_shutdown_timeout;
-    bool protect_catalog_operator;
+    bool make_before_break, probe_nodes, divert_traffic;
+    bool protect_catalog_operator, reconnect_catalog_operator;
     PodSelectors protect;
     bool dry_run;
 } Rules;

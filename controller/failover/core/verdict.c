@@ -11,6 +11,14 @@
  *     14   lease_overdue          0 + 14; alone, that is no loss
  *     16   agent_overdue          6 + 10; now both are, and the node is lost: NodeSilent
  *
+ * Where probes get through, they stand in for the Lease, and the same power failure goes faster:
+ *
+ *      8.3 probe.failing_since    the heartbeat is missed, and the first probe begins. It fails 0.5 later.
+ *     13.3                        the last one begins. A cut of 5 that swallowed the heartbeat has ended by
+ * now. 13.8 unreachable            that one fails too, and the node is lost: NodeSilent
+ *
+ * A probe that is answered vetoes NodeSilent, and a renewal after 8.3 vetoes the probes.
+ *
  * brakes.c then asks whether half of the nodes were heard from 2 s or more after `silent_since`.
  *
  * The kubelet is stopped at 7 instead, and the agent lives on:
@@ -35,6 +43,9 @@ typedef struct {
     bool agent_current; /* its last heartbeat is recent, and we saw it arrive */
     bool report_trusted;
     bool not_ready_too_long;
+    bool stop_is_excused; /* the node is cordoned, and its kubelet has not been stopped for long */
+    bool host_answers;
+    bool probes_prove_silence;
 } Signs;
 
 static Loss announced_shutdown(const Signs *signs)
@@ -55,6 +66,8 @@ static Loss reported_loss(const Signs *signs)
         return LOSS_NONE;
     switch (e->heartbeat.state) {
     case KUBELET_STOPPED:
+        if (signs->stop_is_excused)
+            return LOSS_NONE;
         /* A stopped kubelet renews nothing, so a renewal means that the agent watches the wrong thing. */
         return signs->lease_overdue || e->renewed_at <= e->state_since + HEARTBEAT_SLACK
                    ? LOSS_KUBELET_STOPPED
@@ -68,10 +81,15 @@ static Loss reported_loss(const Signs *signs)
     }
 }
 
-/* Safety rule 3: a silent agent alone is no loss, and neither is a stale Lease alone. */
+/* Safety rule 3: a silent agent alone is no loss, and neither is a stale Lease or a failed probe alone. */
+static bool is_silent(const Signs *signs)
+{
+    return (signs->agent_overdue && signs->lease_overdue) || signs->probes_prove_silence;
+}
+
 static Loss silence(const Signs *signs)
 {
-    return signs->agent_overdue && signs->lease_overdue ? LOSS_NODE_SILENT : LOSS_NONE;
+    return is_silent(signs) && !signs->host_answers ? LOSS_NODE_SILENT : LOSS_NONE;
 }
 
 static Loss not_ready(const Signs *signs)
@@ -82,6 +100,33 @@ static Loss not_ready(const Signs *signs)
     bool credible =
         signs->evidence->ready == READY_UNKNOWN ? signs->lease_overdue : signs->evidence->has_worked;
     return signs->not_ready_too_long && credible ? LOSS_NOT_READY : LOSS_NONE;
+}
+
+/* Whoever has raised a timeout wants silence tolerated for longer, so the probes wait as much longer. */
+Millis probe_patience(const Rules *rules)
+{
+    Millis raised = MAX(rules->agent_timeout - DEFAULT_RULES.agent_timeout,
+                        rules->lease_timeout - DEFAULT_RULES.lease_timeout);
+    return SECONDS(5) + MAX(raised, 0);
+}
+
+static void weigh_probes(Signs *signs, const Visibility *visibility, const Rules *rules, Millis now,
+                         Verdict *verdict)
+{
+    const Evidence *e = signs->evidence;
+    const ProbeEvidence *probe = &e->probe;
+    Millis expected = heartbeat_expected_at(e, visibility);
+    if (!verdict->has_agent || probe->last_at < expected)
+        return;
+    /* A firewall that rejects looks like a host that refuses. */
+    signs->host_answers = probe->last == PORT_ACCEPTED ||
+                          (probe->last == PORT_REFUSED && probe->path_works && !visibility->controls_refuse);
+    verdict->doubted = probe->path_works && probe->last == PORT_SILENT;
+    verdict->unreachable = verdict->doubted && visibility->controls_answer &&
+                           probe->failing_since >= expected &&
+                           probe->last_at >= probe->failing_since + probe_patience(rules);
+    signs->probes_prove_silence = verdict->unreachable && e->renewed_at <= probe->failing_since &&
+                                  now >= visibility->listening_since + rules->lease_timeout;
 }
 
 Verdict node_verdict(const Evidence *e, const Visibility *visibility, const Rules *rules, Millis now)
@@ -102,16 +147,19 @@ Verdict node_verdict(const Evidence *e, const Visibility *visibility, const Rule
         .report_trusted = e->heartbeat_at >= visibility->trusting_since,
         .not_ready_too_long =
             now >= MAX(e->not_ready_since, visibility->listening_since) + rules->not_ready_timeout,
+        .stop_is_excused = e->unschedulable && now < e->state_since + rules->cordoned_stop_timeout,
     };
     Verdict verdict = {.silent_since = LONG_AGO,
                        .lease_late = now >= lease_since + rules->lease_late,
                        .has_agent = has_agent};
 
+    weigh_probes(&signs, visibility, rules, now, &verdict);
     for (size_t i = 0; i < COUNT(rows) && !verdict.loss; i++)
         verdict.loss = rows[i](&signs);
+    verdict.host_answers = !verdict.loss && is_silent(&signs);
 
     bool announced = e->heartbeat.shutting_down && signs.report_trusted;
-    if (signs.lease_overdue && !signs.agent_current && !announced) {
+    if ((signs.lease_overdue || signs.probes_prove_silence) && !signs.agent_current && !announced) {
         bool heartbeat_missed = fast && (has_agent || e->heartbeat.shutting_down);
         Millis first_missed =
             MIN(heartbeat_missed ? heartbeat_expected : NEVER, lease_since + rules->lease_late);

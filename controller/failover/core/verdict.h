@@ -11,6 +11,12 @@ typedef struct {
     bool healthy;    /* not the same as "not lost": a restarting kubelet is neither */
     bool lease_late; /* so the node needs the fast heartbeat */
     bool has_agent;
+    bool doubted;      /* it has missed a heartbeat, and the last probe failed */
+    bool unreachable;  /* probes have failed for long enough, on a path that works */
+    bool host_answers; /* it would be lost to silence, but for an answered probe */
 } Verdict;
+
+/* For how long every probe must have failed before a node is unreachable. */
+Millis probe_patience(const Rules *rules);
 
 Verdict node_verdict(const Evidence *evidence, const Visibility *visibility, const Rules *rules, Millis now);

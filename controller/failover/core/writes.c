@@ -45,18 +45,30 @@ static Write condition(const Action *action, int64_t wall_time)
     return write;
 }
 
+static char *pod_path(const PodRef *pod)
+{
+    return xformat("/api/v1/namespaces/%s/pods/%s", pod->namespace, pod->name);
+}
+
 /* Safety rule 2: this pod and no other of its name, and only as we have just read it. */
 static Write deletion(const Action *action)
 {
-    const PodRef *pod = &action->id.pod;
-    Write write = {.method = "DELETE",
-                   .content_type = NULL,
-                   .path = xformat("/api/v1/namespaces/%s/pods/%s", pod->namespace, pod->name),
-                   .body = cJSON_CreateObject()};
-    json_put_int(write.body, "gracePeriodSeconds", 0);
-    json_put_text(write.body, "preconditions.uid", pod->uid);
+    Write write = {.method = "DELETE", .path = pod_path(&action->id.pod), .body = cJSON_CreateObject()};
+    if (action->id.kind == ACTION_DELETE_POD)
+        json_put_int(write.body, "gracePeriodSeconds", 0);
+    json_put_text(write.body, "preconditions.uid", action->id.pod.uid);
     json_put_text(write.body, "preconditions.resourceVersion", action->pod_version);
     return write;
+}
+
+static Write release(const Action *action)
+{
+    return (Write){.method = "PATCH",
+                   .content_type = STRATEGIC_PATCH,
+                   .path = pod_path(&action->id.pod),
+                   .body = action->id.kind == ACTION_RELEASE_POD
+                               ? release_patch(action->release, action->pod_version)
+                               : release_undo_patch(action->release, action->pod_version)};
 }
 
 static Write new_report(const Action *action)
@@ -86,12 +98,18 @@ Write write_for(const Action *action, int64_t wall_time)
     case ACTION_CLEAR_CONDITION:
         return condition(action, wall_time);
     case ACTION_DELETE_POD:
+    case ACTION_RESTART_POD:
         return deletion(action);
+    case ACTION_RELEASE_POD:
+    case ACTION_GIVE_BACK_POD:
+        return release(action);
     case ACTION_CREATE_REPORT:
         return new_report(action);
     case ACTION_WRITE_SPEC:
         return spec(action);
     case ACTION_READ:
+    case ACTION_PROBE:
+    case ACTION_SURVEY:
         break;
     }
     abort();

@@ -9,6 +9,8 @@ rules:
 - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch, patch]}
 - {apiGroups: [""], resources: [nodes/status], verbs: [patch]}
 - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, delete]}
+- {apiGroups: [""], resources: [replicationcontrollers], verbs: [get]}
+- {apiGroups: [apps], resources: [replicasets, deployments], verbs: [get]}
 - {apiGroups: [""], resources: [events], verbs: [create]}
 - {apiGroups: [""], resources: [namespaces], resourceNames: [lifeboat], verbs: [get, list, watch]}
 - {apiGroups: [lifeboat.dev], resources: [nodereports], verbs: [get, list, watch, create, patch]}

@@ -1,4 +1,4 @@
-# With `markCatalogPods: false` the controller does not need this.
+# For drain marks and releases. With `markCatalogPods: false` and `makeBeforeBreak: false` the controller does not need it.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: lifeboat-drain-marks}

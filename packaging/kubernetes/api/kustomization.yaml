@@ -8,4 +8,5 @@ resources:
 - cleanuppolicy.yaml
 - cleanup-rbac.yaml
 - drain-marks-rbac.yaml
+- dry-run-rbac.yaml
 - loops.yaml

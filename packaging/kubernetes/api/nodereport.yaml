@@ -35,6 +35,7 @@ spec:
                   reason: {type: string, description: Why the node is lost.}
                   message: {type: string}
                   agentAbsent: {type: boolean, description: The agent stayed silent while the kubelet ran on.}
+                  probeFiltered: {type: boolean, description: The controller cannot reach this node's kubelet port.}
                   held:
                     description: Why the loss is not acted on.
                     type: object
@@ -47,7 +48,7 @@ spec:
                     namespace: {type: string}
                     name: {type: string}
                     uid: {type: string}
-                    as: {type: string, description: "Catalog, CatalogUpdate, CatalogOperator or OptedIn."}
+                    as: {type: string, description: "Catalog, CatalogUpdate, CatalogOperator, OLM or OptedIn."}
                     held:
                       description: Why the pod is not deleted although it is due.
                       type: object
@@ -80,6 +81,52 @@ spec:
                           id: {type: string}
                           stopSignal: {type: string}
                           sidecar: {type: boolean}
+              pendingStops:
+                description: Stop orders that wait until the pod's replacement is Ready. Agents ignore them.
+                type: array
+                items:
+                  type: object
+                  required: [namespace, name, uid]
+                  properties:
+                    namespace: {type: string}
+                    name: {type: string}
+                    uid: {type: string}
+                    gracePeriodSeconds: {type: integer, minimum: 0}
+                    owner:
+                      description: What is expected to replace the pod.
+                      type: object
+                      properties:
+                        apiVersion: {type: string}
+                        kind: {type: string}
+                        name: {type: string}
+                        uid: {type: string}
+                    containers:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name: {type: string}
+                          id: {type: string}
+                          stopSignal: {type: string}
+                          sidecar: {type: boolean}
+                    readyPodsNeeded: {type: integer, description: How many of the owner's pods must be Ready first.}
+                    held:
+                      description: Why the deleted pod's processes are left running.
+                      type: object
+                      properties: {reason: {type: string}, message: {type: string}}
+              deadConnections:
+                description: Polled catalogs' pods that left this node while it was silent, and the catalog operator that was connected to them.
+                type: array
+                items:
+                  type: object
+                  properties:
+                    namespace: {type: string}
+                    name: {type: string}
+                    uid: {type: string}
+                    catalogUID: {type: string}
+                    operatorUID: {type: string}
+                    operatorContainer: {type: string}
+              trafficDiverted: {type: boolean, description: Lifeboat may have marked pods of this node not Ready.}
           status:
             description: Written by the agent. Every time in it is by the node's clock, and only for people.
             type: object

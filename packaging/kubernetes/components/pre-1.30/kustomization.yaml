@@ -2,16 +2,12 @@
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 patches:
-- patch: |
+- target: {kind: ValidatingAdmissionPolicy(Binding)?, name: lifeboat-.*}
+  patch: |
     $patch: delete
     apiVersion: admissionregistration.k8s.io/v1
     kind: ValidatingAdmissionPolicy
-    metadata: {name: lifeboat-own-report}
-- patch: |
-    $patch: delete
-    apiVersion: admissionregistration.k8s.io/v1
-    kind: ValidatingAdmissionPolicyBinding
-    metadata: {name: lifeboat-own-report}
+    metadata: {name: any}
 - target: {kind: DaemonSet, name: lifeboat-agent}
   patch: |
     - {op: remove, path: /spec/template/spec/containers/0/securityContext/appArmorProfile}

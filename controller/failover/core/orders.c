@@ -1,0 +1,125 @@
+#include "controller/failover/core/orders.h"
+
+#include "controller/failover/core/moves.h"
+#include "controller/failover/core/plan.h"
+#include "controller/failover/core/replacements.h"
+
+/* Each node's proxy takes a moment to learn that the new pod serves and the old one has gone. */
+#define SERVICES_FOLLOW_WITHIN SECONDS(3)
+
+/* Since when this leader has seen a pending stop's pod deleted, and replaced. */
+typedef struct {
+    Millis deleted_at, replaced_at;
+} StopWait;
+
+static bool deletes(const Pod *pod)
+{
+    return pod->plan.remedy == REMEDY_DELETE || pod->plan.remedy == REMEDY_DELETE_STOP_LATER;
+}
+
+static bool has_stop(const ReportSpec *spec, const Pod *pod)
+{
+    return spec->order_count + spec->pending_stop_count >= MAX_SPEC_PODS ||
+           report_spec_order(spec, pod->facts.ref.uid) || report_spec_pending_stop(spec, pod->facts.ref.uid);
+}
+
+bool orders_cover(const Cluster *cluster, const Node *node, const Pod *pod)
+{
+    return !deletes(pod) || !node_marks(cluster, node).taint || cluster->rules->dry_run ||
+           has_stop(&node->spec, pod);
+}
+
+static bool is_replaced(const Cluster *cluster, const PendingStop *stop, Obstacle *obstacle)
+{
+    const OwnerRef *owner = &stop->order.owner;
+    return !stop->ready_needed || serving_pods(cluster, owner->uid, obstacle) >= stop->ready_needed ||
+           (streq(owner->kind, "CatalogSource") && !map_get(&cluster->catalogs, owner->uid));
+}
+
+/* Returns true if the processes should be stopped now. Otherwise it says why not, in `stop`. */
+static bool is_due(const Cluster *cluster, Node *node, PendingStop *stop, Millis now)
+{
+    const char *uid = stop->order.ref.uid;
+    const Pod *pod = map_get(&cluster->pods, uid);
+    StopWait *wait = map_get(&node->stop_waits, uid);
+    Obstacle obstacle = {0};
+    stop->hold = pod_hold_of(HOLD_NONE, NULL);
+    if (pod && !pod->facts.terminating)
+        return false;
+    if (!wait) {
+        map_put(&node->stop_waits, uid, wait = NEW(StopWait));
+        *wait = (StopWait){now, NEVER};
+    }
+    wait->replaced_at = is_replaced(cluster, stop, &obstacle) ? MIN(wait->replaced_at, now) : NEVER;
+    bool paused = cluster->paused || node->facts.paused;
+    if (paused)
+        stop->hold = pod_hold_of(HOLD_PAUSED, NULL);
+    else if (wait->replaced_at == NEVER)
+        stop->hold = pod_hold_of(obstacle.hold ? obstacle.hold : HOLD_AWAITING_REPLACEMENT, obstacle.text);
+    return !paused && (now >= wait->replaced_at + SERVICES_FOLLOW_WITHIN ||
+                       now >= wait->deleted_at + cluster->rules->replacement_ready_timeout);
+}
+
+static void add_pending(ReportSpec *spec, const PendingStop *stop)
+{
+    PendingStop *added = APPEND(spec->pending_stops, spec->pending_stop_count);
+    *added = *stop;
+    added->order = stop_order_copy(&stop->order);
+}
+
+static int64_t most_needed(const ReportSpec *spec, const char *owner_uid)
+{
+    int64_t most = 0;
+    for (size_t i = 0; i < spec->pending_stop_count; i++)
+        if (streq(spec->pending_stops[i].order.owner.uid, owner_uid))
+            most = MAX(most, spec->pending_stops[i].ready_needed);
+    return most;
+}
+
+/* One replacement counts for one old pod, as in a release. `spec` is the one that is being put together. */
+static int64_t ready_needed(const Cluster *cluster, const ReportSpec *spec, const Pod *pod)
+{
+    const char *owner = owner_of(&pod->facts)->uid;
+    if (pod->facts.release || pod->eligibility.protection == PROTECTION_CATALOG)
+        return pod->facts.release ? 0 : 1;
+    int64_t most = MAX(serving_pods(cluster, owner, NULL), most_needed(spec, owner));
+    MAP_EACH (const Node, node, &cluster->nodes)
+        most = MAX(most, most_needed(&node->spec, owner));
+    return MIN(most + 1, pod->survey->desired);
+}
+
+static void add_stop(const Cluster *cluster, ReportSpec *spec, const Pod *pod)
+{
+    const PodFacts *facts = &pod->facts;
+    StopOrder order = {.ref = facts->ref,
+                       .owner = move_is_expected(pod) ? *owner_of(facts) : (OwnerRef){.uid = ""},
+                       .grace = MAX(facts->grace, facts->deletion_grace),
+                       .containers = facts->containers,
+                       .container_count = facts->container_count};
+    if (pod->plan.remedy == REMEDY_DELETE_STOP_LATER)
+        add_pending(spec, &(PendingStop){order, ready_needed(cluster, spec, pod)});
+    else
+        report_spec_add_order(spec, &order);
+}
+
+void orders_list(const Cluster *cluster, Node *node, ReportSpec *spec, Millis now)
+{
+    if (!node->spec.pending_stop_count)
+        map_clear(&node->stop_waits, free);
+    if (node->episode.since == NEVER || cluster->rules->dry_run)
+        return;
+    for (size_t i = 0; i < node->spec.order_count; i++)
+        report_spec_add_order(spec, &node->spec.orders[i]);
+    for (size_t i = 0; i < node->spec.pending_stop_count; i++) {
+        PendingStop stop = node->spec.pending_stops[i];
+        if (is_due(cluster, node, &stop, now))
+            report_spec_add_order(spec, &stop.order);
+        else
+            add_pending(spec, &stop);
+    }
+    EACH_POD (pod, node) {
+        bool going = deletes(pod) && (plan_is_due(pod) || pod->plan.hold == HOLD_FINALIZER);
+        if (going && node_marks(cluster, node).taint && !has_stop(spec, pod))
+            add_stop(cluster, spec, pod);
+    }
+}

@@ -1,0 +1,180 @@
+#include "controller/failover/core/outcomes.h"
+
+#include "controller/failover/core/deletion.h"
+#include "controller/failover/core/moves.h"
+
+/* A webhook that hangs refuses a release as surely as one that says no. */
+enum {
+    RELEASE_ATTEMPTS = 3
+};
+
+static const char *remark_on(const PlanInput *input, Remedy remedy)
+{
+    if (remedy == REMEDY_RESTART)
+        return input->pod->connected_to->name;
+    if (remedy == REMEDY_GIVE_BACK)
+        return input->back     ? "the kubelet is back"
+               : input->paused ? "Lifeboat is paused"
+               : !input->protection
+                   ? "it is no longer protected"
+                   : "Services have dropped it, and it keeps its own replacement from starting";
+    if (remedy == REMEDY_DELETE_STOP_LATER && input->facts->release)
+        return input->pod->survey->desired ? ". Its Deployment has enough Ready pods without it"
+                                           : ". Its Deployment is gone, or wants no pods";
+    return remedy == REMEDY_DELETE_STOP_LATER ? ". Its processes run on until a replacement is Ready" : "";
+}
+
+void outcomes_expect(const Cluster *cluster, Node *node, const PlanInput *input, Cause cause, Remedy remedy)
+{
+    /* A replacement that never started needs no move of its own: that of the first pod is still open. */
+    bool is_replacement =
+        !input->facts->started && move_awaits(cluster, input->pod, owner_of(input->facts)->uid);
+    free(node->deletion);
+    node->deletion = NEW(Deletion);
+    *node->deletion =
+        (Deletion){.remedy = remedy,
+                   .owner = *owner_of(input->facts),
+                   .protection = input->protection,
+                   .cause = cause,
+                   .in_vain = input->facts->finished || input->pod->placed_at >= node->episode.since,
+                   .replaced = move_is_expected(input->pod) && !is_replacement};
+    COPY(node->deletion->remark, remark_on(input, remedy));
+}
+
+static void note_deletion(Cluster *cluster, const Node *node, const Deletion *deletion, const PodRef *ref,
+                          Millis now)
+{
+    Millis began = node->pending_failover.started_at;
+    cluster->counters.deletions[deletion->cause]++;
+    deletion_succeeded(cluster, deletion, began);
+    if (deletion->replaced)
+        move_begin(cluster, ref, &deletion->owner, began, now);
+    else if (deletion->remedy == REMEDY_DELETE_STOP_LATER)
+        move_settle(cluster, ref->uid, now);
+    bool lost = deletion->cause == CAUSE_NODE_LOST;
+    explain_pod(cluster, ref, !lost || node->episode.loss != LOSS_PLANNED_SHUTDOWN, "ForceDeleted",
+                "Force-deleted this %s from node %s, because %s%s%s%s",
+                PROTECTIONS[deletion->protection].meaning, node->name, CAUSES[deletion->cause].meaning,
+                lost ? ": " : "", lost ? LOSSES[node->episode.loss].meaning : "", deletion->remark);
+}
+
+static void note_pod_written(Cluster *cluster, Node *node, const ActionId *id, Millis now)
+{
+    autofree Deletion *deletion = TAKE(node->deletion);
+    Pod *pod = map_get(&cluster->pods, id->pod.uid);
+    if (pod) {
+        pod->failures = 0;
+        pod->done = deletion->remedy;
+        pod->done_at = now;
+        pod->deleted_at = id->kind == ACTION_DELETE_POD ? now : NEVER;
+    }
+    if (id->kind == ACTION_DELETE_POD) {
+        note_deletion(cluster, node, deletion, &id->pod, now);
+    } else if (id->kind == ACTION_RELEASE_POD) {
+        cluster->counters.releases++;
+        move_begin(cluster, &id->pod, &deletion->owner, node->pending_failover.started_at, now);
+        explain_pod(
+            cluster, &id->pod, false, "Released",
+            "Released this pod from ReplicaSet %s, so that it serves on until a replacement is Ready. Node "
+            "%s is lost: %s",
+            deletion->owner.name, node->name, LOSSES[node->episode.loss].meaning);
+    } else if (id->kind == ACTION_GIVE_BACK_POD) {
+        cluster->counters.releases_undone++;
+        move_end(cluster, id->pod.uid);
+        explain_pod(cluster, &id->pod, false, "ReleaseUndone",
+                    "Gave this pod back to ReplicaSet %s, because %s", deletion->owner.name,
+                    deletion->remark);
+    } else {
+        cluster->counters.deletions[deletion->cause]++;
+        explain_pod(
+            cluster, &id->pod, false, "CatalogOperatorRestarted",
+            "Deleted this pod gracefully, so that OLM reconnects: a polled catalog has left the silent node "
+            "%s, and the operator would wait on its dead connection for a quarter of an hour",
+            deletion->remark);
+    }
+}
+
+static void note_node_written(Cluster *cluster, Node *node, const ActionId *id)
+{
+    Marks *marks = cluster->rules->dry_run ? &node->pretended : &node->facts.marks;
+    Loss loss = node->episode.loss;
+    bool planned = loss == LOSS_PLANNED_SHUTDOWN;
+    if (id->kind == ACTION_TAINT || id->kind == ACTION_UNTAINT)
+        marks->taint = id->kind == ACTION_TAINT;
+    else
+        marks->condition = id->kind == ACTION_SET_CONDITION;
+
+    if (id->kind == ACTION_TAINT) {
+        cluster->counters.losses[loss]++;
+        node->episode.taint_explained = true;
+        explain_node(
+            cluster, node, !planned, planned ? "PlannedShutdown" : "NodeLost",
+            "Tainted the node, because %s (%s)%s", LOSSES[loss].meaning, LOSSES[loss].name,
+            node->hold
+                ? ". A brake holds its own pods, but the replacement of another node's pod is stuck on it"
+                : "");
+    } else if (id->kind == ACTION_UNTAINT) {
+        explain_node(cluster, node, false, "NodeRecovered",
+                     "Removed the taint, because the kubelet is healthy and renews its Lease again");
+    }
+}
+
+static void note_pod_failure(const Cluster *cluster, Pod *pod, ActionKind kind, Outcome outcome,
+                             const char *problem)
+{
+    pod->failures++;
+    if (kind == ACTION_RELEASE_POD) {
+        pod->release_refused = outcome == OUTCOME_REFUSED || pod->failures >= RELEASE_ATTEMPTS;
+        if (!pod->release_refused)
+            return;
+        pod->failures = 0;
+        explain_pod(cluster, &pod->facts.ref, true, "ReleaseRefused",
+                    "Cannot release this pod, so it has to be deleted before its replacement can start: %s",
+                    problem);
+    } else if (pod->failures == 1 && kind == ACTION_GIVE_BACK_POD) {
+        explain_pod(cluster, &pod->facts.ref, true, "ReleaseUndoFailed",
+                    "Could not give this pod back to its ReplicaSet, and will try again: %s", problem);
+    } else if (pod->failures == 1) {
+        explain_pod(cluster, &pod->facts.ref, true, "DeletionFailed",
+                    "Could not delete this pod, and will try again: %s", problem);
+    }
+}
+
+static void note_failure(Cluster *cluster, Node *node, const ActionId *id, Outcome outcome,
+                         const char *problem)
+{
+    Pod *pod = map_get(&cluster->pods, id->pod.uid);
+    cluster->counters.failed_writes++;
+    if (pod)
+        note_pod_failure(cluster, pod, id->kind, outcome, problem);
+    if (!*id->pod.uid && !node->episode.failure_explained) {
+        node->episode.failure_explained = true;
+        explain_node(cluster, node, true, "MarkingFailed",
+                     "Could not change the node's marks, and will try again: %s", problem);
+    }
+}
+
+/* An answer can be lost after the write was stored. The watch then shows it. */
+static bool took_effect(const Cluster *cluster, const Node *node, const ActionId *id)
+{
+    const Pod *pod = map_get(&cluster->pods, id->pod.uid);
+    if (id->kind == ACTION_DELETE_POD || id->kind == ACTION_RESTART_POD)
+        return !pod || (id->kind == ACTION_RESTART_POD && pod->facts.terminating);
+    if (*id->pod.uid)
+        return pod && id->kind == (pod->facts.release ? ACTION_RELEASE_POD : ACTION_GIVE_BACK_POD);
+    return id->kind == (node_marks(cluster, node).taint ? ACTION_TAINT : ACTION_UNTAINT);
+}
+
+Outcome outcomes_note(Cluster *cluster, Node *node, const ActionId *id, Outcome outcome, const char *problem,
+                      Millis now)
+{
+    if (outcome == OUTCOME_FAILED && took_effect(cluster, node, id))
+        outcome = OUTCOME_DONE;
+    if (outcome == OUTCOME_DONE && *id->pod.uid)
+        note_pod_written(cluster, node, id, now);
+    else if (outcome == OUTCOME_DONE)
+        note_node_written(cluster, node, id);
+    else if (outcome != OUTCOME_OUTDATED)
+        note_failure(cluster, node, id, outcome, problem);
+    return outcome == OUTCOME_REFUSED && id->kind == ACTION_RELEASE_POD ? OUTCOME_DONE : outcome;
+}

@@ -1,0 +1,135 @@
+#include "controller/failover/core/plan.h"
+
+#include "common/api/labels.h"
+#include "controller/failover/core/deletion.h"
+#include "controller/failover/core/moves.h"
+
+/* By then the watch has shown what our write did. */
+#define WRITE_SHOWS_WITHIN SECONDS(5)
+
+/* Safety rule 4 holds back new failovers. One that has begun is finished. */
+static bool is_under_way(const Cluster *cluster, const PlanInput *input)
+{
+    return input->facts->release || (!input->facts->started && !input->facts->terminating &&
+                                     move_awaits(cluster, input->pod, owner_of(input->facts)->uid));
+}
+
+Cause plan_cause(const Cluster *cluster, const PlanInput *input, Millis now)
+{
+    bool lost = input->verdict->loss && !input->paused && (!input->braked || is_under_way(cluster, input));
+    Cause cause = deletion_cause(cluster, input->pod, input->facts, input->protection, lost, now);
+    return !cause && input->pod->connected_to && !input->facts->terminating ? CAUSE_DEAD_CONNECTION : cause;
+}
+
+static Plan once_there_is_room(const Survey *survey, Remedy remedy)
+{
+    if (!survey || survey->depth < SURVEY_ROOM)
+        return (Plan){.survey = SURVEY_ROOM};
+    if (survey->has_room)
+        return (Plan){.remedy = remedy, .survey = SURVEY_ROOM};
+    return (Plan){.hold = survey->failed ? HOLD_CHECK_FAILED : HOLD_NOWHERE_TO_GO,
+                  .detail = survey->problem,
+                  .survey = SURVEY_ROOM};
+}
+
+static Plan await_replacement(const PlanInput *input, const Survey *survey)
+{
+    const Obstacle *obstacle = &survey->obstacle;
+    if (survey->ready >= MIN(input->facts->release->ready_needed, survey->desired))
+        return (Plan){.remedy = REMEDY_DELETE_STOP_LATER, .survey = SURVEY_WORKLOAD};
+    /* Services have dropped it, so it may make way. Given back, it is deleted as any pod that is not Ready,
+     * and its ReplicaSet hears of that and tries again at once. */
+    bool may_make_way = obstacle->old_pod_may_block && !input->facts->ready && !input->braked;
+    if (may_make_way && survey->depth == SURVEY_ROOM && survey->has_room)
+        return (Plan){.remedy = REMEDY_GIVE_BACK, .survey = SURVEY_ROOM};
+    return (Plan){.hold = obstacle->hold ? obstacle->hold : HOLD_AWAITING_REPLACEMENT,
+                  .detail = obstacle->text,
+                  .survey = may_make_way ? SURVEY_ROOM : SURVEY_WORKLOAD};
+}
+
+static bool serves_nobody(const PlanInput *input)
+{
+    const PodFacts *facts = input->facts;
+    Loss loss = input->verdict->loss;
+    if (facts->release && input->braked)
+        return false; /* while a brake holds, only its replacement is reason enough */
+    return loss == LOSS_NODE_SILENT || loss == LOSS_SHUTDOWN || loss == LOSS_PLANNED_SHUTDOWN ||
+           !facts->started || facts->terminating || facts->finished ||
+           input->protection == PROTECTION_CATALOG_UPDATE;
+}
+
+static Plan leave_lost_node(const Rules *rules, const PlanInput *input)
+{
+    const PodFacts *facts = input->facts;
+    const Survey *survey = input->pod->survey;
+    if (serves_nobody(input))
+        return (Plan){REMEDY_DELETE};
+    if (input->protection == PROTECTION_CATALOG)
+        return (Plan){rules->make_before_break ? REMEDY_DELETE_STOP_LATER : REMEDY_DELETE};
+    if (!survey)
+        return (Plan){.survey = SURVEY_WORKLOAD};
+    if (survey->failed && (facts->ready || facts->release || survey->recreate))
+        return (Plan){.hold = HOLD_CHECK_FAILED, .detail = survey->problem, .survey = survey->depth};
+    if (facts->release)
+        return await_replacement(input, survey);
+    if (survey->recreate)
+        return once_there_is_room(survey, REMEDY_DELETE);
+    if (!facts->ready || !rules->make_before_break || !survey->desired)
+        return (Plan){.remedy = REMEDY_DELETE, .survey = SURVEY_WORKLOAD};
+    if (survey->releasable && labels_get(facts->labels, TEMPLATE_HASH_LABEL) && !input->pod->release_refused)
+        return (Plan){.remedy = REMEDY_RELEASE, .survey = SURVEY_WORKLOAD};
+    return once_there_is_room(survey, REMEDY_DELETE_STOP_LATER);
+}
+
+static Plan choose(const Cluster *cluster, const PlanInput *input, Cause cause)
+{
+    const PodFacts *facts = input->facts;
+    if (facts->release && !facts->terminating && (input->back || input->paused || !input->protection))
+        return (Plan){REMEDY_GIVE_BACK};
+    if (cause == CAUSE_NODE_LOST)
+        return leave_lost_node(cluster->rules, input);
+    if (cause == CAUSE_DEAD_CONNECTION)
+        return input->paused ? (Plan){.hold = HOLD_PAUSED}
+                             : once_there_is_room(input->pod->survey, REMEDY_RESTART);
+    return (Plan){cause ? REMEDY_DELETE : REMEDY_NONE};
+}
+
+Plan plan_for(const Cluster *cluster, const PlanInput *input, Cause cause, Millis now)
+{
+    Pod *pod = input->pod;
+    if (cause && pod->deleted_at != NEVER)
+        return (Plan){.hold = deletion_hold(cluster, input->node, pod, false, now)};
+    Plan plan = choose(cluster, input, cause);
+    if (plan.remedy && plan.remedy == pod->done && cluster->rules->dry_run)
+        return (Plan){.hold = HOLD_DRY_RUN};
+    if (plan.remedy && plan.remedy == pod->done && now < pod->done_at + WRITE_SHOWS_WITHIN)
+        return (Plan){.survey = plan.survey};
+    /* A released pod leaves the search for a node to the scheduler, and a survey for room has made it. */
+    bool needs_destination = cause == CAUSE_NODE_LOST && plan.survey != SURVEY_ROOM &&
+                             plan.remedy != REMEDY_RELEASE && !(input->facts->release && plan.survey) &&
+                             !input->facts->terminating && !input->facts->finished;
+    if (plan.remedy && plan.remedy != REMEDY_GIVE_BACK)
+        plan.hold = deletion_hold(cluster, input->node, pod, needs_destination, now);
+    return plan;
+}
+
+bool plan_is_due(const Pod *pod)
+{
+    return pod->plan.remedy && (pod->plan.hold == HOLD_NONE || pod->plan.hold == HOLD_RATE_LIMIT);
+}
+
+/* One replacement counts for one old pod: each release asks for one more Ready pod than any before it that is
+ * still waiting. The survey may not have seen those that we have just sent. */
+Release plan_release(const Cluster *cluster, const Pod *pod, const PodFacts *facts)
+{
+    const Survey *survey = pod->survey;
+    Release release = {.replica_set = facts->controller,
+                       .deployment = survey->deployment,
+                       .ready_needed = MAX(survey->ready, survey->most_needed) + 1};
+    MAP_EACH (const Pod, other, &cluster->pods)
+        if (other != pod && other->survey && streq(other->survey->deployment.uid, survey->deployment.uid))
+            release.ready_needed = MAX(release.ready_needed, other->ready_needed + 1);
+    COPY(release.pod_uid, facts->ref.uid);
+    COPY(release.template_hash, labels_get(facts->labels, TEMPLATE_HASH_LABEL));
+    return release;
+}

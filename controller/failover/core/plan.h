@@ -1,0 +1,31 @@
+/* What to do with a pod, so that its service stays up (safety rule 5). On a lost node, the first row that
+ * fits:
+ *
+ *     it serves nobody, or soon will not     delete it, and stop it at once
+ *     a catalog's                            delete it, and stop it once its replacement is Ready
+ *     it must not run twice                  delete it and stop it at once, if a new pod could run
+ *     its ReplicaSet can let go of it        release it, and delete it once its replacement is Ready
+ *     any other                              as a catalog's, if a new pod could run */
+#pragma once
+
+#include "controller/failover/core/cluster.h"
+
+/* `facts` and `verdict` are those of the last step, or of a fresh read. */
+typedef struct {
+    const Node *node;
+    const Verdict *verdict;
+    Pod *pod;
+    const PodFacts *facts;
+    Protection protection;
+    bool paused, braked, back;
+} PlanInput;
+
+/* Why the pod is due to be removed, if it is. */
+Cause plan_cause(const Cluster *cluster, const PlanInput *input, Millis now);
+Plan plan_for(const Cluster *cluster, const PlanInput *input, Cause cause, Millis now);
+
+/* Whether the plan's write is to be made, now or as soon as the rate limit allows. */
+bool plan_is_due(const Pod *pod);
+
+/* What to store on a pod whose plan is REMEDY_RELEASE. */
+Release plan_release(const Cluster *cluster, const Pod *pod, const PodFacts *facts);

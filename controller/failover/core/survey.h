@@ -1,0 +1,36 @@
+/* What a survey has found out about one pod. The controller watches neither workloads nor most pods, so it
+ * reads them when a failover needs them: surveys.c says when, and controller/survey/ does it. */
+#pragma once
+
+#include "common/api/pod.h"
+#include "common/api/reasons.h"
+
+typedef enum {
+    SURVEY_NONE,
+    SURVEY_WORKLOAD, /* its ReplicaSet, its Deployment and their pods */
+    SURVEY_ROOM,     /* those too, and whether a new pod could run if this one were gone */
+} SurveyDepth;
+
+/* The most telling reason why a workload is short of Ready pods. */
+typedef struct {
+    Hold hold;              /* HOLD_NONE if there is no pod or message to tell of */
+    bool old_pod_may_block; /* by quota, anti-affinity or topology spread */
+    char text[DETAIL_SIZE];
+} Obstacle;
+
+typedef struct {
+    SurveyDepth depth;
+    Millis began_at, ended_at;
+    bool failed;
+
+    OwnerRef deployment; /* the uid is "" if there is none */
+    bool recreate;       /* it must not run twice */
+    bool releasable;     /* its ReplicaSet would let go of a pod without the template's hash */
+    int64_t desired;     /* replicas; 0 if the workload is gone */
+    int64_t ready;       /* of its pods that are not released, on healthy nodes */
+    int64_t most_needed; /* the highest ready_needed among its released pods */
+    Obstacle obstacle;
+
+    bool has_room;
+    char problem[DETAIL_SIZE]; /* why it failed, or why there is no room */
+} Survey;

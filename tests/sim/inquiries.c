@@ -1,0 +1,101 @@
+/* Probes and surveys, as controller/failover/prober.c and controller/survey/ would answer them. */
+#include "controller/failover/core/probes.h"
+#include "controller/failover/core/replacements.h"
+#include "controller/failover/core/surveys.h"
+#include "tests/sim/world.h"
+
+typedef struct {
+    Replica *replica;
+    ActionId id;
+    Millis began_at;
+    PortAnswer answer;
+} PortProbe;
+
+static void on_probed(void *data)
+{
+    const PortProbe *probe = data;
+    Replica *replica = probe->replica;
+    ProbeRecord *record = &replica->probes[machine_named(probe->id.node) - world.machines];
+    record->last_accepted = probe->answer == PORT_ACCEPTED;
+    record->accepted_at = record->last_accepted ? probe->began_at : record->accepted_at;
+    record->failing_since =
+        probe->answer == PORT_SILENT ? MIN(record->failing_since, probe->began_at) : NEVER;
+    probes_note(&replica->cluster, &probe->id, probe->answer, clock_of(&replica->process));
+    if (probe->answer != PORT_ACCEPTED)
+        alarm_by(&replica->step, now);
+}
+
+void probe_start(Replica *replica, const Action *action)
+{
+    const Machine *machine = machine_named(action->id.node);
+    Millis cut_until = MAX(MAX(machine->link.cut_until, machine->port_blocked_until),
+                           MAX(replica->link.cut_until, replica->nodes_cut_until));
+    bool lost = world.probes_filtered || machine->phase == PHASE_OFF || now < cut_until ||
+                (now < machine->link.flaky_until && chance(20));
+    PortAnswer answer = lost ? PORT_SILENT : machine->phase >= PHASE_RUNNING ? PORT_ACCEPTED : PORT_REFUSED;
+    schedule(now + (lost ? PORT_TIMEOUT : between(1, 5)), &replica->process, on_probed,
+             SCRATCH(PortProbe, replica, action->id, now, answer));
+}
+
+typedef struct {
+    Replica *replica;
+    ActionId id;
+    SurveyDepth depth;
+    SimPod *pods; /* of the workload, as they were listed */
+    size_t count;
+} Inquiry;
+
+static void list_pods(void *data)
+{
+    Inquiry *inquiry = data;
+    const Workload *workload = pod_with_uid(inquiry->id.pod.uid)->workload;
+    size_t count = 0;
+    EACH_SIM_POD (pod)
+        count += pod->workload == workload && !pod->gone;
+    inquiry->pods = scratch((count + 1) * sizeof(SimPod));
+    EACH_SIM_POD (pod)
+        if (pod->workload == workload && !pod->gone)
+            inquiry->pods[inquiry->count++] = *pod;
+}
+
+static void finish(const Inquiry *inquiry, Survey *survey)
+{
+    survey->depth = inquiry->depth;
+    surveys_note(&inquiry->replica->cluster, &inquiry->id, survey, clock_of(&inquiry->replica->process));
+    alarm_by(&inquiry->replica->step, now);
+}
+
+static void on_listed(void *data)
+{
+    const Inquiry *inquiry = data;
+    const Cluster *cluster = &inquiry->replica->cluster;
+    const SimPod *pod = pod_with_uid(inquiry->id.pod.uid);
+    Survey survey = {.recreate = pod->workload->kind == KIND_OPERATOR,
+                     .releasable = true,
+                     .desired = pod->workload->replicas};
+    COPY(survey.deployment.uid, pod->workload->uid);
+    for (size_t i = 0; i < inquiry->count; i++) {
+        AUTO(pod_facts_free) PodFacts facts = facts_of_pod(&inquiry->pods[i]);
+        survey_note_pod(&survey, cluster, &facts);
+    }
+    EACH_MACHINE (machine)
+        survey.has_room |=
+            pod_fits(pod, machine) && node_is_sound(cluster, map_get(&cluster->nodes, machine->name));
+    finish(inquiry, &survey);
+}
+
+static void on_failed(void *data)
+{
+    finish(data, &(Survey){.failed = true});
+}
+
+void survey_start(Replica *replica, const Action *action)
+{
+    request_send((Request){.client = &replica->process,
+                           .link = &replica->link,
+                           .timeout = SECONDS(10),
+                           .serve = list_pods,
+                           .answer = on_listed,
+                           .fail = on_failed,
+                           .data = SCRATCH(Inquiry, replica, action->id, action->depth)});
+}
