@@ -1,8 +1,9 @@
 #!/usr/bin/env bats
 # Each way to lose a node, with the real fault and the default thresholds. Shutdowns are in shutdown.bats.
-# seconds: 310
+# seconds: 370
 
 load helpers
+load helpers-endings
 
 setup_file() {
     cluster_up 3
@@ -69,6 +70,27 @@ fails_over() {
     fails_over n2 NodeNotReady
     await catalog_moved stuck n2
     on n2 systemctl start containerd
+}
+
+@test "a replacement that lands on a second dead node is moved again, although the brake holds" {
+    local old uid own
+    second() { prefer n2 | jq -c '.nodeAffinity.preferredDuringSchedulingIgnoredDuringExecution[0] | .weight = 50'; }
+    guarded_catalog own n2
+    guarded_catalog main n1 "{grpcPodConfig: {affinity: ($(prefer n1) | .nodeAffinity.preferredDuringSchedulingIgnoredDuringExecution += [$(second)])}}"
+    old=$(catalog_pod main) own=$(catalog_pod own)
+    uid=$(pod "$old" .metadata.uid)
+    lease_renews n2
+    on n1 systemctl stop kubelet
+    sleep 2 # so that n2 has missed no more than a heartbeat or two when n1 is lost
+    lab poweroff n2
+    await prints "$old +main-.* is on n2, which is not healthy" lifeboat nodes n1
+    has_processes n1 "$uid"
+    await ready_on olm.catalogSource=main n3
+    await no_processes n1 "$uid"
+    report_is n2 '.spec.verdict.held.reason == "TooFewHealthyNodes"'
+    untouched "$own"
+    lab boot n2
+    on n1 systemctl start kubelet
 }
 
 @test "a node without an agent" {

@@ -46,6 +46,17 @@ on_all() { for node in n1 n2 n3; do on "$node" "$@"; done; }
     no_harm
 }
 
+@test "a cordoned node's kubelet is stopped for 15 s, as in an upgrade" {
+    kubectl cordon n1
+    on n1 systemctl stop kubelet
+    await report_is n1 .status.kubelet.lost
+    stays 10 never_tainted
+    on n1 systemctl start kubelet
+    await all_healthy
+    kubectl uncordon n1
+    no_harm
+}
+
 @test "one node is cut off for 5 s, at five points of its Lease cycle" {
     for offset in 1 3 5 7 9; do
         lease_renews n1
