@@ -4,33 +4,8 @@
 source "$(dirname "$0")/lib.bash"
 # shellcheck source=tests/bench/measure.bash
 source "$(dirname "$0")/measure.bash"
-
-# A fault is a pair of functions: one breaks n1, and mend_NAME puts it right. A fault may move `began`,
-# and may have a before_NAME.
-stop() { on n1 systemctl stop kubelet; }
-mend_stop() { on n1 systemctl start kubelet; }
-
-crash() {
-    printf '[Service]\nExecStart=\nExecStart=/bin/false\n' | put n1 /run/systemd/system/kubelet.service.d/crash.conf
-    on n1 systemctl daemon-reload
-    began=$(now_ms)
-    on n1 systemctl kill -s KILL kubelet
-}
-mend_crash() { on n1 sh -c 'rm -r /run/systemd/system/kubelet.service.d; systemctl daemon-reload; systemctl restart kubelet'; }
-
-hang() { on n1 systemctl kill -s STOP kubelet; }
-mend_hang() { on n1 systemctl kill -s CONT kubelet; }
-
-power() { lab poweroff n1; }
-mend_power() { lab boot n1; }
-
-# Among three nodes both others must be heard from, and on the slow heartbeat they speak only through their Leases.
-before_witnessed_power() {
-    guarded_catalog second n2
-    guarded_catalog third n3
-}
-witnessed_power() { power; }
-mend_witnessed_power() { mend_power; }
+# shellcheck source=tests/bench/faults.bash
+source "$(dirname "$0")/faults.bash"
 
 partition() { cut_off n1; }
 mend_partition() { reconnect n1; }
@@ -61,14 +36,23 @@ no_agent() {
 }
 mend_no_agent() { on n1 systemctl start lifeboat-agent kubelet; }
 
-# measure FAULT RUNS WHAT WORST_SECONDS [MEDIAN_SECONDS]: the runs are spread evenly over the kubelet's 10 s Lease cycle.
+# Returns within some milliseconds of it.
+next_heartbeat() {
+    local last
+    last=$(report n1 .status.heartbeat.sequence)
+    while [[ $(report n1 .status.heartbeat.sequence) == "$last" ]]; do :; done
+}
+
+# measure FAULT RUNS WHAT WORST_SECONDS [MEDIAN_SECONDS]: the runs are spread evenly over the kubelet's 10 s Lease
+# cycle, and over the agent's 2 s between heartbeats.
 measure() {
     local times=() deletions=() run began
     for ((run = 0; run < $2; run++)); do
         guarded_catalog main n1
-        if declare -F "before_$1" >/dev/null; then "before_$1"; fi
         lease_renews n1
-        sleep $(((2 * run + 1) * 5 / $2))
+        sleep $(((2 * run + 1) * 4 / $2))
+        next_heartbeat
+        sleep "$(((2 * run + 1) * 1000 / $2))e-3"
         began=$(now_ms)
         "$1"
         times+=("$(time_until pod_created "$began")")
@@ -90,12 +74,16 @@ row "Fault to replacement created: median (range)" MEASURED TARGET "OLD POD DELE
 measure stop 5 "Kubelet stopped" 6
 measure crash $runs "Kubelet in a crash loop" 31
 measure hang $runs "Kubelet hung" 15
-measure power 5 "Power loss" 15 10
-measure witnessed_power 5 "Power loss, the others on the fast heartbeat" 15 10
-measure partition $runs "Partition" 15 10
+measure power 5 "Power loss" 8 7
+measure partition $runs "Partition" 8 7
 measure shutdown $runs "Orderly shutdown" 1
 measure runtime 1 "Runtime down, from NotReady" 11
 measure no_agent 1 "No agent, from NotReady" 11
+
+controller_restart c1 'probeNodes: false'
+sleep 15 # it trusts silence only once it has listened for a full timeout
+measure power $runs "Power loss, without probes" 15
+controller_restart
 
 kubectl delete -k "$REPO/packaging/kubernetes/admission" >/dev/null
 await prints '^lifeboat_controller_admission_policy 0' controller_metrics

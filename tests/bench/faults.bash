@@ -1,0 +1,20 @@
+# Ways to lose n1. A fault is a pair of functions: NAME breaks the node, and mend_NAME puts it right. A fault may move
+# `began`, the time from which it is measured.
+# shellcheck disable=SC2034
+
+stop() { on n1 systemctl stop kubelet; }
+mend_stop() { on n1 systemctl start kubelet; }
+
+crash() {
+    printf '[Service]\nExecStart=\nExecStart=/bin/false\n' | put n1 /run/systemd/system/kubelet.service.d/crash.conf
+    on n1 systemctl daemon-reload
+    began=$(now_ms)
+    on n1 systemctl kill -s KILL kubelet
+}
+mend_crash() { on n1 sh -c 'rm -r /run/systemd/system/kubelet.service.d; systemctl daemon-reload; systemctl restart kubelet'; }
+
+hang() { on n1 systemctl kill -s STOP kubelet; }
+mend_hang() { on n1 systemctl kill -s CONT kubelet; }
+
+power() { lab poweroff n1; }
+mend_power() { lab boot n1; }

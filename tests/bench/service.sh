@@ -1,0 +1,111 @@
+#!/bin/bash
+# What a client sees of each fault, through a real kube-proxy, with Lifeboat and without it. One lab runs both at once:
+# of each pair of workloads on the lost node, one opts out.
+# shellcheck source=tests/bench/lib.bash
+source "$(dirname "$0")/lib.bash"
+# shellcheck source=tests/bench/measure.bash
+source "$(dirname "$0")/measure.bash"
+# shellcheck source=tests/bench/faults.bash
+source "$(dirname "$0")/faults.bash"
+# shellcheck source=tests/cluster/helpers-services.bash
+source "$(dirname "$0")/../cluster/helpers-services.bash"
+
+WATCH_FOR=75 # seconds: Kubernetes alone gives up on a node after 40 to 50
+OPT_OUT='{metadata: {labels: {"lifeboat.dev/failover": "false"}}}'
+clients=()
+
+ask() { client_start "$1" n3 && clients+=("$1"); }
+ask_catalog() { catalog_client_start "$1" n3 && clients+=("$1"); }
+
+# run FAULT: returns once the clients have watched it for long enough, and the node is back.
+run() {
+    local name
+    lease_renews n1
+    sleep 5
+    began=$(now_ms)
+    "$1"
+    sleep $((WATCH_FOR - ($(now_ms) - began) / 1000))
+    for name in "${clients[@]}"; do client_stop "$name" n3; done
+    clients=()
+    "mend_$1"
+    await_recovery
+}
+
+# remove NAME...: those workloads, and their Services.
+remove() {
+    kubectl -n olm delete --ignore-not-found deployments,catalogsources,services "$@" >/dev/null
+}
+
+# outage NAME: from the fault to the last request that failed, or "over N s" if requests still failed at the end.
+outage_ms() { echo $(($(last_failure "$1") ? $(last_failure "$1") - began : 0)); }
+outage() { if (($(outage_ms "$1") > (WATCH_FOR - 5) * 1000)); then echo "over $((WATCH_FOR - 5)) s"; else seconds "$(outage_ms "$1")"; fi; }
+
+# gap NAME: the longest time without an answer, which may be the one that lasts to the end.
+gap_ms() {
+    local gap last
+    gap=$(longest_gap "$1") last=$(awk '/^ok/ && $4 > last { last = $4 } END { printf "%.0f", last }' "$LAB_DIR/shared/$1.requests")
+    worst "$gap" $((began + (WATCH_FOR - 1) * 1000 - last))
+}
+
+# kubelet FAULT WHAT
+kubelet() {
+    START_SECONDS=10 meanwhile web_service "with-$1" n1 "$OPT_IN"
+    START_SECONDS=10 meanwhile web_service "without-$1" n1
+    all_done
+    await protected n1 "$(pods "app=with-$1")"
+    ask "with-$1"
+    ask "without-$1"
+    run "$1"
+    judge "$(failed_requests "with-$1") == 0" "$2: failed requests in $WATCH_FOR s" "$(failed_requests "with-$1")" 0 \
+        "$(failed_requests "without-$1")"
+    remove "with-$1" "without-$1"
+}
+
+polled_catalogs() {
+    START_SECONDS=10 meanwhile serving_catalog with n1 "$POLLED"
+    START_SECONDS=10 meanwhile serving_catalog without n1 "$POLLED * {standIn: {pod: $OPT_OUT}}"
+    all_done
+    await protected n1 "$(catalog_pod with)"
+    ask_catalog with
+    ask_catalog without
+}
+
+# diverted TARGET WHAT
+diverted() {
+    spread_service with
+    spread_service without "$OPT_OUT"
+    ask with
+    ask without
+    run power
+    judge "$(outage_ms with) <= $1 * 1000" "$2" "$(outage with)" "$1 s" "$(outage without)"
+    remove with without
+}
+
+cluster_up 3
+lab services
+install_api
+install_admission
+apply -f "$REPO/packaging/kubernetes/components/divert-traffic/rbac.yaml" >/dev/null
+olm_up n3
+controller_start c1 'divertTraffic: true'
+agents_up ""
+row "Five requests a second; pods need 10 s to start" MEASURED TARGET "WITHOUT LIFEBOAT"
+
+polled_catalogs
+kubelet stop "Kubelet stopped"
+judge "$(gap_ms with) <= 2000" "Kubelet stopped: longest gap of a polled catalog" "$(seconds "$(gap_ms with)")" "2 s" \
+    "$(seconds "$(gap_ms without)")"
+remove with without
+kubelet crash "Kubelet in a crash loop"
+kubelet hang "Kubelet hung"
+
+polled_catalogs
+run power
+judge "$(outage_ms with) <= 30000" "Power loss, until a polled catalog answers" "$(outage with)" "30 s" "$(outage without)"
+remove with without
+
+guarded_catalog main n1
+diverted 10 "Power loss with divertTraffic, to the last failure"
+remove main
+await report_is n1 '.spec.heartbeatMillis == 60000'
+diverted 25 "The same on a node with no protected pod"
