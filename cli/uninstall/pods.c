@@ -36,6 +36,12 @@ static void restore_traffic(Removal *removal, const char *name)
     AUTO(node_facts_free) NodeFacts facts;
     DiversionResult result = {.incomplete = true};
     node_facts_read(node, &facts);
+    if (!node) {
+        if (reply.status != 404)
+            removal_left(removal, object, "some of its pods may still be marked not Ready: %s",
+                         reply.error.text);
+        return;
+    }
     for (int attempt = 0; attempt < REMOVAL_ATTEMPTS && result.incomplete; attempt++) {
         Diversion *diversion = diversion_new(NULL, name, &facts, wall_clock(), removal->dry_run);
         chain_run(removal->kube,

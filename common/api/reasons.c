@@ -53,6 +53,8 @@ const Term CAUSES[CAUSE_COUNT] = {
     [CAUSE_NODE_LOST] = {"NodeLost", "its node is lost"},
     [CAUSE_STUCK_TERMINATING] = {"StuckTerminating", "it is still Terminating well past its grace period"},
     [CAUSE_FINISHED] = {"Finished", "it has ended, and OLM replaces no pod that still exists"},
+    [CAUSE_OWNERLESS] = {"Ownerless",
+                         "it is released, and the API server refuses to give it back to its ReplicaSet"},
     [CAUSE_DEAD_CONNECTION] = {"DeadConnection",
                                "it may still wait on its connection to a catalog pod on a silent node"},
 };

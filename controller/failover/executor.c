@@ -120,6 +120,13 @@ static void start_reads(ActionRequests *requests)
     }
 }
 
+static Outcome outcome_of(const KubeReply *reply)
+{
+    if (kube_ok(reply) || reply->status == 404 || reply->status == 409)
+        return kube_ok(reply) ? OUTCOME_DONE : OUTCOME_OUTDATED;
+    return kube_refused(reply) ? OUTCOME_REFUSED : reply->timed_out ? OUTCOME_TIMED_OUT : OUTCOME_FAILED;
+}
+
 static void on_report_written(ActionRequests *requests, const KubeReply *reply, Outcome outcome)
 {
     Executor *executor = requests->executor;
@@ -127,7 +134,7 @@ static void on_report_written(ActionRequests *requests, const KubeReply *reply, 
     /* A JSON patch whose test fails gets 422. So does a spec that the CRD rejects, but that lasts. */
     if (reply->status == 422 && !json_first(reply->body, "details.causes"))
         outcome = OUTCOME_OUTDATED;
-    if (outcome == OUTCOME_FAILED)
+    if (outcome >= OUTCOME_FAILED)
         warn_throttled(&executor->reporting, "writing NodeReports", reply->error.text);
     else
         warning_over(&executor->reporting, "writing NodeReports");
@@ -140,15 +147,12 @@ static void on_written(void *user, KubeReply *reply)
 {
     ActionRequests *requests = user;
     Controller *controller = requests->executor->controller;
-    Outcome outcome = kube_ok(reply)                                 ? OUTCOME_DONE
-                      : reply->status == 404 || reply->status == 409 ? OUTCOME_OUTDATED
-                                                                     : OUTCOME_FAILED;
+    Outcome outcome = outcome_of(reply);
     requests->parts[0].call = NULL;
     if (requests->id.kind == ACTION_CREATE_REPORT || requests->id.kind == ACTION_WRITE_SPEC)
         on_report_written(requests, reply, outcome);
     else
-        failover_written(&controller->cluster, &requests->id, kube_refused(reply) ? OUTCOME_REFUSED : outcome,
-                         reply->error.text, monotonic_clock());
+        failover_written(&controller->cluster, &requests->id, outcome, reply->error.text, monotonic_clock());
     controller_wake(controller);
     requests_free(requests);
 }

@@ -89,7 +89,7 @@ probes_were_filtered() { prints 'packets [1-9]' in_controller nft list table ip 
 @test "polled catalogs answer through the operator again, which was restarted once for both" {
     await answered_by first "$(catalog_pod first)"
     await answered_by second "$(catalog_pod second)"
-    await_event CatalogOperatorRestarted "$(recall operator)" 'silent node n1'
+    await_event CatalogOperatorRestarted "$(recall operator)" 'a silent node'
     await report_is n1 '.spec.deadConnections == null'
     [[ $(deleted_pods | grep ^catalog-operator) == "$(recall operator)" ]]
     no_event ForceDeleted "$(recall operator)"

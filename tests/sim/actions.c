@@ -97,7 +97,7 @@ static bool write_pod(Call *call)
     if (call->dry_run || call->refused)
         return !call->refused;
     oracle_check_change();
-    if (kind == ACTION_DELETE_POD || kind == ACTION_RESTART_POD) {
+    if (kind == ACTION_DELETE_POD || kind == ACTION_DELETE_GRACEFULLY) {
         pod->deleted_by_lifeboat = kind == ACTION_DELETE_POD;
         pod->deleted_at = pod->workload->deleted_at = now;
         pod_delete(pod, kind == ACTION_DELETE_POD);
@@ -167,7 +167,7 @@ static void on_written(void *data)
 
 static void on_failed(void *data)
 {
-    finish(data, OUTCOME_FAILED);
+    finish(data, OUTCOME_TIMED_OUT);
 }
 
 /* The preconditions are those of the real request. */

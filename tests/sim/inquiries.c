@@ -76,7 +76,7 @@ static void on_listed(void *data)
     COPY(survey.deployment.uid, pod->workload->uid);
     for (size_t i = 0; i < inquiry->count; i++) {
         AUTO(pod_facts_free) PodFacts facts = facts_of_pod(&inquiry->pods[i]);
-        survey_note_pod(&survey, cluster, &facts);
+        survey_note_pod(&survey, cluster, inquiry->id.node, &facts);
     }
     EACH_MACHINE (machine)
         survey.has_room |=

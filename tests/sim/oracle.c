@@ -191,7 +191,7 @@ void oracle_check_write(const Replica *replica, const Machine *machine, const Ac
         violation("the pause: writing to %s", machine->name);
     else if (id->kind == ACTION_TAINT)
         check_loss(replica, machine, look, is_finishing(machine));
-    else if (id->kind == ACTION_RESTART_POD)
+    else if (id->kind == ACTION_DELETE_GRACEFULLY)
         oracle_check_restart(&look->pod);
     else
         check_removal(replica, machine, look, id->kind == ACTION_RELEASE_POD);

@@ -77,7 +77,7 @@ static void the_operator_is_restarted_once_the_replacement_is_ready_and_it_has_r
     assert_true(pod->plan.hold == HOLD_NOWHERE_TO_GO && !pod->plan.remedy);
     pod->survey->has_room = true;
     rig_pass(&rig, 100);
-    assert_true(pod->plan.remedy == REMEDY_RESTART && !pod->plan.hold);
+    assert_true(pod->plan.remedy == REMEDY_DELETE_GRACEFULLY && !pod->plan.hold);
 
     operator_runs(&rig, "second");
     assert_int_equal(pod->cause, CAUSE_NONE);
@@ -109,6 +109,19 @@ static void nor_where_the_agent_can_stop_the_old_pod(void **state)
     assert_int_equal(catalog_leaves(&rig), 0);
 }
 
+static void it_is_restarted_even_if_the_node_is_deleted_first(void **state)
+{
+    AUTO(rig_free) Rig rig;
+    const Pod *pod = start(&rig, true);
+    lose_power(&rig);
+    catalog_leaves(&rig);
+    cluster_forget_node(&rig.cluster, "n0");
+    cluster_forget_lease(&rig.cluster, "n0");
+    cluster_forget_report(&rig.cluster, "n0");
+    replacement_runs(&rig, "True");
+    assert_int_equal(pod->cause, CAUSE_DEAD_CONNECTION);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -116,6 +129,7 @@ int main(void)
         cmocka_unit_test(not_if_it_has_started_since_the_node_went_silent),
         cmocka_unit_test(nor_for_a_catalog_that_is_not_polled),
         cmocka_unit_test(nor_where_the_agent_can_stop_the_old_pod),
+        cmocka_unit_test(it_is_restarted_even_if_the_node_is_deleted_first),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -38,6 +38,7 @@ void cluster_free(Cluster *cluster)
     map_clear(&cluster->fast_nodes, NULL);
     map_clear(&cluster->moves, free);
     map_clear(&cluster->owners, free);
+    free(cluster->stray_connections);
 }
 
 bool cluster_can_see(Cluster *cluster, Millis now)
@@ -163,6 +164,8 @@ void cluster_forget_report(Cluster *cluster, const char *name)
     Node *node = map_get(&cluster->nodes, name);
     if (!node)
         return;
+    for (size_t i = 0; i < node->spec.dead_connection_count; i++)
+        *APPEND(cluster->stray_connections, cluster->stray_connection_count) = node->spec.dead_connections[i];
     node->has_report = false;
     node->generation = 0;
     node->evidence.heartbeat = (Heartbeat){0};
@@ -198,6 +201,7 @@ void cluster_note_pod(Cluster *cluster, unsigned source, PodFacts *facts, Millis
                      .terminating_since = NEVER,
                      .started_at = now,
                      .deleted_at = NEVER,
+                     .give_back_refused_at = LONG_AGO,
                      .siblings_changed_at = LONG_AGO,
                      .held_since = NEVER,
                      .fit_checked_at = LONG_AGO};

@@ -17,7 +17,7 @@ typedef enum {
     REMEDY_GIVE_BACK, /* undo the release */
     REMEDY_DELETE,    /* by force, and have its processes stopped at once */
     REMEDY_DELETE_STOP_LATER,
-    REMEDY_RESTART, /* delete it gracefully */
+    REMEDY_DELETE_GRACEFULLY,
 } Remedy;
 
 typedef struct {
@@ -41,11 +41,13 @@ typedef struct Pod {
     Millis deleted_at; /* by us and by force, or NEVER */
     Millis fit_checked_at;
     Millis done_at;
-    Remedy done;              /* the last that we applied */
-    unsigned sources;         /* a bit for each watch that has it */
-    unsigned failures;        /* of writes */
-    unsigned holds_explained; /* a bit for each Hold */
+    Remedy done;                 /* the last that we applied */
+    unsigned sources;            /* a bit for each watch that has it */
+    unsigned failures, timeouts; /* of writes, in a row */
+    unsigned holds_explained;    /* a bit for each Hold */
     bool fits_elsewhere, refusal_explained, counted_as_replacement;
+
+    Millis give_back_refused_at; /* the last time, or LONG_AGO */
 
     /* These last for as long as it has a cause. */
     bool release_refused;
@@ -56,7 +58,7 @@ typedef struct Pod {
 
     /* Worked out by each step. */
     Eligibility eligibility;
-    const Node *connected_to; /* for the catalog operator: the node of a dead connection, or NULL */
+    bool has_dead_connection; /* it is the catalog operator, and is to be restarted */
     Cause cause;
     Plan plan;
     struct Pod *next_on_node;
@@ -130,7 +132,9 @@ typedef struct {
     Map catalogs;   /* of Catalog, by UID */
     Map fast_nodes; /* names of further nodes that need the fast heartbeat; the values mean nothing */
     Map moves;      /* see moves.h */
-    Map owners;     /* see deletion.h */
+    DeadConnection *stray_connections; /* from reports that have been deleted with their nodes */
+    size_t stray_connection_count;
+    Map owners; /* see deletion.h */
 
     Pace deletion_pace, report_pace, first_probe_pace, control_pace;
     char room_taken_by[UID_SIZE]; /* see surveys.h */

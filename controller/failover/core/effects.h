@@ -8,7 +8,7 @@ typedef enum {
     ACTION_TAINT,
     ACTION_SET_CONDITION,
     ACTION_DELETE_POD,
-    ACTION_RESTART_POD,
+    ACTION_DELETE_GRACEFULLY,
     ACTION_RELEASE_POD,
     ACTION_GIVE_BACK_POD,
     ACTION_CLEAR_CONDITION,
@@ -53,6 +53,7 @@ typedef enum {
     OUTCOME_DONE,
     OUTCOME_OUTDATED /* a precondition failed, or the object is gone */,
     OUTCOME_FAILED,
+    OUTCOME_TIMED_OUT,
     OUTCOME_REFUSED, /* by authorization or admission */
 } Outcome;
 

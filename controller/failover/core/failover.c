@@ -105,7 +105,7 @@ static void start_pod_write(Cluster *cluster, Node *node, const PlanInput *input
                                        [REMEDY_GIVE_BACK] = ACTION_GIVE_BACK_POD,
                                        [REMEDY_DELETE] = ACTION_DELETE_POD,
                                        [REMEDY_DELETE_STOP_LATER] = ACTION_DELETE_POD,
-                                       [REMEDY_RESTART] = ACTION_RESTART_POD};
+                                       [REMEDY_DELETE_GRACEFULLY] = ACTION_DELETE_GRACEFULLY};
     const PodFacts *facts = input->facts;
     Action action = {
         .id = {.kind = kinds[plan.remedy]}, .pod_version = facts->version, .release = facts->release};

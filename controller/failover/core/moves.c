@@ -54,8 +54,11 @@ bool move_awaits(const Cluster *cluster, const Pod *replacement, const char *own
         if (streq(move->owner.uid, owner_uid) && replacement->first_seen_at >= move->since)
             return true;
     MAP_EACH (const Pod, pod, &cluster->pods)
-        if (pod->facts.release && streq(pod->facts.release->replica_set.uid, owner_uid))
-            return true;
+        if (pod->facts.release && streq(pod->facts.release->replica_set.uid, owner_uid)) {
+            const Node *node = map_get(&cluster->nodes, pod->facts.node);
+            if (node && node_marks(cluster, node).taint)
+                return true;
+        }
     return false;
 }
 

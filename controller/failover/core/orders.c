@@ -82,7 +82,7 @@ static int64_t ready_needed(const Cluster *cluster, const ReportSpec *spec, cons
     const char *owner = owner_of(&pod->facts)->uid;
     if (pod->facts.release || pod->eligibility.protection == PROTECTION_CATALOG)
         return pod->facts.release ? 0 : 1;
-    int64_t most = MAX(serving_pods(cluster, owner, NULL), most_needed(spec, owner));
+    int64_t most = MAX(serving_pods(cluster, owner, NULL) + pod->survey->unsettled, most_needed(spec, owner));
     MAP_EACH (const Node, node, &cluster->nodes)
         most = MAX(most, most_needed(&node->spec, owner));
     return MIN(most + 1, pod->survey->desired);

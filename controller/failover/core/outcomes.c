@@ -5,13 +5,12 @@
 
 /* A webhook that hangs refuses a release as surely as one that says no. */
 enum {
-    RELEASE_ATTEMPTS = 3
+    RELEASE_TIMEOUTS = 3
 };
 
 static const char *remark_on(const PlanInput *input, Remedy remedy)
 {
-    if (remedy == REMEDY_RESTART)
-        return input->pod->connected_to->name;
+
     if (remedy == REMEDY_GIVE_BACK)
         return input->back     ? "the kubelet is back"
                : input->paused ? "Lifeboat is paused"
@@ -86,11 +85,14 @@ static void note_pod_written(Cluster *cluster, Node *node, const ActionId *id, M
                     deletion->remark);
     } else {
         cluster->counters.deletions[deletion->cause]++;
-        explain_pod(
-            cluster, &id->pod, false, "CatalogOperatorRestarted",
-            "Deleted this pod gracefully, so that OLM reconnects: a polled catalog has left the silent node "
-            "%s, and the operator would wait on its dead connection for a quarter of an hour",
-            deletion->remark);
+        if (deletion->cause == CAUSE_DEAD_CONNECTION)
+            explain_pod(cluster, &id->pod, false, "CatalogOperatorRestarted",
+                        "Deleted this pod gracefully, so that OLM reconnects: a polled catalog has left a "
+                        "silent node, "
+                        "and the operator would wait on its dead connection for a quarter of an hour");
+        else
+            explain_pod(cluster, &id->pod, true, "Deleted", "Deleted this pod gracefully, because %s",
+                        CAUSES[deletion->cause].meaning);
     }
 }
 
@@ -120,11 +122,14 @@ static void note_node_written(Cluster *cluster, Node *node, const ActionId *id)
 }
 
 static void note_pod_failure(const Cluster *cluster, Pod *pod, ActionKind kind, Outcome outcome,
-                             const char *problem)
+                             const char *problem, Millis now)
 {
+    if (kind == ACTION_GIVE_BACK_POD && outcome == OUTCOME_REFUSED)
+        pod->give_back_refused_at = now;
     pod->failures++;
+    pod->timeouts = outcome == OUTCOME_TIMED_OUT ? pod->timeouts + 1 : 0;
     if (kind == ACTION_RELEASE_POD) {
-        pod->release_refused = outcome == OUTCOME_REFUSED || pod->failures >= RELEASE_ATTEMPTS;
+        pod->release_refused = outcome == OUTCOME_REFUSED || pod->timeouts >= RELEASE_TIMEOUTS;
         if (!pod->release_refused)
             return;
         pod->failures = 0;
@@ -141,12 +146,12 @@ static void note_pod_failure(const Cluster *cluster, Pod *pod, ActionKind kind, 
 }
 
 static void note_failure(Cluster *cluster, Node *node, const ActionId *id, Outcome outcome,
-                         const char *problem)
+                         const char *problem, Millis now)
 {
     Pod *pod = map_get(&cluster->pods, id->pod.uid);
     cluster->counters.failed_writes++;
     if (pod)
-        note_pod_failure(cluster, pod, id->kind, outcome, problem);
+        note_pod_failure(cluster, pod, id->kind, outcome, problem, now);
     if (!*id->pod.uid && !node->episode.failure_explained) {
         node->episode.failure_explained = true;
         explain_node(cluster, node, true, "MarkingFailed",
@@ -158,8 +163,8 @@ static void note_failure(Cluster *cluster, Node *node, const ActionId *id, Outco
 static bool took_effect(const Cluster *cluster, const Node *node, const ActionId *id)
 {
     const Pod *pod = map_get(&cluster->pods, id->pod.uid);
-    if (id->kind == ACTION_DELETE_POD || id->kind == ACTION_RESTART_POD)
-        return !pod || (id->kind == ACTION_RESTART_POD && pod->facts.terminating);
+    if (id->kind == ACTION_DELETE_POD || id->kind == ACTION_DELETE_GRACEFULLY)
+        return !pod || (id->kind == ACTION_DELETE_GRACEFULLY && pod->facts.terminating);
     if (*id->pod.uid)
         return pod && id->kind == (pod->facts.release ? ACTION_RELEASE_POD : ACTION_GIVE_BACK_POD);
     return id->kind == (node_marks(cluster, node).taint ? ACTION_TAINT : ACTION_UNTAINT);
@@ -168,13 +173,13 @@ static bool took_effect(const Cluster *cluster, const Node *node, const ActionId
 Outcome outcomes_note(Cluster *cluster, Node *node, const ActionId *id, Outcome outcome, const char *problem,
                       Millis now)
 {
-    if (outcome == OUTCOME_FAILED && took_effect(cluster, node, id))
+    if ((outcome == OUTCOME_FAILED || outcome == OUTCOME_TIMED_OUT) && took_effect(cluster, node, id))
         outcome = OUTCOME_DONE;
     if (outcome == OUTCOME_DONE && *id->pod.uid)
         note_pod_written(cluster, node, id, now);
     else if (outcome == OUTCOME_DONE)
         note_node_written(cluster, node, id);
     else if (outcome != OUTCOME_OUTDATED)
-        note_failure(cluster, node, id, outcome, problem);
+        note_failure(cluster, node, id, outcome, problem, now);
     return outcome == OUTCOME_REFUSED && id->kind == ACTION_RELEASE_POD ? OUTCOME_DONE : outcome;
 }

@@ -7,18 +7,27 @@
 /* By then the watch has shown what our write did. */
 #define WRITE_SHOWS_WITHIN SECONDS(5)
 
+#define GIVE_BACK_AGAIN_AFTER SECONDS(10)
+
 /* Safety rule 4 holds back new failovers. One that has begun is finished. */
 static bool is_under_way(const Cluster *cluster, const PlanInput *input)
 {
-    return input->facts->release || (!input->facts->started && !input->facts->terminating &&
-                                     move_awaits(cluster, input->pod, owner_of(input->facts)->uid));
+    if (input->facts->release) /* anyone can write the annotation, but only we the taint */
+        return node_marks(cluster, input->node).taint;
+    return !input->facts->started && !input->facts->terminating &&
+           move_awaits(cluster, input->pod, owner_of(input->facts)->uid);
 }
 
 Cause plan_cause(const Cluster *cluster, const PlanInput *input, Millis now)
 {
     bool lost = input->verdict->loss && !input->paused && (!input->braked || is_under_way(cluster, input));
     Cause cause = deletion_cause(cluster, input->pod, input->facts, input->protection, lost, now);
-    return !cause && input->pod->connected_to && !input->facts->terminating ? CAUSE_DEAD_CONNECTION : cause;
+    if (cause || input->facts->terminating)
+        return cause;
+    if (input->facts->release && input->back && input->protection && !input->paused &&
+        now < input->pod->give_back_refused_at + GIVE_BACK_AGAIN_AFTER)
+        return CAUSE_OWNERLESS;
+    return input->pod->has_dead_connection ? CAUSE_DEAD_CONNECTION : CAUSE_NONE;
 }
 
 static Plan once_there_is_room(const Survey *survey, Remedy remedy)
@@ -32,19 +41,31 @@ static Plan once_there_is_room(const Survey *survey, Remedy remedy)
                   .survey = SURVEY_ROOM};
 }
 
-static Plan await_replacement(const PlanInput *input, const Survey *survey)
+static Plan once_replaced(const PlanInput *input, Remedy remedy)
 {
-    const Obstacle *obstacle = &survey->obstacle;
+    const Survey *survey = input->pod->survey;
+    if (!survey)
+        return (Plan){.survey = SURVEY_WORKLOAD};
+    if (survey->failed)
+        return (Plan){.hold = HOLD_CHECK_FAILED, .detail = survey->problem, .survey = SURVEY_WORKLOAD};
     if (survey->ready >= MIN(input->facts->release->ready_needed, survey->desired))
-        return (Plan){.remedy = REMEDY_DELETE_STOP_LATER, .survey = SURVEY_WORKLOAD};
-    /* Services have dropped it, so it may make way. Given back, it is deleted as any pod that is not Ready,
-     * and its ReplicaSet hears of that and tries again at once. */
-    bool may_make_way = obstacle->old_pod_may_block && !input->facts->ready && !input->braked;
-    if (may_make_way && survey->depth == SURVEY_ROOM && survey->has_room)
-        return (Plan){.remedy = REMEDY_GIVE_BACK, .survey = SURVEY_ROOM};
-    return (Plan){.hold = obstacle->hold ? obstacle->hold : HOLD_AWAITING_REPLACEMENT,
-                  .detail = obstacle->text,
-                  .survey = may_make_way ? SURVEY_ROOM : SURVEY_WORKLOAD};
+        return (Plan){.remedy = remedy, .survey = SURVEY_WORKLOAD};
+    return (Plan){.hold = survey->obstacle.hold ? survey->obstacle.hold : HOLD_AWAITING_REPLACEMENT,
+                  .detail = survey->obstacle.text,
+                  .survey = SURVEY_WORKLOAD};
+}
+
+/* Once Services have dropped a released pod, it may make way for its replacement. It is given back, and then
+ * deleted as any pod that is not Ready, so that its ReplicaSet hears of that and tries again at once. */
+static Plan finish_release(const PlanInput *input, const Survey *survey)
+{
+    Plan plan = once_replaced(input, REMEDY_DELETE_STOP_LATER);
+    if (plan.hold != HOLD_REPLACEMENT_BLOCKED || !survey->obstacle.old_pod_may_block || input->facts->ready ||
+        input->braked)
+        return plan;
+    plan.survey = SURVEY_ROOM;
+    return survey->rolled_on || survey->has_room ? (Plan){.remedy = REMEDY_GIVE_BACK, .survey = survey->depth}
+                                                 : plan;
 }
 
 static bool serves_nobody(const PlanInput *input)
@@ -68,10 +89,11 @@ static Plan leave_lost_node(const Rules *rules, const PlanInput *input)
         return (Plan){rules->make_before_break ? REMEDY_DELETE_STOP_LATER : REMEDY_DELETE};
     if (!survey)
         return (Plan){.survey = SURVEY_WORKLOAD};
-    if (survey->failed && (facts->ready || facts->release || survey->recreate))
-        return (Plan){.hold = HOLD_CHECK_FAILED, .detail = survey->problem, .survey = survey->depth};
     if (facts->release)
-        return await_replacement(input, survey);
+        return finish_release(input, survey);
+    if (survey->failed && (facts->ready || survey->recreate))
+        return (Plan){.hold = HOLD_CHECK_FAILED, .detail = survey->problem, .survey = survey->depth};
+
     if (survey->recreate)
         return once_there_is_room(survey, REMEDY_DELETE);
     if (!facts->ready || !rules->make_before_break || !survey->desired)
@@ -84,13 +106,15 @@ static Plan leave_lost_node(const Rules *rules, const PlanInput *input)
 static Plan choose(const Cluster *cluster, const PlanInput *input, Cause cause)
 {
     const PodFacts *facts = input->facts;
+    if (cause == CAUSE_OWNERLESS)
+        return once_replaced(input, REMEDY_DELETE_GRACEFULLY);
     if (facts->release && !facts->terminating && (input->back || input->paused || !input->protection))
         return (Plan){REMEDY_GIVE_BACK};
     if (cause == CAUSE_NODE_LOST)
         return leave_lost_node(cluster->rules, input);
     if (cause == CAUSE_DEAD_CONNECTION)
         return input->paused ? (Plan){.hold = HOLD_PAUSED}
-                             : once_there_is_room(input->pod->survey, REMEDY_RESTART);
+                             : once_there_is_room(input->pod->survey, REMEDY_DELETE_GRACEFULLY);
     return (Plan){cause ? REMEDY_DELETE : REMEDY_NONE};
 }
 
@@ -119,13 +143,14 @@ bool plan_is_due(const Pod *pod)
 }
 
 /* One replacement counts for one old pod: each release asks for one more Ready pod than any before it that is
- * still waiting. The survey may not have seen those that we have just sent. */
+ * still waiting, and than the pods elsewhere could ever make up. The survey may not have seen the releases
+ * that we have just sent. */
 Release plan_release(const Cluster *cluster, const Pod *pod, const PodFacts *facts)
 {
     const Survey *survey = pod->survey;
     Release release = {.replica_set = facts->controller,
                        .deployment = survey->deployment,
-                       .ready_needed = MAX(survey->ready, survey->most_needed) + 1};
+                       .ready_needed = MAX(survey->ready + survey->unsettled, survey->most_needed) + 1};
     MAP_EACH (const Pod, other, &cluster->pods)
         if (other != pod && other->survey && streq(other->survey->deployment.uid, survey->deployment.uid))
             release.ready_needed = MAX(release.ready_needed, other->ready_needed + 1);

@@ -49,22 +49,43 @@ static void attach(Node *node, Pod *wanted)
     node->pods = wanted;
 }
 
+/* Returns the operator's node if the time has come. */
+static Node *mark_operator(const Cluster *cluster, const DeadConnection *connection)
+{
+    Pod *pod = connected_operator(cluster, connection);
+    Node *home = pod ? map_get(&cluster->nodes, pod->facts.node) : NULL;
+    if (!home || pod->has_dead_connection || !node_is_sound(cluster, home) ||
+        map_get(&cluster->pods, connection->ref.uid) || !serving_pods(cluster, connection->catalog_uid, NULL))
+        return NULL;
+    pod->has_dead_connection = true;
+    attach(home, pod);
+    return home;
+}
+
 Node *reconnect_review(Cluster *cluster)
 {
+    Node *home = NULL;
     MAP_EACH (const Node, node, &cluster->nodes)
-        for (size_t i = 0; i < node->spec.dead_connection_count; i++) {
-            const DeadConnection *connection = &node->spec.dead_connections[i];
-            Pod *pod = connected_operator(cluster, connection);
-            Node *home = pod ? map_get(&cluster->nodes, pod->facts.node) : NULL;
-            if (!home || pod->connected_to || !node_is_sound(cluster, home) ||
-                map_get(&cluster->pods, connection->ref.uid) || catalogs_are_leaving(node) ||
-                !serving_pods(cluster, connection->catalog_uid, NULL))
-                continue;
-            pod->connected_to = node;
-            attach(home, pod);
-            return home;
-        }
-    return NULL;
+        for (size_t i = 0; i < node->spec.dead_connection_count && !home; i++)
+            if (!node->facts.paused && !catalogs_are_leaving(node))
+                home = mark_operator(cluster, &node->spec.dead_connections[i]);
+    for (size_t i = cluster->stray_connection_count; i-- > 0 && !home;) {
+        DeadConnection *stray = &cluster->stray_connections[i];
+        home = mark_operator(cluster, stray);
+        if (!connected_operator(cluster, stray))
+            *stray = cluster->stray_connections[--cluster->stray_connection_count];
+    }
+    return home;
+}
+
+/* A polled catalog left earlier in this loss, and the operator that was connected to it has gone. The present
+ * one cannot have reached this node. */
+static bool has_reconnected(const Cluster *cluster, const Node *node, const ReportSpec *spec)
+{
+    for (size_t i = 0; i < node->spec.order_count && !spec->dead_connection_count; i++)
+        if (is_polled(cluster, node->spec.orders[i].owner.uid))
+            return true;
+    return false;
 }
 
 static void add_connections(const Cluster *cluster, const Node *node, const StopOrder *order,
@@ -94,7 +115,8 @@ void reconnect_list(const Cluster *cluster, const Node *node, ReportSpec *spec)
             *APPEND(spec->dead_connections, spec->dead_connection_count) = *connection;
     }
     /* Where the agent is heard, it stops the old pod, and that closes the connection. */
-    if (!cluster->rules->reconnect_catalog_operator || node->verdict.silent_since == LONG_AGO)
+    if (!cluster->rules->reconnect_catalog_operator || node->verdict.silent_since == LONG_AGO ||
+        has_reconnected(cluster, node, spec))
         return;
     for (size_t i = 0; i < spec->order_count; i++) {
         const StopOrder *order = &spec->orders[i];

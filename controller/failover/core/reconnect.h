@@ -8,8 +8,8 @@
 
 #include "controller/failover/core/cluster.h"
 
-/* Finds an operator that is to be restarted, sets its `connected_to`, and returns the node that it runs on.
- * Returns NULL when there are no more. It goes by the plans of the catalogs' pods. */
+/* Finds an operator that is to be restarted, sets its `has_dead_connection`, and returns the node that it
+ * runs on. Returns NULL when there are no more. It goes by the plans of the catalogs' pods. */
 Node *reconnect_review(Cluster *cluster);
 
 /* Adds the dead connections to a spec that has its stop orders already. */

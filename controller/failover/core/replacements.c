@@ -30,9 +30,10 @@ static void obstacle_note_pod(Obstacle *obstacle, const Cluster *cluster, const 
     }
 }
 
-void survey_note_pod(Survey *survey, const Cluster *cluster, const PodFacts *pod)
+void survey_note_pod(Survey *survey, const Cluster *cluster, const char *node, const PodFacts *pod)
 {
     survey->ready += pod_serves(cluster, pod);
+    survey->unsettled += is_active(pod) && *pod->node && !streq(pod->node, node) && !pod_serves(cluster, pod);
     if (pod->release && !pod->terminating)
         survey->most_needed = MAX(survey->most_needed, pod->release->ready_needed);
     obstacle_note_pod(&survey->obstacle, cluster, pod);

@@ -27,7 +27,7 @@ static void attach_pods(Cluster *cluster)
     MAP_EACH (Pod, pod, &cluster->pods) {
         Node *node = map_get(&cluster->nodes, pod->facts.node);
         pod->eligibility = pod_eligibility(&pod->facts, &cluster->catalogs, cluster->rules);
-        pod->connected_to = NULL;
+        pod->has_dead_connection = false;
         pod->cause = CAUSE_NONE;
         pod->plan = (Plan){0};
         if ((pod->eligibility.protection || pod->facts.release) && node) {

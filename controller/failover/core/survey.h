@@ -26,8 +26,10 @@ typedef struct {
     OwnerRef deployment; /* the uid is "" if there is none */
     bool recreate;       /* it must not run twice */
     bool releasable;     /* its ReplicaSet would let go of a pod without the template's hash */
+    bool rolled_on;      /* its ReplicaSet is gone, or wants no pods */
     int64_t desired;     /* replicas; 0 if the workload is gone */
     int64_t ready;       /* of its pods that are not released, on healthy nodes */
+    int64_t unsettled;   /* of its pods on other nodes that do not serve just now, but may again */
     int64_t most_needed; /* the highest ready_needed among its released pods */
     Obstacle obstacle;
 

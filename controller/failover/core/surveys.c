@@ -6,7 +6,7 @@
 /* The replacement may be one that we do not watch. */
 #define PLACED_WITHIN SECONDS(2)
 enum {
-    MAX_SURVEYS = 4 /* at once */
+    MAX_SURVEYS = 8 /* at once */
 };
 
 void surveys_take_room(Cluster *cluster, const char *owner_uid, Millis now)
@@ -52,12 +52,19 @@ static bool is_due(const Cluster *cluster, const Pod *pod, Millis now)
     return now >= survey->ended_at + MAX(repeat, 3 * took);
 }
 
-/* The pods of one owner have one workload, so they share its survey. */
+/* The pods of one owner on one node share a survey of their workload. */
 static bool shares_survey(const Pod *pod, const Pod *surveyed)
 {
-    return pod->plan.survey == SURVEY_WORKLOAD &&
+    return pod->plan.survey == SURVEY_WORKLOAD && streq(pod->facts.node, surveyed->facts.node) &&
            streq(pod->facts.ref.namespace, surveyed->facts.ref.namespace) &&
            streq(owner_of(&pod->facts)->uid, owner_of(&surveyed->facts)->uid);
+}
+
+/* Safety rule 11: a tenant can make its own surveys slow, so the last slots are for namespaces that have
+ * none. */
+static bool must_take_turns(const Pod *pod, const Pod *surveyed, size_t busy_count)
+{
+    return busy_count >= MAX_SURVEYS / 2 && streq(pod->facts.ref.namespace, surveyed->facts.ref.namespace);
 }
 
 static Millis last_surveyed(const Pod *pod)
@@ -72,7 +79,7 @@ static Pod *next_pod(const Cluster *cluster, Pod *const *busy, size_t busy_count
     MAP_EACH (Pod, pod, &cluster->pods) {
         bool idle = pod->plan.survey && !pod->pending_survey.serial;
         for (size_t i = 0; idle && i < busy_count; i++)
-            idle = !shares_survey(pod, busy[i]);
+            idle = !shares_survey(pod, busy[i]) && !must_take_turns(pod, busy[i], busy_count);
         if (idle && is_due(cluster, pod, now) && (!best || last_surveyed(pod) < last_surveyed(best)))
             best = pod;
     }

@@ -98,7 +98,7 @@ Write write_for(const Action *action, int64_t wall_time)
     case ACTION_CLEAR_CONDITION:
         return condition(action, wall_time);
     case ACTION_DELETE_POD:
-    case ACTION_RESTART_POD:
+    case ACTION_DELETE_GRACEFULLY:
         return deletion(action);
     case ACTION_RELEASE_POD:
     case ACTION_GIVE_BACK_POD:

@@ -12,6 +12,7 @@ typedef bool Stage(Surveyor *surveyor, const KubeReply *last, KubeStep *out);
 struct Surveyor {
     const Cluster *cluster;
     PodRef pod;
+    char node[NAME_SIZE];
     OwnerRef owner_ref;
     uint64_t serial;
     Survey result;
@@ -124,6 +125,19 @@ static bool list_pods(Surveyor *surveyor, const cJSON *workload, KubeStep *out)
     return true;
 }
 
+/* A Deployment repeats the failure of any of its ReplicaSets. */
+static void note_failure(Surveyor *surveyor, const cJSON *workload)
+{
+    const cJSON *failure = condition_of(workload, "ReplicaFailure");
+    Obstacle *obstacle = &surveyor->result.obstacle;
+    if (!streq(json_text(failure, "status"), "True"))
+        return;
+    obstacle->hold = HOLD_REPLACEMENT_BLOCKED;
+    obstacle->old_pod_may_block = strstr(json_text(failure, "message"), "exceeded quota: ");
+    FORMAT(obstacle->text, "the %s cannot create a pod: %s", surveyor->owner_ref.kind,
+           json_text(failure, "message"));
+}
+
 static bool selects_on_hash(const cJSON *workload)
 {
     return json_member(json_at(workload, "spec.selector.matchLabels"), TEMPLATE_HASH_LABEL);
@@ -134,22 +148,11 @@ static bool take_deployment(Surveyor *surveyor, const KubeReply *last, KubeStep 
     const cJSON *deployment = live_object(last, surveyor->result.deployment.uid);
     if (!kube_ok(last) && last->status != 404)
         return fail(surveyor, "read its Deployment", last->error.text);
+    note_failure(surveyor, deployment);
     surveyor->result.recreate = streq(json_text(deployment, "spec.strategy.type"), "Recreate");
     surveyor->result.releasable =
         deployment && selects_on_hash(surveyor->owner) && !selects_on_hash(deployment);
     return list_pods(surveyor, deployment ? deployment : surveyor->owner, out);
-}
-
-static void note_owner_failure(Surveyor *surveyor)
-{
-    const cJSON *failure = condition_of(surveyor->owner, "ReplicaFailure");
-    Obstacle *obstacle = &surveyor->result.obstacle;
-    if (!streq(json_text(failure, "status"), "True"))
-        return;
-    obstacle->hold = HOLD_REPLACEMENT_BLOCKED;
-    obstacle->old_pod_may_block = strstr(json_text(failure, "message"), "exceeded quota: ");
-    FORMAT(obstacle->text, "the %s cannot create a pod: %s", surveyor->owner_ref.kind,
-           json_text(failure, "message"));
 }
 
 static bool take_owner(Surveyor *surveyor, const KubeReply *last, KubeStep *out)
@@ -158,7 +161,8 @@ static bool take_owner(Surveyor *surveyor, const KubeReply *last, KubeStep *out)
     if (!kube_ok(last) && last->status != 404)
         return fail(surveyor, "read its owner", last->error.text);
     surveyor->owner = json_copy(live_object(last, surveyor->owner_ref.uid));
-    note_owner_failure(surveyor);
+    surveyor->result.rolled_on = json_int(surveyor->owner, "spec.replicas", surveyor->owner != NULL) == 0;
+    note_failure(surveyor, surveyor->owner);
     if (surveyor->owner)
         owner_read(controller_of(surveyor->owner), deployment);
     if (!streq(deployment->kind, "Deployment") || !after_prefix(deployment->api_version, "apps/") ||
@@ -213,7 +217,7 @@ void surveyor_listed(void *core, const cJSON *pod)
     AUTO(pod_facts_free) PodFacts facts;
     pod_facts_read(pod, &facts);
     if (is_of_workload(surveyor, &facts))
-        survey_note_pod(&surveyor->result, surveyor->cluster, &facts);
+        survey_note_pod(&surveyor->result, surveyor->cluster, surveyor->node, &facts);
 }
 
 const Survey *surveyor_result(const Surveyor *surveyor)
@@ -231,6 +235,7 @@ Surveyor *surveyor_new(const Cluster *cluster, const Action *action)
                            .serial = action->id.serial,
                            .result.depth = action->depth,
                            .stage = begin};
+    COPY(surveyor->node, pod->node);
     if (pod->release) /* a rollout may have removed its ReplicaSet */
         surveyor->result.deployment = pod->release->deployment;
     return surveyor;
