@@ -11,6 +11,7 @@ addr add $LAB_API/24 dev br0
 link set br0 up
 link add void type bridge
 END
+    ip netns exec "$LAB_NAME.hub" sysctl -qw net.ipv4.ip_forward=1 # for a node's answers to another node's pods
 }
 
 link_to_hub() { # NAME ADDRESS: the link is called NAME on the hub, and eth0 at the other end
