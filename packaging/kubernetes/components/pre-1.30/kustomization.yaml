@@ -2,7 +2,7 @@
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 patches:
-- target: {kind: ValidatingAdmissionPolicy(Binding)?, name: lifeboat-.*}
+- target: {kind: "ValidatingAdmissionPolicy(Binding)?", name: "lifeboat-.*"}
   patch: |
     $patch: delete
     apiVersion: admissionregistration.k8s.io/v1
