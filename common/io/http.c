@@ -114,7 +114,7 @@ HttpPool *http_pool_new(void)
     curl_multi_setopt(pool->multi, CURLMOPT_TIMERFUNCTION, set_timeout);
     curl_multi_setopt(pool->multi, CURLMOPT_TIMERDATA, pool);
     /* The default follows the number of running transfers, and so drops warm connections after each burst. */
-    curl_multi_setopt(pool->multi, CURLMOPT_MAXCONNECTS, 32L);
+    curl_multi_setopt(pool->multi, CURLMOPT_MAXCONNECTS, 64L);
     return pool;
 }
 
@@ -135,7 +135,9 @@ static int tune_socket(void *user, curl_socket_t fd, curlsocktype purpose)
 
 static curl_socket_t open_socket(void *user, curlsocktype purpose, struct curl_sockaddr *address)
 {
-    return socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol); /* not for hooks */
+    HttpTransfer *transfer = user;
+    return transfer->socket = socket(address->family, address->socktype | SOCK_CLOEXEC,
+                                     address->protocol); /* not for hooks */
 }
 
 void http_prepare(HttpTransfer *transfer, const char *url)
@@ -143,6 +145,7 @@ void http_prepare(HttpTransfer *transfer, const char *url)
     CURL *easy = transfer->easy = curl_easy_init();
     assert(easy);
     transfer->problem[0] = '\0';
+    transfer->socket = -1;
     curl_easy_setopt(easy, CURLOPT_URL, url);
     curl_easy_setopt(easy, CURLOPT_PRIVATE, transfer);
     curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, transfer->problem);
@@ -155,6 +158,7 @@ void http_prepare(HttpTransfer *transfer, const char *url)
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPIDLE, (long)KEEPALIVE_IDLE_S);
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPINTVL, (long)KEEPALIVE_INTERVAL_S);
     curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, open_socket);
+    curl_easy_setopt(easy, CURLOPT_OPENSOCKETDATA, transfer);
     curl_easy_setopt(easy, CURLOPT_SOCKOPTFUNCTION, tune_socket);
 }
 
@@ -191,4 +195,12 @@ int http_status(const HttpTransfer *transfer)
 const char *http_problem(const HttpTransfer *transfer, CURLcode result)
 {
     return *transfer->problem ? transfer->problem : curl_easy_strerror(result);
+}
+
+/* Some versions of libcurl tell of a connection only once TLS is up, so this asks the kernel. */
+bool http_is_connected(const HttpTransfer *transfer)
+{
+    struct sockaddr_storage peer;
+    return transfer->socket < 0 ||
+           getpeername(transfer->socket, (struct sockaddr *)&peer, &(socklen_t){sizeof peer}) == 0;
 }

@@ -18,6 +18,7 @@ typedef struct HttpTransfer {
     void (*progress)(struct HttpTransfer *transfer);
     struct HttpTransfer *next_progressed;
     bool progressed;
+    int socket; /* that it opened, or -1 if it uses an older connection */
 } HttpTransfer;
 
 HttpPool *http_pool_new(void);
@@ -28,5 +29,6 @@ void http_start(HttpPool *pool, HttpTransfer *transfer);
 void http_progressed(HttpTransfer *transfer);
 void http_release(HttpTransfer *transfer); /* at any stage; an unfinished one loses its connection */
 
+bool http_is_connected(const HttpTransfer *transfer);
 int http_status(const HttpTransfer *transfer);
 const char *http_problem(const HttpTransfer *transfer, CURLcode result);

@@ -6,14 +6,13 @@
 
 #include <fcntl.h>
 #include <signal.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 struct Process {
     pid_t pid;
     bool own_group;
-    int pipe;
+    int pipe, exec_error; /* the second carries an errno if the program could not be run */
     Io reader;
     ev_child child;
     Timer deadline;
@@ -46,6 +45,7 @@ static void release(Process *process)
     ev_child_stop(EV_DEFAULT, &process->child);
     timer_stop(&process->deadline);
     close(process->pipe);
+    close(process->exec_error);
     buf_free(&process->output);
     free(process);
 }
@@ -61,8 +61,14 @@ static void finish(Process *process, ProcessResult *result)
 
 static void on_exit_status(struct ev_loop *loop, ev_child *child, int events)
 {
+    const Process *process = child->data;
     ProcessResult result = {.ok = child->rstatus == 0};
-    if (WIFSIGNALED(child->rstatus))
+    int error;
+    result.never_ran = read(process->exec_error, &error, sizeof error) == sizeof error;
+    if (result.never_ran)
+        FORMAT(result.outcome, "could not be started: %s%s", strerror(error),
+               error == ENOEXEC ? "; a script needs a #! line" : "");
+    else if (WIFSIGNALED(child->rstatus))
         FORMAT(result.outcome, "was killed by %s", signal_text(WTERMSIG(child->rstatus)).text);
     else
         FORMAT(result.outcome, "exited with code %d", WEXITSTATUS(child->rstatus));
@@ -86,48 +92,54 @@ static void on_deadline(void *user)
     finish(process, &result);
 }
 
-static int spawn(const ProcessSpec *spec, int input, int output, pid_t *pid)
-{
-    posix_spawn_file_actions_t files;
-    posix_spawnattr_t attributes;
-    sigset_t none, all;
+enum {
+    EXEC_ERROR_FD = 3
+};
 
+/* In the child. It lets go of our other descriptors first, because the exec may hang with the disk. */
+__attribute__((noreturn)) static void execute(const ProcessSpec *spec, int input, int output, int exec_error)
+{
+    sigset_t none;
     sigemptyset(&none);
-    sigfillset(&all);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF |
-                                              (input >= 0 ? POSIX_SPAWN_SETPGROUP : 0));
-    posix_spawn_file_actions_init(&files);
-    posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
+    for (int number = 1; number < NSIG; number++)
+        signal(number, SIG_DFL);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    dup2(output, STDOUT_FILENO);
     if (input >= 0) {
-        posix_spawn_file_actions_adddup2(&files, input, STDIN_FILENO);
-        posix_spawn_file_actions_adddup2(&files, output, STDERR_FILENO);
+        setpgid(0, 0);
+        dup2(input, STDIN_FILENO);
+        dup2(output, STDERR_FILENO);
     }
-    int r = posix_spawnp(pid, spec->argv[0], &files, &attributes, spec->argv, spec->environment);
-    posix_spawn_file_actions_destroy(&files);
-    posix_spawnattr_destroy(&attributes);
-    return -r;
+    dup2(exec_error, EXEC_ERROR_FD);
+    fcntl(EXEC_ERROR_FD, F_SETFD, FD_CLOEXEC);
+    closefrom(EXEC_ERROR_FD + 1);
+    (strchr(spec->argv[0], '/') ? execve : execvpe)(spec->argv[0], spec->argv, spec->environment);
+    (void)!write(EXEC_ERROR_FD, &(int){errno}, sizeof(int));
+    _exit(127);
 }
 
+/* posix_spawn would wait for the exec, and so for the disk. */
 int process_start(const ProcessSpec *spec, ProcessDone *done, void *user, Process **out)
 {
     struct ev_loop *loop = EV_DEFAULT; /* it must catch SIGCHLD before there is a child */
-    int ends[2];
-    pid_t pid;
+    int ends[2], errors[2];
     autoclose int input = spec->input ? file_in_memory(spec->input, strlen(spec->input)) : -1;
     if (spec->input && input < 0)
         return input;
     if (pipe2(ends, O_CLOEXEC) < 0)
         return -errno;
-    int r = spawn(spec, input, ends[1], &pid);
-    close(ends[1]);
-    if (r < 0) {
-        close(ends[0]);
-        return r;
-    }
-    fcntl(ends[0], F_SETFL, O_NONBLOCK);
+    autoclose int output = ends[0], child_output = ends[1];
+    if (pipe2(errors, O_CLOEXEC | O_NONBLOCK) < 0)
+        return -errno;
+    autoclose int exec_error = errors[0], child_error = errors[1];
+    pid_t pid = fork();
+    if (pid < 0)
+        return -errno;
+    if (pid == 0)
+        execute(spec, input, child_output, child_error);
+    if (input >= 0)
+        setpgid(pid, pid); /* too, so that the group exists whichever of us runs first */
+    fcntl(output, F_SETFL, O_NONBLOCK);
 
     /* The agent's shelter from the OOM killer is not for its children. */
     char score[LABEL_SIZE];
@@ -137,7 +149,8 @@ int process_start(const ProcessSpec *spec, ProcessDone *done, void *user, Proces
     Process *process = NEW(Process);
     *process = (Process){.pid = pid,
                          .own_group = input >= 0,
-                         .pipe = ends[0],
+                         .pipe = take_fd(&output),
+                         .exec_error = take_fd(&exec_error),
                          .started_at = monotonic_clock(),
                          .max_output = spec->max_output,
                          .done = done,

@@ -13,8 +13,9 @@ typedef struct {
 
 typedef struct {
     bool ok;
-    char outcome[LABEL_SIZE]; /* "exited with code 3" */
-    const Buf *output;        /* with standard error, unless that is shared */
+    bool never_ran;
+    char outcome[2 * LABEL_SIZE]; /* "exited with code 3" */
+    const Buf *output;            /* with standard error, unless that is shared */
 } ProcessResult;
 
 typedef struct Process Process;

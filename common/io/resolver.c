@@ -1,12 +1,9 @@
 #include "common/io/resolver.h"
 
 #include "common/base/buf.h"
-#include "common/io/file.h"
+#include "common/io/worker.h"
 
 #include <netdb.h>
-#include <pthread.h>
-#include <signal.h>
-#include <unistd.h>
 
 #define REFRESH_AFTER SECONDS(30)
 #define RETRY_AFTER SECONDS(1)
@@ -16,31 +13,24 @@ struct Resolver {
     char *addresses;
     const char *problem;
     Millis next_lookup_at;
-    int socket; /* to the thread, while there is one */
-    Io io;
+    Worker *worker; /* while a lookup is under way */
     Callback *changed;
     void *user;
 };
 
-/* The thread shares nothing with the loop, so that either can go first. */
 typedef struct {
     char host[NAME_SIZE];
-    int socket;
-} Question;
-
-typedef struct {
     int code;
     char addresses[1024];
-} Answer;
+} Lookup;
 
-static void *look_up(void *argument)
+static void look_up(void *data)
 {
-    autofree Question *question = argument;
+    Lookup *lookup = data;
     autobuf Buf list = {0};
     struct addrinfo *found = NULL;
-    Answer answer = {
-        getaddrinfo(question->host, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found)};
-    for (const struct addrinfo *one = found; one && list.length < sizeof answer.addresses / 2;
+    lookup->code = getaddrinfo(lookup->host, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
+    for (const struct addrinfo *one = found; one && list.length < sizeof lookup->addresses / 2;
          one = one->ai_next) {
         char text[LABEL_SIZE];
         bool v6 = one->ai_family == AF_INET6;
@@ -49,65 +39,39 @@ static void *look_up(void *argument)
     }
     if (found)
         freeaddrinfo(found);
-    COPY(answer.addresses, buf_text(&list));
-    send(question->socket, &answer, sizeof answer, MSG_NOSIGNAL);
-    close(question->socket);
-    return NULL;
+    COPY(lookup->addresses, buf_text(&list));
 }
 
-static void on_answer(void *user, int events)
+static void on_answer(void *user, void *data)
 {
     Resolver *resolver = user;
-    Answer answer;
-    if (recv(resolver->socket, &answer, sizeof answer, 0) != sizeof answer)
-        answer.code = EAI_FAIL;
-    io_stop(&resolver->io);
-    close_pointer(&resolver->socket);
-    resolver->problem = answer.code ? gai_strerror(answer.code) : NULL;
-    resolver->next_lookup_at = monotonic_clock() + (answer.code ? RETRY_AFTER : REFRESH_AFTER);
-    if (!answer.code) {
+    const Lookup *lookup = data;
+    resolver->worker = NULL;
+    resolver->problem = lookup->code ? gai_strerror(lookup->code) : NULL;
+    resolver->next_lookup_at = monotonic_clock() + (lookup->code ? RETRY_AFTER : REFRESH_AFTER);
+    if (!lookup->code) {
         free(resolver->addresses);
-        resolver->addresses = xstrdup(answer.addresses);
+        resolver->addresses = xstrdup(lookup->addresses);
     }
     resolver->changed(resolver->user);
 }
 
-static int start_thread(Question *question)
-{
-    pthread_t thread;
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int r = pthread_create(&thread, NULL, look_up, question);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return r ? -r : -pthread_detach(thread);
-}
-
 static void start_lookup(Resolver *resolver)
 {
-    int ends[2];
+    Lookup *lookup = NEW(Lookup);
+    COPY(lookup->host, resolver->host);
     resolver->next_lookup_at = monotonic_clock() + RETRY_AFTER;
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0) {
-        resolver->problem = "out of file descriptors";
-        return;
-    }
-    Question *question = NEW(Question);
-    COPY(question->host, resolver->host);
-    question->socket = ends[1];
-    resolver->socket = ends[0];
-    io_watch(&resolver->io, resolver->socket, EV_READ);
-    if (start_thread(question) < 0) { /* on_answer then reads the end of the file */
-        close(ends[1]);
-        free(question);
-    }
+    resolver->worker = worker_start(&(WorkerSpec){
+        .work = look_up, .done = on_answer, .free_data = free, .data = lookup, .user = resolver});
+    if (!resolver->worker)
+        resolver->problem = "out of file descriptors or threads";
 }
 
 Resolver *resolver_new(const char *host, Callback *changed, void *user)
 {
     Resolver *resolver = NEW(Resolver);
-    *resolver = (Resolver){.socket = -1, .next_lookup_at = LONG_AGO, .changed = changed, .user = user};
+    *resolver = (Resolver){.next_lookup_at = LONG_AGO, .changed = changed, .user = user};
     COPY(resolver->host, host);
-    io_init(&resolver->io, on_answer, resolver);
     return resolver;
 }
 
@@ -115,15 +79,14 @@ void resolver_free(Resolver *resolver)
 {
     if (!resolver)
         return;
-    io_stop(&resolver->io);
-    close_pointer(&resolver->socket);
+    worker_abandon(resolver->worker);
     free(resolver->addresses);
     free(resolver);
 }
 
 const char *resolver_addresses(Resolver *resolver)
 {
-    if (resolver->socket < 0 && monotonic_clock() >= resolver->next_lookup_at)
+    if (!resolver->worker && monotonic_clock() >= resolver->next_lookup_at)
         start_lookup(resolver);
     return resolver->addresses;
 }

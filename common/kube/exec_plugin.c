@@ -50,7 +50,10 @@ static void on_exit_of_plugin(void *user, const ProcessResult *result)
     const char *command = json_text(plugin->config->exec, "command");
     plugin->process = NULL;
     plugin->next_run_at = monotonic_clock() + RUN_AT_MOST_EVERY;
-    if (!result->ok)
+    if (result->never_ran)
+        error_set(&plugin->failure, 0, "the exec plugin %s %s. %s", command, result->outcome,
+                  json_text(plugin->config->exec, "installHint"));
+    else if (!result->ok)
         error_set(&plugin->failure, 0, "the exec plugin %s %s", command, result->outcome);
     else if (take_credential(plugin, result->output) < 0)
         error_set(&plugin->failure, 0, "the exec plugin %s printed no ExecCredential with a token or key",
@@ -127,9 +130,8 @@ int exec_plugin_ready(ExecPlugin *plugin, Error *error)
         int r = run(plugin);
         plugin->next_run_at = now + RUN_AT_MOST_EVERY;
         if (r < 0)
-            error_set(&plugin->failure, r, "cannot run the exec plugin %s: %s. %s",
-                      json_text(plugin->config->exec, "command"), strerror(-r),
-                      json_text(plugin->config->exec, "installHint"));
+            error_set(&plugin->failure, r, "cannot run the exec plugin %s: %s",
+                      json_text(plugin->config->exec, "command"), strerror(-r));
     }
     if (plugin->process)
         return -EINPROGRESS;

@@ -4,10 +4,13 @@
 #include "common/io/file.h"
 #include "common/io/log.h"
 #include "common/io/resolver.h"
+#include "common/io/worker.h"
 #include "common/kube/exec_plugin.h"
 
 #include <arpa/inet.h>
 #include <unistd.h>
+
+#define LOOK_FOR_CHANGES_EVERY SECONDS(1)
 
 struct Session {
     KubeSource source;
@@ -15,6 +18,7 @@ struct Session {
     ExecPlugin *plugin;
     Resolver *resolver; /* of the host that we connect to, unless that is an address */
     int ca_fd;          /* libcurl 7.76 takes a CA only as a file */
+    Worker *reloader;   /* while one is under way */
     Millis next_reload_at;
     ThrottledWarning reloading;
     Callback *changed;
@@ -96,21 +100,61 @@ static void adopt(Session *session, Kubeconfig *config)
     session->config = config;
 }
 
-static void reload(Session *session)
-{
-    Kubeconfig *config = NULL;
+/* A look at the files, and their new contents if one has changed. */
+typedef struct {
+    KubeSource source;
+    Kubeconfig *files_only, *loaded;
     Error error;
-    if (monotonic_clock() < session->next_reload_at || !kubeconfig_is_stale(session->config))
+} Reload;
+
+static void load_if_stale(void *data)
+{
+    Reload *reload = data;
+    if (kubeconfig_is_stale(reload->files_only) &&
+        load(&reload->source, &reload->loaded, &reload->error) == 0)
+        reload->error = (Error){""};
+}
+
+static void reload_free(void *data)
+{
+    Reload *reload = data;
+    kubeconfig_free(reload->files_only);
+    kubeconfig_free(reload->loaded);
+    free(reload);
+}
+
+static void on_reloaded(void *user, void *data)
+{
+    Session *session = user;
+    Reload *reload = data;
+    session->reloader = NULL;
+    if (*reload->error.text) /* It may be half written. What we have may well still work. */
+        warn_throttled(&session->reloading, "reloading credentials", reload->error.text);
+    if (!reload->loaded)
         return;
-    if (load(&session->source, &config, &error) < 0) {
-        /* It may be half written. What we have may well still work. */
-        session->next_reload_at = monotonic_clock() + SECONDS(1);
-        warn_throttled(&session->reloading, "reloading credentials", error.text);
-        return;
-    }
-    adopt(session, config);
+    adopt(session, TAKE(reload->loaded));
     session->reloading.failing = false;
     log_info("reloaded credentials");
+    session->changed(session->user);
+}
+
+/* Requests go on with the credentials that we have, so a disk that hangs holds up none. */
+static void start_reload(Session *session)
+{
+    if (session->reloader || session->source.interactive || monotonic_clock() < session->next_reload_at)
+        return;
+    Reload *reload = NEW(Reload);
+    Kubeconfig *copy = NEW(Kubeconfig);
+    *reload = (Reload){.source = session->source, .files_only = copy};
+    for (size_t i = 0; i < session->config->file_count; i++)
+        *APPEND(copy->files, copy->file_count) =
+            (SourceFile){xstrdup(session->config->files[i].path), session->config->files[i].status};
+    session->next_reload_at = monotonic_clock() + LOOK_FOR_CHANGES_EVERY;
+    session->reloader = worker_start(&(WorkerSpec){.work = load_if_stale,
+                                                   .done = on_reloaded,
+                                                   .free_data = reload_free,
+                                                   .data = reload,
+                                                   .user = session});
 }
 
 int session_ready(Session *session, Error *error)
@@ -121,7 +165,7 @@ int session_ready(Session *session, Error *error)
             return -ENOENT;
         adopt(session, config);
     }
-    reload(session);
+    start_reload(session);
     if (session->resolver && !resolver_addresses(session->resolver)) {
         const char *problem = resolver_problem(session->resolver);
         return problem ? error_set(error, -EHOSTUNREACH, "cannot look up %s: %s",
@@ -242,6 +286,7 @@ void session_free(Session *session)
 {
     if (!session)
         return;
+    worker_abandon(session->reloader);
     exec_plugin_free(session->plugin);
     resolver_free(session->resolver);
     kubeconfig_free(session->config);

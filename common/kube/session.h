@@ -21,7 +21,8 @@ typedef struct Session Session;
 int session_new(const KubeSource *source, Callback *changed, void *user, Session **out, Error *error);
 void session_free(Session *session);
 
-/* Reloads whatever was rotated. 0 if a request can start, -EINPROGRESS if that is about to be known. */
+/* Has whatever was rotated reloaded for later requests. 0 if a request can start, -EINPROGRESS if that is
+ * about to be known. */
 int session_ready(Session *session, Error *error);
 
 /* What a transfer borrows until it is released. */
