@@ -17,6 +17,12 @@ static void add_parameter(Buf *out, const char *name, const char *value)
     buf_add(out, "&", 1);
 }
 
+Trim query_trim(const KubeQuery *query)
+{
+    /* Whoever follows metadata alone may want its managed fields. */
+    return query->whole ? TRIM_UNUSED : query->metadata_only ? TRIM_SIZE : TRIM_BOTH;
+}
+
 void query_path(const KubeQuery *query, Buf *out)
 {
     buf_printf(out, "%s?", query->path);
@@ -35,5 +41,7 @@ KubeRequest query_page(const KubeQuery *query, const char *next, Buf *path)
         .accept =
             query->metadata_only ? "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1" : NULL,
         .timeout = SECONDS(30),
+        .shape = SHAPE_LIST,
+        .trim = query_trim(query),
     };
 }

@@ -3,6 +3,7 @@
 
 #include "common/base/buf.h"
 #include "common/base/json.h"
+#include "common/base/sieve.h"
 
 #define MERGE_PATCH "application/merge-patch+json"
 #define JSON_PATCH "application/json-patch+json"
@@ -15,16 +16,23 @@ typedef struct {
     const char *content_type; /* a constant; JSON if NULL */
     const char *accept;       /* a constant; JSON if NULL */
     const char *impersonate;  /* a user name */
-    Millis timeout;           /* from now, queueing included; 10 s if 0 */
-    bool urgent;              /* on a connection of its own, ahead of the queue and past the write guard */
-    bool dry_run;             /* the server checks the write and stores nothing */
+    Millis
+        timeout; /* from now, queueing included; 10 s if 0. The client adds to it while the server is slow. */
+    Shape shape; /* of the reply */
+    Trim trim;
+    bool tell_timeout;   /* so that the server does not carry the request out long after we have given up */
+    bool by_any_replica; /* past the write guard */
+    bool urgent;         /* on a connection of its own, ahead of the queue and past the write guard */
+    bool dry_run;        /* the server checks the write and stores nothing */
 } KubeRequest;
 
 typedef struct {
     int status;         /* 0 if no whole, valid answer came */
     cJSON *body;        /* the callback may TAKE it */
     Millis retry_after; /* from a 429, or 0 */
+    Millis took;        /* from when it left the queue */
     bool timed_out;
+    bool late;   /* it was read after its deadline, so this process may have been frozen meanwhile */
     Error error; /* unless kube_ok */
 } KubeReply;
 
@@ -40,9 +48,12 @@ typedef struct {
     const char *path;                            /* of the collection, without a query */
     const char *label_selector, *field_selector; /* optional */
     bool metadata_only;
+    bool whole;      /* no object is cut to size: for kinds that tenants cannot write, and for commands */
     bool from_cache; /* the API server's, which is indexed by node, but may be behind and is not paged */
     int page_size;   /* 100 if 0 */
 } KubeQuery;
+
+Trim query_trim(const KubeQuery *query);
 
 /* The path with its selectors, ending in ? or &. */
 void query_path(const KubeQuery *query, Buf *out);

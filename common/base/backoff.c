@@ -38,3 +38,30 @@ void pace_count(Pace *pace, Millis interval, Millis now)
 {
     pace->paid_until = MAX(pace->paid_until, now) + interval;
 }
+
+/* A kubelet gives up on its Lease after 10 s, so no server that is slower than that is worth waiting for. */
+#define LONGEST_LAG SECONDS(10)
+#define NOTABLE_LAG 500
+
+void patience_note_reply(Patience *patience, Millis took)
+{
+    patience->latency = MAX(MIN(took, LONGEST_LAG), patience->latency * 3 / 4);
+    patience->timeouts = 0;
+}
+
+void patience_note_timeout(Patience *patience)
+{
+    patience->timeouts++;
+}
+
+Millis patience_lag(const Patience *patience)
+{
+    return patience->latency >= NOTABLE_LAG ? patience->latency : 0;
+}
+
+Millis patience_extra(const Patience *patience)
+{
+    Millis after_timeouts =
+        patience->timeouts > 1 ? backoff(patience->timeouts - 1, SECONDS(4), 2 * LONGEST_LAG) : 0;
+    return MAX(2 * patience_lag(patience), after_timeouts);
+}

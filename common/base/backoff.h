@@ -21,3 +21,20 @@ typedef struct {
 
 bool pace_allows(const Pace *pace, Millis interval, int burst, Millis now);
 void pace_count(Pace *pace, Millis interval, Millis now);
+
+/* How slow a server has lately been, so that a timeout meant for a quick one does not fail every request. A
+ * zeroed one is ready. */
+typedef struct {
+    Millis latency;    /* it rises at once, and falls slowly */
+    unsigned timeouts; /* in a row */
+} Patience;
+
+void patience_note_reply(Patience *patience, Millis took);
+void patience_note_timeout(Patience *patience);
+
+/* To add to a timeout. A new connection takes two round trips, and one timeout may only be a dead connection.
+ */
+Millis patience_extra(const Patience *patience);
+
+/* The latency, or 0 while it is too small to allow for. */
+Millis patience_lag(const Patience *patience);

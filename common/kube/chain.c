@@ -10,12 +10,20 @@ struct Chain {
 
 static void on_reply(void *user, KubeReply *reply);
 
+static void on_item(void *user, const char *line, size_t length)
+{
+    const Chain *chain = user;
+    autojson cJSON *object = json_parse(line, length);
+    if (object)
+        chain->spec.listed(chain->spec.core, object);
+}
+
 static void send_step(Chain *chain, const char *page)
 {
     autobuf Buf path = {0};
     KubeRequest request =
         chain->step.list.path ? query_page(&chain->step.list, page, &path) : chain->step.request;
-    chain->call = kube_send(chain->kube, &request, on_reply, chain);
+    chain->call = kube_stream(chain->kube, &request, chain->step.list.path ? on_item : NULL, on_reply, chain);
 }
 
 static void advance(Chain *chain, const KubeReply *last)
@@ -35,8 +43,7 @@ static void on_reply(void *user, KubeReply *reply)
     Chain *chain = user;
     const cJSON *page = chain->step.list.path && kube_ok(reply) ? reply->body : NULL;
     chain->call = NULL;
-    JSON_EACH (object, page, "items")
-        chain->spec.listed(chain->spec.core, object);
+
     if (*json_text(page, "metadata.continue"))
         send_step(chain, json_text(page, "metadata.continue"));
     else
@@ -76,6 +83,7 @@ void chain_run(Kube *kube, ChainSpec spec)
     bool done = false;
     spec.done = set_flag;
     spec.user = &done;
+    kube_await_credentials(kube);
     chain_start(kube, &spec);
     loop_until(&done);
 }

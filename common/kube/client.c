@@ -5,9 +5,11 @@
 #include <sys/queue.h>
 
 #define DEFAULT_TIMEOUT SECONDS(10)
+#define COMMAND_TIMEOUT SECONDS(25) /* a command has no earlier reply to learn from */
 #define MAX_RETRY_AFTER SECONDS(60)
 enum {
-    MAX_RUNNING = 12
+    MAX_RUNNING = 64,
+    COMMAND_RETRIES = 10,
 };
 
 typedef enum {
@@ -25,9 +27,10 @@ struct KubeCall {
     Lane lane;
     char *method, *path, *body, *impersonate;
     const char *content_type, *accept;
-    Millis timeout, deadline;
+    Millis timeout, started_at, deadline;
     Timer timer;
-    Buf received;
+    Sieve received;
+    int retries;
     bool guarded, too_large, opened, delivering, cancelled;
     KubeLine *line;
     KubeDone *done;
@@ -40,10 +43,18 @@ struct Kube {
     TAILQ_HEAD(, KubeCall) waiting, running;
     int normal_running;
     Timer dispatch;
-    Millis writes_until;
+    Millis writes_until, quiet_until;
+    Patience patience[LANE_COUNT][2]; /* for writes and for reads */
+    bool interactive;
 };
 
-static void call_free(KubeCall *call)
+static Patience *patience_of(const KubeCall *call)
+{
+    return &call->kube->patience[call->lane][streq(call->method, "GET")];
+}
+
+/* Takes it out of its queue, and ends its transfer. */
+static void call_detach(KubeCall *call)
 {
     Kube *kube = call->kube;
     if (call->transfer.easy) {
@@ -57,7 +68,12 @@ static void call_free(KubeCall *call)
     timer_stop(&call->timer);
     http_release(&call->transfer);
     session_return(&call->loan);
-    buf_free(&call->received);
+    sieve_free(&call->received);
+}
+
+static void call_free(KubeCall *call)
+{
+    call_detach(call);
     free(call->method);
     free(call->path);
     free(call->body);
@@ -91,6 +107,25 @@ static void arm(KubeCall *call)
     timer_at(&call->timer, call->guarded ? MIN(call->deadline, call->kube->writes_until) : call->deadline);
 }
 
+static void enqueue(KubeCall *call)
+{
+    Kube *kube = call->kube;
+    call->deadline =
+        MAX(monotonic_clock(), call->lane == LANE_NORMAL ? kube->quiet_until : 0) + call->timeout;
+    arm(call);
+    if (call->lane == LANE_NORMAL)
+        TAILQ_INSERT_TAIL(&kube->waiting, call, link);
+    else
+        TAILQ_INSERT_HEAD(&kube->waiting, call, link);
+    timer_within(&kube->dispatch, 0);
+}
+
+/* Whether the server took the connection. If so it is slow, and not out of reach. */
+static bool was_reached(const KubeCall *call)
+{
+    return call->transfer.easy && !call->opened && http_is_connected(&call->transfer);
+}
+
 static void on_deadline(void *user)
 {
     KubeCall *call = user;
@@ -100,6 +135,8 @@ static void on_deadline(void *user)
     } else if (monotonic_clock() < call->deadline) {
         arm(call);
     } else {
+        if (was_reached(call))
+            patience_note_timeout(patience_of(call));
         error_set(&reply.error, 0, "no answer from the API server within %s",
                   duration_text(call->timeout).text);
         finish(call, &reply);
@@ -114,63 +151,95 @@ static void explain_status(const KubeCall *call, KubeReply *reply)
         error_set(&reply->error, 0, "%s (HTTP %d)", message, reply->status);
     else
         error_set(&reply->error, 0, "HTTP %d: %.*s", reply->status,
-                  (int)MIN(strcspn(buf_text(&call->received), "\r\n"), 120), buf_text(&call->received));
+                  (int)MIN(strcspn(buf_text(&call->received.rest), "\r\n"), 120),
+                  buf_text(&call->received.rest));
     curl_easy_getinfo(call->transfer.easy, CURLINFO_RETRY_AFTER, &seconds);
-    reply->retry_after = SECONDS(MIN(MAX(seconds, 0), MAX_RETRY_AFTER / 1000));
+    reply->retry_after = SECONDS(MIN(MAX(seconds, reply->status == 429), MAX_RETRY_AFTER / 1000));
+    /* Another identity has a queue of its own, Events have a limit of their own, and a webhook speaks for one
+     * object. */
+    if (reply->status == 429 && !call->impersonate && !ends_with(call->path, "/events") &&
+        !strstr(message, " webhook \""))
+        call->kube->quiet_until = MAX(call->kube->quiet_until, monotonic_clock() + reply->retry_after);
     if (reply->status == 401)
         session_refused(call->kube->session);
     /* Callers act on these, so they must come from the API server and not from a proxy's error page. */
     if ((reply->status == 404 || reply->status == 409) && !*message &&
-        !after_prefix(buf_text(&call->received), "404 page not found"))
+        !after_prefix(buf_text(&call->received.rest), "404 page not found"))
         reply->status = 0;
+}
+
+static void retry(KubeCall *call)
+{
+    call_detach(call);
+    call->transfer = (HttpTransfer){.done = call->transfer.done, .progress = call->transfer.progress};
+    call->loan = (SessionLoan){0};
+    call->retries++;
+    enqueue(call);
+}
+
+static void note_latency(const KubeCall *call, KubeReply *reply)
+{
+    curl_off_t sent_after = 0, answered_after = 0;
+    curl_easy_getinfo(call->transfer.easy, CURLINFO_PRETRANSFER_TIME_T, &sent_after);
+    curl_easy_getinfo(call->transfer.easy, CURLINFO_STARTTRANSFER_TIME_T, &answered_after);
+    reply->late = monotonic_clock() > call->deadline;
+    /* For a write, libcurl's "start of the transfer" can be that of our own body. */
+    reply->took = call->line ? (answered_after - sent_after) / 1000
+                             : monotonic_clock() - call->started_at - sent_after / 1000;
+    if (!reply->late)
+        patience_note_reply(patience_of(call), reply->took);
 }
 
 static void on_done(HttpTransfer *transfer, CURLcode result)
 {
     KubeCall *call = (KubeCall *)transfer;
+    const Buf *text = &call->received.rest;
     KubeReply reply = {.status = http_status(transfer)};
     if (call->too_large || result == CURLE_FILESIZE_EXCEEDED) {
-        fail(call, call->opened ? "a watch event is over the limit of 4 MiB"
-                                : "the reply is over the limit of 32 MiB");
+        fail(call,
+             call->line ? "an object is over the limit of 4 MiB" : "the reply is over the limit of 32 MiB");
         return;
     }
     if (result != CURLE_OK) {
         fail(call, http_problem(transfer, result));
         return;
     }
-    reply.body = json_parse(buf_text(&call->received), call->received.length);
+    note_latency(call, &reply);
+    reply.body = json_parse(buf_text(text), text->length);
     if (!kube_ok(&reply)) {
         explain_status(call, &reply);
-    } else if (call->line ? call->received.length > 0 : !cJSON_IsObject(reply.body)) {
+    } else if (call->lane == LANE_STREAM ? text->length > 0 : !cJSON_IsObject(reply.body)) {
         error_set(&reply.error, 0, "the reply is not whole JSON; is a proxy answering? It begins: %.60s",
-                  buf_text(&call->received));
+                  buf_text(text));
         reply.status = 0;
     }
-    finish(call, &reply);
+    if (reply.status == 429 && call->kube->interactive && call->retries < COMMAND_RETRIES) {
+        cJSON_Delete(reply.body);
+        retry(call);
+    } else {
+        finish(call, &reply);
+    }
 }
 
 static void on_progress(HttpTransfer *transfer)
 {
     KubeCall *call = (KubeCall *)transfer;
-    Buf *received = &call->received;
-    size_t used = 0;
+    autobuf Buf lines = call->received.lines;
+    call->received.lines = (Buf){0};
     if (http_status(transfer) != 200)
         return;
     call->deadline = monotonic_clock() + call->timeout;
     call->delivering = true;
-    if (!call->opened)
+    if (!call->opened && call->lane == LANE_STREAM)
         call->line(call->user, NULL, 0);
     call->opened = true;
-    for (const char *end; !call->cancelled && used < received->length &&
-                          (end = memchr(received->data + used, '\n', received->length - used));) {
-        size_t length = (size_t)(end - received->data) - used;
-        call->line(call->user, received->data + used, length);
-        used += length + 1;
+    for (size_t used = 0, length; !call->cancelled && used < lines.length; used += length + 1) {
+        length = (size_t)((char *)memchr(lines.data + used, '\n', lines.length - used) - lines.data) - used;
+        call->line(call->user, lines.data + used, length);
     }
     call->delivering = false;
-    buf_drop(received, used);
-    if (received->length == 0)
-        buf_free(received);
+    if (call->received.rest.length == 0)
+        buf_free(&call->received.rest);
     if (call->cancelled)
         call_free(call);
 }
@@ -186,10 +255,14 @@ static size_t on_header(char *data, size_t size, size_t length, void *user)
 static size_t on_body(char *data, size_t size, size_t length, void *user)
 {
     KubeCall *call = user;
-    call->too_large = call->received.length + length > (call->line ? KUBE_MAX_LINE : KUBE_MAX_REPLY);
+    Sieve *received = &call->received;
+    if ((received->trim || call->line) && http_status(&call->transfer) / 100 == 2)
+        sieve_feed(received, data, length);
+    else
+        buf_add(&received->rest, data, length);
+    call->too_large = received->rest.length > (call->line ? KUBE_MAX_LINE : KUBE_MAX_REPLY);
     if (call->too_large)
         return 0;
-    buf_add(&call->received, data, length);
     if (call->line)
         http_progressed(&call->transfer);
     return length;
@@ -208,6 +281,7 @@ static void start(KubeCall *call)
     TAILQ_REMOVE(&kube->waiting, call, link);
     TAILQ_INSERT_TAIL(&kube->running, call, link);
     kube->normal_running += call->lane == LANE_NORMAL;
+    call->started_at = monotonic_clock();
 
     session_prepare(kube->session, call->path, &call->transfer, &call->loan);
     CURL *easy = call->transfer.easy;
@@ -238,7 +312,8 @@ static void start(KubeCall *call)
 static KubeCall *next_to_start(const Kube *kube)
 {
     KubeCall *call = TAILQ_FIRST(&kube->waiting); /* those of the other lanes stand in front */
-    return call && (call->lane != LANE_NORMAL || kube->normal_running < MAX_RUNNING) ? call : NULL;
+    bool room = kube->normal_running < MAX_RUNNING && monotonic_clock() >= kube->quiet_until;
+    return call && (call->lane != LANE_NORMAL || room) ? call : NULL;
 }
 
 static void dispatch(void *user)
@@ -253,6 +328,8 @@ static void dispatch(void *user)
         }
         start(call);
     }
+    if (!TAILQ_EMPTY(&kube->waiting) && monotonic_clock() < kube->quiet_until)
+        timer_within(&kube->dispatch, kube->quiet_until - monotonic_clock());
 }
 
 static void on_session_changed(void *user)
@@ -261,40 +338,50 @@ static void on_session_changed(void *user)
     timer_within(&kube->dispatch, 0);
 }
 
+static char *path_of(const KubeRequest *request, Millis timeout)
+{
+    Buf path = {0};
+    buf_printf(&path, "%s", request->path);
+    if (request->dry_run)
+        buf_printf(&path, "%cdryRun=All", strchr(path.data, '?') ? '&' : '?');
+    if (request->tell_timeout)
+        buf_printf(&path, "%ctimeout=%lldms", strchr(path.data, '?') ? '&' : '?', (long long)timeout);
+    return buf_take(&path);
+}
+
 KubeCall *kube_stream(Kube *kube, const KubeRequest *request, KubeLine *line, KubeDone *done, void *user)
 {
     KubeCall *call = NEW(KubeCall);
-    const char *dry_run = !request->dry_run ? "" : strchr(request->path, '?') ? "&dryRun=All" : "?dryRun=All";
     autojson cJSON *body = json_copy(request->body);
     *call = (KubeCall){
         .transfer = {.done = on_done, .progress = on_progress},
         .kube = kube,
-        .lane = line              ? LANE_STREAM
-                : request->urgent ? LANE_URGENT
-                                  : LANE_NORMAL,
+        .lane = request->shape == SHAPE_EVENTS ? LANE_STREAM
+                : request->urgent              ? LANE_URGENT
+                                               : LANE_NORMAL,
         .method = xstrdup(request->method ? request->method : "GET"),
-        .path = xformat("%s%s", request->path, dry_run),
         .impersonate = request->impersonate ? xstrdup(request->impersonate) : NULL,
         .content_type = request->content_type ? request->content_type : "application/json",
         .accept = request->accept ? request->accept : "application/json",
-        .timeout = request->timeout ? request->timeout : DEFAULT_TIMEOUT,
+        .timeout = request->timeout    ? request->timeout
+                   : kube->interactive ? COMMAND_TIMEOUT
+                                       : DEFAULT_TIMEOUT,
+        .received = {.shape = request->shape,
+                     .trim = request->trim,
+                     .split = line && request->shape == SHAPE_LIST},
         .line = line,
         .done = done,
         .user = user,
     };
+    call->timeout += patience_extra(patience_of(call));
+    call->path = path_of(request, call->timeout);
     /* A DELETE with a body takes its options from there and ignores the query. */
     if (body && request->dry_run && streq(call->method, "DELETE"))
         cJSON_AddItemToArray(json_put_array(body, "dryRun"), cJSON_CreateString("All"));
     call->body = body ? json_print(body) : NULL;
-    call->guarded = !request->urgent && !streq(call->method, "GET");
-    call->deadline = monotonic_clock() + call->timeout;
+    call->guarded = !request->urgent && !request->by_any_replica && !streq(call->method, "GET");
     timer_init(&call->timer, on_deadline, call);
-    arm(call);
-    if (call->lane == LANE_NORMAL)
-        TAILQ_INSERT_TAIL(&kube->waiting, call, link);
-    else
-        TAILQ_INSERT_HEAD(&kube->waiting, call, link);
-    timer_within(&kube->dispatch, 0);
+    enqueue(call);
     return call;
 }
 
@@ -346,13 +433,17 @@ static void on_awaited(void *user, KubeReply *reply)
     waiter->done = true;
 }
 
+void kube_await_credentials(Kube *kube)
+{
+    Error ignored;
+    while (session_ready(kube->session, &ignored) == -EINPROGRESS)
+        ev_run(EV_DEFAULT, EVRUN_ONCE);
+}
+
 bool kube_call(Kube *kube, const KubeRequest *request, KubeReply *reply)
 {
     Waiter waiter = {.reply = reply};
-    Error ignored;
-    /* A person who is signing in through a plugin should not race the request's timeout. */
-    while (session_ready(kube->session, &ignored) == -EINPROGRESS)
-        ev_run(EV_DEFAULT, EVRUN_ONCE);
+    kube_await_credentials(kube);
     kube_send(kube, request, on_awaited, &waiter);
     loop_until(&waiter.done);
     return kube_ok(reply);
@@ -377,6 +468,7 @@ int kube_new(const KubeSource *source, Kube **out, Error *error)
     TAILQ_INIT(&kube->running);
     timer_init(&kube->dispatch, dispatch, kube);
     kube->writes_until = NEVER;
+    kube->interactive = source->interactive;
     *out = TAKE(kube);
     return 0;
 }

@@ -1,22 +1,38 @@
 #include "common/kube/list.h"
 
+#include "common/kube/chain.h"
+
+typedef struct {
+    KubeQuery query;
+    void (*each)(void *user, const cJSON *object);
+    void *user;
+    KubeReply *reply;
+} Listing;
+
+static bool list_once(void *core, const KubeReply *last, KubeStep *out)
+{
+    Listing *listing = core;
+    out->list = listing->query;
+    if (last) {
+        *listing->reply = *last;
+        listing->reply->body = NULL;
+    }
+    return !last;
+}
+
+static void pass_on(void *core, const cJSON *object)
+{
+    const Listing *listing = core;
+    listing->each(listing->user, object);
+}
+
 bool kube_list(Kube *kube, const KubeQuery *query, void (*each)(void *user, const cJSON *object), void *user,
                KubeReply *reply)
 {
-    autofree char *next = xstrdup("");
-    do {
-        autobuf Buf path = {0};
-        KubeRequest request = query_page(query, next, &path);
-        bool ok = kube_call(kube, &request, reply);
-        autojson cJSON *page = TAKE(reply->body);
-        if (!ok)
-            return false;
-        JSON_EACH (object, page, "items")
-            each(user, object);
-        free(next);
-        next = xstrdup(json_text(page, "metadata.continue"));
-    } while (*next);
-    return true;
+    Listing listing = {.query = *query, .each = each, .user = user, .reply = reply};
+    listing.query.whole = true;
+    chain_run(kube, (ChainSpec){.next = list_once, .listed = pass_on, .core = &listing});
+    return kube_ok(reply);
 }
 
 static void keep(void *array, const cJSON *object)

@@ -1,4 +1,4 @@
-/* Paged lists. A parsed page takes eight times its size, so nothing holds more than one. */
+/* Lists, for commands. Only one object is parsed at a time, and `each` may send no request. */
 #pragma once
 
 #include "common/kube/client.h"

@@ -7,6 +7,7 @@
 #define FIRST_RETRY 250
 #define LONGEST_RETRY SECONDS(5)
 #define LOOK_FOR_KIND_EVERY SECONDS(5)
+#define LIVE_WHILE_LISTING_FOR SECONDS(2)
 /* A stream that ends sooner than this counts as a failure, so that no server can make us spin. */
 #define HEALTHY_STREAM SECONDS(1)
 
@@ -23,10 +24,11 @@ struct Watch {
     unsigned listing, failures;
     char *version; /* to watch from, or NULL to list */
     KubeCall *call;
-    Timer retry;
+    Timer retry, stale;
     Random random;
     bool live;
-    Millis opened_at;
+    bool listing_is_broken;
+    Millis opened_at, lifetime; /* that the server was asked to keep the stream open for */
     Error problem;
     ThrottledWarning warning;
 };
@@ -35,6 +37,7 @@ static void resume(void *user);
 
 static void set_live(Watch *watch, bool live)
 {
+    timer_stop(&watch->stale);
     if (live)
         watch->problem.text[0] = '\0';
     if (watch->live == live)
@@ -42,6 +45,13 @@ static void set_live(Watch *watch, bool live)
     watch->live = live;
     if (watch->spec.changed)
         watch->spec.changed(watch->spec.user);
+}
+
+static void on_stale(void *user)
+{
+    Watch *watch = user;
+    error_set(&watch->problem, 0, "it was interrupted, and is being listed again");
+    set_live(watch, false);
 }
 
 static void set_version(Watch *watch, const char *version)
@@ -101,6 +111,14 @@ static void forget_unlisted(Watch *watch)
 
 static void request_page(Watch *watch, const char *next);
 
+static void on_item(void *user, const char *line, size_t length)
+{
+    Watch *watch = user;
+    autojson cJSON *object = json_parse(line, length);
+    watch->listing_is_broken |= !object;
+    apply(watch, object, false);
+}
+
 static void on_page(void *user, KubeReply *reply)
 {
     Watch *watch = user;
@@ -114,13 +132,13 @@ static void on_page(void *user, KubeReply *reply)
         return;
     }
     /* Taking anything else for an empty list would report every object as removed. */
-    if (!kube_ok(reply) || !*version || !ends_with(json_text(reply->body, "kind"), "List")) {
+    if (!kube_ok(reply) || !*version || watch->listing_is_broken ||
+        !ends_with(json_text(reply->body, "kind"), "List")) {
         retry_later(watch, kube_ok(reply) ? "the reply is not a list" : reply->error.text,
                     reply->retry_after);
         return;
     }
-    JSON_EACH (object, reply->body, "items")
-        apply(watch, object, false);
+
     if (*json_text(reply->body, "metadata.continue")) {
         request_page(watch, json_text(reply->body, "metadata.continue"));
         return;
@@ -134,7 +152,7 @@ static void request_page(Watch *watch, const char *next)
 {
     autobuf Buf path = {0};
     KubeRequest request = query_page(&watch->spec.query, next, &path);
-    watch->call = kube_send(watch->kube, &request, on_page, watch);
+    watch->call = kube_stream(watch->kube, &request, on_item, on_page, watch);
 }
 
 static bool stream_was_healthy(Watch *watch)
@@ -182,15 +200,19 @@ static void on_stream_end(void *user, KubeReply *reply)
 {
     Watch *watch = user;
     watch->call = NULL;
+    /* After a restore of etcd, our version lies in the future, and a watch from there is accepted and stays
+     * silent. We cannot tell that from any other interruption, so only a stream that has run its course is
+     * resumed. */
+    bool ran_its_course =
+        kube_ok(reply) && monotonic_clock() - watch->opened_at >= watch->lifetime - SECONDS(30);
+    if (!ran_its_course && reply->status != 429)
+        set_version(watch, "");
     if (stream_was_healthy(watch) && (kube_ok(reply) || reply->timed_out)) {
+        if (!watch->version)
+            timer_after(&watch->stale, LIVE_WHILE_LISTING_FOR);
         resume(watch);
         return;
     }
-    /* 504 is the answer to a version from the future, as after a restore of etcd. A stream that keeps
-     * breaking may be breaking on one event, which a list steps over. */
-    if (reply->status == 410 || reply->status == 404 || reply->status == 504 ||
-        (watch->opened_at < NEVER && watch->failures >= 2))
-        set_version(watch, "");
     retry_later(watch, kube_ok(reply) ? "the server closed the watch at once" : reply->error.text,
                 reply->retry_after);
 }
@@ -200,13 +222,15 @@ static void resume(void *user)
     Watch *watch = user;
     if (!watch->version) {
         watch->listing++;
+        watch->listing_is_broken = false;
         request_page(watch, "");
         return;
     }
     autobuf Buf path = {0};
     query_path(&watch->spec.query, &path);
+    watch->lifetime = SECONDS(random_between(&watch->random, 300, 600));
     buf_printf(&path, "watch=true&allowWatchBookmarks=true&timeoutSeconds=%d&resourceVersion=",
-               (int)random_between(&watch->random, 300, 600));
+               (int)(watch->lifetime / 1000));
     url_encode(&path, watch->version);
     KubeRequest request = {
         .path = path.data,
@@ -214,6 +238,8 @@ static void resume(void *user)
                       ? "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
                       : NULL,
         .timeout = watch->spec.silence ? watch->spec.silence : SECONDS(90),
+        .shape = SHAPE_EVENTS,
+        .trim = query_trim(&watch->spec.query),
     };
     watch->opened_at = NEVER;
     watch->call = kube_stream(watch->kube, &request, on_line, on_stream_end, watch);
@@ -232,6 +258,7 @@ Watch *watch_new(Kube *kube, const WatchSpec *spec)
     watch->subject = xformat("watching %s%s%s", strrchr(query->path, '/') + 1,
                              query->label_selector ? " with " : "", watch->label_selector);
     timer_init(&watch->retry, resume, watch);
+    timer_init(&watch->stale, on_stale, watch);
     resume(watch);
     return watch;
 }
@@ -242,6 +269,7 @@ void watch_free(Watch *watch)
         return;
     kube_cancel(watch->call);
     timer_stop(&watch->retry);
+    timer_stop(&watch->stale);
     map_clear(&watch->known, free);
     free(watch->path);
     free(watch->label_selector);

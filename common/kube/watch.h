@@ -1,7 +1,7 @@
 /* Follows a collection for ever: lists it, watches it, and lists again when it has to. */
 #pragma once
 
-#include "common/kube/list.h"
+#include "common/kube/client.h"
 
 typedef struct Watch Watch;
 
