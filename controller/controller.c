@@ -4,6 +4,7 @@
 #include "controller/cleanup/policies.h"
 #include "controller/drain/marker.h"
 #include "controller/election/leader.h"
+#include "controller/election/shadow.h"
 #include "controller/failover/core/failover.h"
 #include "controller/failover/executor.h"
 #include "controller/failover/metrics.h"
@@ -26,6 +27,7 @@ typedef struct {
     SurveyRunner *surveys;
     Diverter *diverter;
     Leader *leader;
+    Shadow *shadow; /* NULL unless this is a dry run */
     Policies *policies;
     Marker *marker;
     Loops *loops;
@@ -127,6 +129,7 @@ static void daemon_free(Daemon *daemon)
     loops_free(daemon->loops);
     marker_free(daemon->marker);
     policies_free(daemon->policies);
+    shadow_free(daemon->shadow);
     leader_free(daemon->leader);
     diverter_free(daemon->diverter);
     survey_runner_free(daemon->surveys);
@@ -162,6 +165,7 @@ int controller_run(const ControllerOptions *options, Error *error)
     controller->recorder = recorder_new(controller->kube, "lifeboat-controller", host);
     controller->metrics = metrics_new((MetricsSource){collect_metrics, why_unready, &daemon});
     daemon.leader = leader_new(controller, host);
+    daemon.shadow = controller->settings.rules.dry_run ? shadow_new(controller) : NULL;
     daemon.executor = executor_new(controller);
     daemon.prober = prober_new(controller);
     daemon.surveys = survey_runner_new(controller);

@@ -1,5 +1,6 @@
 #include "controller/settings.h"
 
+#include "common/api/labels.h"
 #include "common/base/text.h"
 #include "common/base/yaml.h"
 #include "common/io/file.h"
@@ -10,31 +11,13 @@ enum {
     MAX_SELECTORS = 16 /* each is a watch of its own */
 };
 
-static bool is_label_text(const char *text, const char *punctuation, size_t limit)
-{
-    size_t length = strlen(text);
-    for (const char *c = text; *c; c++)
-        if (!isalnum((unsigned char)*c) && !strchr(punctuation, *c))
-            return false;
-    return length == 0 ||
-           (length <= limit && isalnum((unsigned char)text[0]) && isalnum((unsigned char)text[length - 1]));
-}
-
-static bool is_label_key(const char *key)
-{
-    const char *slash = strchr(key, '/'), *name = slash ? slash + 1 : key;
-    autofree char *prefix = xformat("%.*s", slash ? (int)(slash - key) : 0, key);
-    return *name && is_label_text(name, "-_.", 63) && (!slash || is_object_name(prefix));
-}
-
 static int parse_labels(const char *path, const Setting *setting, const cJSON *value, void *field,
                         Error *error)
 {
     if (!cJSON_IsObject(value))
         return setting_error(path, setting, value, error, "expected labels, such as {app: web}");
     JSON_EACH (label, value, "")
-        if (!is_label_key(label->string) || !cJSON_IsString(label) ||
-            !is_label_text(label->valuestring, "-_.", 63))
+        if (!is_label(label))
             return setting_error(path, setting, label, error, "\"%.80s\" is not a valid label and value",
                                  label->string);
     *(cJSON **)field = json_copy(value);

@@ -6,6 +6,7 @@ const Field AGENT_STATUS_FIELDS[] = {
     {"kubelet", FIELD_OBJECT, AT(AgentStatus, kubelet), .fields = KUBELET_STATUS_FIELDS},
     {"sensor", FIELD_TEXT, AT(AgentStatus, sensor)},
     {"sensorProblem", FIELD_TEXT, AT(AgentStatus, sensor_problem), .optional = true},
+    {"cgroupProblem", FIELD_TEXT, AT(AgentStatus, cgroup_problem), .optional = true},
     {"lostEvents", FIELD_INT, AT(AgentStatus, lost_events)},
     {"api.connected", FIELD_FLAG, AT(AgentStatus, connected)},
     {"api.problem", FIELD_TEXT, AT(AgentStatus, api_problem), .optional = true},

@@ -2,6 +2,8 @@
 
 #include "common/base/text.h"
 
+#include <ctype.h>
+
 char *labels_pack(const cJSON *object)
 {
     autobuf Buf packed = {0};
@@ -12,6 +14,16 @@ char *labels_pack(const cJSON *object)
         buf_add(&packed, json_text(label, ""), strlen(json_text(label, "")) + 1);
     }
     return memcpy(xmalloc(packed.length + 1), buf_text(&packed), packed.length + 1);
+}
+
+size_t labels_size(const char *packed)
+{
+    const char *end = packed;
+    while (*end) {
+        end += strlen(end) + 1;
+        end += strlen(end) + 1;
+    }
+    return (size_t)(end - packed);
 }
 
 const char *labels_get(const char *packed, const char *key)
@@ -75,4 +87,27 @@ void selector_text(const cJSON *selector, Buf *out)
                                            : " notin (",
                        json_text(value, ""), value->next ? "" : ")");
     }
+}
+
+static bool is_label_text(const char *text, const char *punctuation, size_t limit)
+{
+    size_t length = strlen(text);
+    for (const char *c = text; *c; c++)
+        if (!isalnum((unsigned char)*c) && !strchr(punctuation, *c))
+            return false;
+    return length == 0 ||
+           (length <= limit && isalnum((unsigned char)text[0]) && isalnum((unsigned char)text[length - 1]));
+}
+
+static bool is_label_key(const char *key)
+{
+    const char *slash = strchr(key, '/'), *name = slash ? slash + 1 : key;
+    autofree char *prefix = xformat("%.*s", slash ? (int)(slash - key) : 0, key);
+    return *name && is_label_text(name, "-_.", 63) && (!slash || is_object_name(prefix));
+}
+
+bool is_label(const cJSON *member)
+{
+    return member->string && is_label_key(member->string) && cJSON_IsString(member) &&
+           is_label_text(member->valuestring, "-_.", 63);
 }

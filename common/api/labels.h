@@ -7,6 +7,11 @@
 /* "key\0value\0key\0value\0\0" in one allocation: a fifth of the size of their tree. The caller frees it. */
 char *labels_pack(const cJSON *object);
 
+/* Whether a member of an object is a valid key with a valid value. */
+bool is_label(const cJSON *member);
+
+size_t labels_size(const char *packed);
+
 /* NULL if the label is not set. `packed` may be NULL. */
 const char *labels_get(const char *packed, const char *key);
 

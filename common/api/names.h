@@ -6,6 +6,7 @@
 #define NODE_LEASES_PATH "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
 #define LIFEBOAT_NAMESPACE "lifeboat"
 #define LEADER_LEASE "lifeboat-controller"
+#define DRY_RUN_LEASE "lifeboat-dry-run"
 #define LEADER_LEASES_PATH "/apis/coordination.k8s.io/v1/namespaces/" LIFEBOAT_NAMESPACE "/leases"
 #define LOOPS_PATH "/api/v1/namespaces/" LIFEBOAT_NAMESPACE "/configmaps/lifeboat-loops"
 #define ADMISSION_POLICY "lifeboat-own-report"

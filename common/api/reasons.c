@@ -36,6 +36,10 @@ const Term HOLDS[HOLD_COUNT] = {
                            "the node still answers on its kubelet's port, so its pods may be serving"},
     [HOLD_AWAITING_REPLACEMENT] = {"AwaitingReplacement", "no replacement is Ready on a healthy node yet"},
     [HOLD_REPLACEMENT_BLOCKED] = {"ReplacementBlocked", "its replacement cannot start"},
+    [HOLD_CORDONED] = {"Cordoned", "the node is cordoned, so its kubelet may be stopped for an upgrade"},
+    [HOLD_UNCONFIRMED] = {"Unconfirmed", "the agent calls the kubelet lost, but its Lease is still renewed"},
+    [HOLD_STOP_FAILED] = {"StopFailed", "the agent cannot stop a deleted pod's processes"},
+    [HOLD_STALLED] = {"Stalled", "a step is due, and has not been done"},
     [HOLD_CHECK_FAILED] = {"CheckFailed", "what decides how it may move could not be read"},
 };
 
@@ -67,9 +71,9 @@ Reason reason_of(const Term *term)
     return reason;
 }
 
-PodHold pod_hold_of(Hold hold, const char *detail)
+HoldText hold_text(Hold hold, const char *detail)
 {
-    PodHold stored;
+    HoldText stored;
     COPY(stored.name, HOLDS[hold].name);
     ESCAPE(stored.message, hold && detail && *detail ? detail : HOLDS[hold].meaning);
     return stored;

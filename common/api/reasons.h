@@ -55,16 +55,20 @@ typedef enum {
     HOLD_AWAITING_REPLACEMENT,
     HOLD_REPLACEMENT_BLOCKED,
     HOLD_CHECK_FAILED,
+    HOLD_CORDONED,
+    HOLD_UNCONFIRMED,
+    HOLD_STOP_FAILED,
+    HOLD_STALLED,
     HOLD_COUNT,
 } Hold;
 
-/* A pod's hold as a NodeReport stores it. The message may quote the scheduler, so it has more room. */
+/* A hold as a NodeReport stores it. The message may quote the scheduler or a webhook, so it has more room. */
 typedef struct {
     char name[REASON_NAME_SIZE], message[DETAIL_SIZE];
-} PodHold;
+} HoldText;
 
 /* Without a `detail`, which may be NULL or "", the message is the hold's meaning. */
-PodHold pod_hold_of(Hold hold, const char *detail);
+HoldText hold_text(Hold hold, const char *detail);
 
 typedef enum {
     PROTECTION_NONE,

@@ -56,3 +56,10 @@ cJSON *report_flatten(const cJSON *object)
                 cJSON_AddItemToObject(flat, field->string, json_copy(field));
     return flat;
 }
+
+bool report_agent_is_silent(const NodeReport *report)
+{
+    const ReportVerdict *verdict = &report->spec.verdict;
+    return verdict->agent_absent || streq(verdict->loss.name, LOSSES[LOSS_NODE_SILENT].name) ||
+           streq(verdict->hold.name, HOLDS[HOLD_HOST_ANSWERS].name);
+}

@@ -23,3 +23,6 @@ cJSON *report_status_patch(const ReportStatus *status);
 
 /* For `lifeboat nodes -o json`: the name, the spec and the status in one object, unknown fields included. */
 cJSON *report_flatten(const cJSON *object);
+
+/* By the controller's verdict. */
+bool report_agent_is_silent(const NodeReport *report);

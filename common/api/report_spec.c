@@ -13,9 +13,9 @@ static const Field REASON_FIELDS[] = {
     {0},
 };
 
-static const Field POD_HOLD_FIELDS[] = {
-    {"reason", FIELD_TEXT, AT(PodHold, name)},
-    {"message", FIELD_TEXT, AT(PodHold, message)},
+static const Field HOLD_FIELDS[] = {
+    {"reason", FIELD_TEXT, AT(HoldText, name)},
+    {"message", FIELD_TEXT, AT(HoldText, message)},
     {0},
 };
 
@@ -24,14 +24,14 @@ static const Field VERDICT_FIELDS[] = {
     {"", FIELD_OBJECT, AT(ReportVerdict, loss), .fields = REASON_FIELDS, .optional = true},
     {"agentAbsent", FIELD_FLAG, AT(ReportVerdict, agent_absent)},
     {"probeFiltered", FIELD_FLAG, AT(ReportVerdict, probe_filtered), .optional = true},
-    {"held", FIELD_OBJECT, AT(ReportVerdict, hold), .fields = REASON_FIELDS, .optional = true},
+    {"held", FIELD_OBJECT, AT(ReportVerdict, hold), .fields = HOLD_FIELDS, .optional = true},
     {0},
 };
 
 const Field PROTECTED_POD_FIELDS[] = {
     {"", FIELD_OBJECT, AT(ProtectedPod, ref), .fields = POD_REF_FIELDS},
     {"as", FIELD_TEXT, AT(ProtectedPod, protection)},
-    {"held", FIELD_OBJECT, AT(ProtectedPod, hold), .fields = POD_HOLD_FIELDS, .optional = true},
+    {"held", FIELD_OBJECT, AT(ProtectedPod, hold), .fields = HOLD_FIELDS, .optional = true},
     {0},
 };
 
@@ -51,7 +51,7 @@ static const Field CONTAINER_FIELDS[] = {
     {0},
 };
 
-static const Field STOP_ORDER_FIELDS[] = {
+const Field STOP_ORDER_FIELDS[] = {
     {"", FIELD_OBJECT, AT(StopOrder, ref), .fields = POD_REF_FIELDS},
     {"gracePeriodSeconds", FIELD_SECONDS, AT(StopOrder, grace), .fallback = 30},
     {"owner", FIELD_OBJECT, AT(StopOrder, owner), .fields = OWNER_FIELDS, .optional = true},
@@ -63,7 +63,7 @@ static const Field STOP_ORDER_FIELDS[] = {
 static const Field PENDING_STOP_FIELDS[] = {
     {"", FIELD_OBJECT, AT(PendingStop, order), .fields = STOP_ORDER_FIELDS},
     {"readyPodsNeeded", FIELD_INT, AT(PendingStop, ready_needed)},
-    {"held", FIELD_OBJECT, AT(PendingStop, hold), .fields = POD_HOLD_FIELDS, .optional = true},
+    {"held", FIELD_OBJECT, AT(PendingStop, hold), .fields = HOLD_FIELDS, .optional = true},
     {0},
 };
 

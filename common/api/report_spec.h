@@ -10,14 +10,15 @@
 /* The words of a verdict are kept as text, so that an older agent or command shows a newer controller's. */
 typedef struct {
     char state[16]; /* one of NODE_STATE_NAMES */
-    Reason loss, hold;
+    Reason loss;
+    HoldText hold;
     bool agent_absent, probe_filtered;
 } ReportVerdict;
 
 typedef struct {
     PodRef ref;
     char protection[REASON_NAME_SIZE]; /* the name of one of PROTECTIONS */
-    PodHold hold;
+    HoldText hold;
 } ProtectedPod;
 
 typedef struct {
@@ -27,12 +28,13 @@ typedef struct {
     PodContainer *containers;
     size_t container_count;
 } StopOrder;
+extern const Field STOP_ORDER_FIELDS[];
 
 /* A stop order that waits for the pod's replacement. Agents ignore it. */
 typedef struct {
     StopOrder order;
     int64_t ready_needed; /* of the owner's pods */
-    PodHold hold;         /* once the pod is deleted */
+    HoldText hold;        /* once the pod is deleted */
 } PendingStop;
 
 /* The catalog operator may still hold a connection to this catalog pod, which will never answer or close it.

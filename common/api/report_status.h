@@ -35,6 +35,10 @@ typedef struct {
     ExitStatus last_exit;
 } KubeletStatus;
 
+/* The states of a stop in which its pod's processes may run on. */
+#define STOP_STATE_NOT_FOUND "CgroupNotFound"
+#define STOP_STATE_NOT_EMPTY "NotEmpty"
+
 typedef struct {
     PodRef ref;
     char state[WORD_SIZE], message[SENTENCE_SIZE];

@@ -58,6 +58,7 @@ static void mark(Marker *marker, const PodFacts *pod, Millis now)
                            .path = path,
                            .body = body,
                            .content_type = STRATEGIC_PATCH,
+                           .trim = TRIM_BOTH,
                            .dry_run = controller->settings.rules.dry_run};
     Patch *patch = NEW(Patch);
     *patch = (Patch){marker, attempt, kube_send(controller->kube, &request, on_patched, patch)};

@@ -2,13 +2,14 @@
 
 #include "common/base/text.h"
 #include "common/io/log.h"
-#include "controller/election/core/election.h"
+#include "controller/election/core/lease_reply.h"
 
 struct Leader {
     Controller *controller;
+    const char *lease; /* its name */
     Election election;
-    KubeCall *call;
-    Timer timer;
+    KubeCall *call, *ping_call;
+    Timer timer, ping;
     int64_t acquired_at;
     bool announced, resigning;
     ThrottledWarning warning;
@@ -21,35 +22,29 @@ bool leader_is_leading(const Leader *leader)
     return election_is_leading(&leader->election, monotonic_clock());
 }
 
-static LeaseRecord record_of(const KubeReply *reply)
-{
-    const cJSON *lease = kube_ok(reply) ? reply->body : NULL;
-    LeaseRecord record = {.term = SECONDS(MIN(json_int(lease, "spec.leaseDurationSeconds", 0), 60))};
-    COPY(record.holder, json_text(lease, "spec.holderIdentity"));
-    COPY(record.version, json_text(lease, "metadata.resourceVersion"));
-    return record;
-}
-
 static void write_lease(Leader *leader, const char *holder, const char *version)
 {
     autojson cJSON *lease = cJSON_CreateObject();
+    autofree char *path =
+        xformat(LEADER_LEASES_PATH "%s%s", *version ? "/" : "", *version ? leader->lease : "");
+    Millis term = election_before_write(&leader->election, monotonic_clock());
     if (!leader->announced)
         leader->acquired_at = wall_clock();
     json_put_text(lease, "apiVersion", "coordination.k8s.io/v1");
     json_put_text(lease, "kind", "Lease");
-    json_put_text(lease, "metadata.name", LEADER_LEASE);
+    json_put_text(lease, "metadata.name", leader->lease);
     json_put_nonempty(lease, "metadata.resourceVersion", version);
     json_put_text(lease, "spec.holderIdentity", holder);
-    json_put_int(lease, "spec.leaseDurationSeconds", ELECTION_TERM / 1000);
+    json_put_int(lease, "spec.leaseDurationSeconds", term / 1000);
     json_put_text(lease, "spec.acquireTime", timestamp_text(leader->acquired_at).text);
     json_put_text(lease, "spec.renewTime", timestamp_text(wall_clock()).text);
     KubeRequest request = {.method = *version ? "PUT" : "POST",
-                           .path = *version ? LEADER_LEASES_PATH "/" LEADER_LEASE : LEADER_LEASES_PATH,
+                           .path = path,
                            .body = lease,
                            .timeout = ELECTION_TIMEOUT,
                            .urgent = true};
-    leader->election.sent_at = monotonic_clock();
     leader->call = kube_send(leader->controller->kube, &request, on_written, leader);
+    timer_after(&leader->ping, ELECTION_PING_AFTER);
 }
 
 static void apply(Leader *leader)
@@ -64,18 +59,40 @@ static void apply(Leader *leader)
     controller_wake(leader->controller);
 }
 
-/* `also_fine` is the status that the API's storage gives when another replica, or none, has written. */
 static LeaseReply take_reply(Leader *leader, const KubeReply *reply, int also_fine, Millis now)
 {
-    LeaseReply lease = {kube_ok(reply) || reply->status == also_fine, record_of(reply), reply->retry_after};
-    leader->call = NULL;
+    Cluster *cluster = &leader->controller->cluster;
+    LeaseReply lease = lease_reply_of(reply, also_fine);
     if (!lease.answered)
         warn_throttled(&leader->warning, "leader election", reply->error.text);
-    if (election_shows_contact(&leader->election, &lease, now)) {
-        cluster_note_contact(&leader->controller->cluster, now);
-        warning_over(&leader->warning, "leader election");
+    if (election_note_reply(&leader->election, &lease)) {
+        cluster_note_contact(cluster, now);
+        cluster->visibility.lag = election_lag(&leader->election);
     }
     return lease;
+}
+
+static KubeCall *send_read(Leader *leader, KubeDone *done)
+{
+    autofree char *path = xformat(LEADER_LEASES_PATH "/%s", leader->lease);
+    KubeRequest request = {.path = path, .timeout = ELECTION_TIMEOUT, .urgent = true};
+    return kube_send(leader->controller->kube, &request, done, leader);
+}
+
+static void on_pinged(void *user, KubeReply *reply)
+{
+    Leader *leader = user;
+    leader->ping_call = NULL;
+    (void)take_reply(leader, reply, 404, monotonic_clock());
+}
+
+/* A webhook can make our writes hang. We must not go blind by that, or we could not open it. */
+static void ping(void *user)
+{
+    Leader *leader = user;
+    if (!leader->ping_call)
+        leader->ping_call = send_read(leader, on_pinged);
+    timer_after(&leader->ping, ELECTION_PING_AFTER);
 }
 
 static void on_read(void *user, KubeReply *reply)
@@ -83,10 +100,13 @@ static void on_read(void *user, KubeReply *reply)
     Leader *leader = user;
     Cluster *cluster = &leader->controller->cluster;
     Millis now = monotonic_clock();
+    leader->call = NULL;
     LeaseReply lease = take_reply(leader, reply, 404, now);
     ElectionMove move =
         election_after_read(&leader->election, &lease, cluster->watching, cluster_can_see(cluster, now), now);
     apply(leader);
+    if (lease.answered && !move.campaign)
+        warning_over(&leader->warning, "leader election");
     if (move.campaign)
         write_lease(leader, leader->election.identity, lease.record.version);
     else
@@ -96,17 +116,20 @@ static void on_read(void *user, KubeReply *reply)
 static void read_lease(void *user)
 {
     Leader *leader = user;
-    KubeRequest request = {
-        .path = LEADER_LEASES_PATH "/" LEADER_LEASE, .timeout = ELECTION_TIMEOUT, .urgent = true};
-    leader->election.sent_at = monotonic_clock();
-    leader->call = kube_send(leader->controller->kube, &request, on_read, leader);
+    leader->call = send_read(leader, on_read);
 }
 
 static void on_written(void *user, KubeReply *reply)
 {
     Leader *leader = user;
     Millis now = monotonic_clock();
+    leader->call = NULL;
+    timer_stop(&leader->ping);
     LeaseReply lease = take_reply(leader, reply, 409, now);
+    if (lease.answered)
+        warning_over(&leader->warning, "leader election");
+    else
+        cluster_note_failed_write(&leader->controller->cluster, now);
     if (leader->resigning)
         return;
     timer_after(&leader->timer, election_after_write(&leader->election, &lease, now));
@@ -132,6 +155,8 @@ Leader *leader_new(Controller *controller, const char *host)
     autofree char *identity =
         xformat("%.200s_%08llx", host, (long long)random_between(&random, 0, UINT32_MAX));
     leader->controller = controller;
+    leader->lease = controller->settings.rules.dry_run ? DRY_RUN_LEASE : LEADER_LEASE;
+    timer_init(&leader->ping, ping, leader);
     election_init(&leader->election, identity);
     timer_init(&leader->timer, read_lease, leader);
     apply(leader);
@@ -144,6 +169,8 @@ void leader_free(Leader *leader)
     if (!leader)
         return;
     kube_cancel(leader->call);
+    kube_cancel(leader->ping_call);
+    timer_stop(&leader->ping);
     timer_stop(&leader->timer);
     free(leader);
 }

@@ -1,5 +1,5 @@
 /* Runs the election against the API server. Each of its round trips also shows that the API's storage
- * answers. */
+ * answers. Dry runs have a Lease of their own. */
 #pragma once
 
 #include "controller/context.h"

@@ -84,6 +84,8 @@ static void on_part(void *user, KubeReply *reply)
         take_part(&requests->fresh, (PartKind)(part - requests->parts), kube_ok(reply) ? reply->body : NULL);
     } else {
         requests->failed = true;
+        cluster_note_problem(&executor->controller->cluster, requests->id.node,
+                             kube_ok(reply) ? "the reply is not an object" : reply->error.text);
         warn_throttled(&executor->reading, "confirming a verdict",
                        kube_ok(reply) ? "the reply is not an object" : reply->error.text);
     }
@@ -101,7 +103,8 @@ static void on_part(void *user, KubeReply *reply)
 static void read_part(ActionRequests *requests, PartKind kind, const char *collection, const char *name)
 {
     autofree char *path = xformat("%s/%s", collection, name);
-    KubeRequest request = {.path = path, .timeout = REQUEST_TIMEOUT};
+    KubeRequest request = {
+        .path = path, .timeout = REQUEST_TIMEOUT, .trim = kind == PART_POD ? TRIM_BOTH : TRIM_UNUSED};
     requests->parts[kind] = (Part){
         requests, kube_send(requests->executor->controller->kube, &request, on_part, &requests->parts[kind])};
     requests->outstanding++;
@@ -149,6 +152,8 @@ static void on_written(void *user, KubeReply *reply)
     Controller *controller = requests->executor->controller;
     Outcome outcome = outcome_of(reply);
     requests->parts[0].call = NULL;
+    if (!kube_ok(reply))
+        cluster_note_problem(&controller->cluster, requests->id.node, reply->error.text);
     if (requests->id.kind == ACTION_CREATE_REPORT || requests->id.kind == ACTION_WRITE_SPEC)
         on_report_written(requests, reply, outcome);
     else
@@ -173,6 +178,7 @@ void executor_act(Executor *executor, const Action *action)
                            .body = write.body,
                            .content_type = write.content_type,
                            .timeout = REQUEST_TIMEOUT,
+                           .trim = *action->id.pod.uid ? TRIM_BOTH : TRIM_UNUSED,
                            .dry_run = executor->controller->settings.rules.dry_run && !write.own_object};
     requests->parts[0].call = kube_send(executor->controller->kube, &request, on_written, requests);
 }

@@ -1,5 +1,7 @@
 #include "controller/failover/metrics.h"
 
+#include "controller/failover/core/stalls.h"
+
 static const Metric LEADER = {"lifeboat_controller_leader", "1 on the replica that acts."};
 static const Metric BLIND = {"lifeboat_controller_blind", "1 while this replica cannot see the cluster."};
 static const Metric PAUSED = {"lifeboat_controller_paused", "1 while Lifeboat is paused for all nodes."};
@@ -11,6 +13,10 @@ static const Metric FAILED_WRITES = {"lifeboat_controller_failed_writes_total",
 static const Metric NODES = {"lifeboat_nodes", "Nodes, by whether they are healthy.", {"healthy"}};
 static const Metric WITHOUT_AGENT = {"lifeboat_nodes_without_agent",
                                      "Healthy nodes whose agent does not report."};
+static const Metric UNKNOWN = {"lifeboat_nodes_kubelet_unknown",
+                               "Nodes whose agent reports, but cannot tell how the kubelet is."};
+static const Metric LAG = {"lifeboat_controller_api_lag_seconds",
+                           "How late the API server answers, or 0 while that is under half a second."};
 static const Metric LOST = {"lifeboat_node_lost", "1 for each lost node.", {"node", "reason"}};
 static const Metric HELD = {
     "lifeboat_failover_held", "1 for each node with a failover or deletion on hold.", {"node", "reason"}};
@@ -43,11 +49,13 @@ static void collect_node(Metrics *metrics, const Node *node)
     if (episode->since != NEVER)
         metric_set(metrics, &LOST, node->name,
                    episode->overrun ? "ShutdownOverrun" : LOSSES[episode->loss].name, 1);
-    if (node->hold && !planned)
-        metric_set(metrics, &HELD, node->name, HOLDS[node->hold].name, 1);
+    /* A brake on a node with nothing to move is nobody's problem. */
+    if (node_shown_hold(node) && !planned &&
+        (node->pods || node->stall.hold == HOLD_STALLED || node->spec.order_count))
+        metric_set(metrics, &HELD, node->name, HOLDS[node_shown_hold(node)].name, 1);
     EACH_POD (pod, node)
-        if (pod->plan.hold && !planned)
-            metric_set(metrics, &HELD, node->name, HOLDS[pod->plan.hold].name, 1);
+        if (pod_shown_hold(pod) && !planned)
+            metric_set(metrics, &HELD, node->name, HOLDS[pod_shown_hold(pod)].name, 1);
     for (size_t i = 0; i < node->spec.pending_stop_count; i++)
         if (*node->spec.pending_stops[i].hold.name)
             metric_set(metrics, &HELD, node->name, node->spec.pending_stops[i].hold.name, 1);
@@ -57,9 +65,9 @@ void failover_collect(Controller *controller)
 {
     Cluster *cluster = &controller->cluster;
     Metrics *metrics = controller->metrics;
-    size_t healthy = 0, unhealthy = 0, without_agent = 0, pods[PROTECTION_COUNT] = {0};
+    size_t healthy = 0, unhealthy = 0, without_agent = 0, unknown = 0, pods[PROTECTION_COUNT] = {0};
 
-    metric_set(metrics, &LEADER, NULL, NULL, cluster->leading);
+    metric_set(metrics, &LEADER, NULL, NULL, cluster->leading && !cluster->shadowing);
     metric_set(metrics, &BLIND, NULL, NULL, !cluster_can_see(cluster, monotonic_clock()));
     metric_set(metrics, &PAUSED, NULL, NULL, cluster->paused);
     metric_set(metrics, &DRY_RUN, NULL, NULL, cluster->rules->dry_run);
@@ -74,12 +82,15 @@ void failover_collect(Controller *controller)
         healthy += node->verdict.healthy;
         unhealthy += !node->verdict.healthy;
         without_agent += node->verdict.healthy && !node->verdict.has_agent;
+        unknown += node->verdict.has_agent && node->evidence.heartbeat.state == KUBELET_UNKNOWN;
         collect_node(metrics, node);
     }
     MAP_EACH (const Pod, pod, &cluster->pods)
         pods[pod->eligibility.protection]++;
     metric_set(metrics, &NODES, "true", NULL, healthy);
     metric_set(metrics, &NODES, "false", NULL, unhealthy);
+    metric_set(metrics, &UNKNOWN, NULL, NULL, unknown);
+    metric_set(metrics, &LAG, NULL, NULL, (double)cluster->visibility.lag / 1000);
     metric_set(metrics, &WITHOUT_AGENT, NULL, NULL, without_agent);
     for (Protection kind = PROTECTION_NONE + 1; kind < PROTECTION_COUNT; kind++)
         metric_set(metrics, &PROTECTED, PROTECTIONS[kind].name, NULL, pods[kind]);

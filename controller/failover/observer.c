@@ -181,11 +181,14 @@ static void add_feed(Observer *observer, WatchSpec spec)
     feed->watch = watch_new(observer->controller->kube, &spec);
 }
 
+/* Only the API server's cache can find pods by label without reading every pod in the cluster from etcd. */
 static void add_pod_feed(Observer *observer, const char *namespace, const char *selector)
 {
     autofree char *path =
         *namespace ? xformat("/api/v1/namespaces/%s/pods", namespace) : xstrdup("/api/v1/pods");
-    add_feed(observer, (WatchSpec){.query = {path, selector}, .updated = on_pod, .removed = on_pod_gone});
+    add_feed(observer, (WatchSpec){.query = {path, selector, .from_cache = !*namespace},
+                                   .updated = on_pod,
+                                   .removed = on_pod_gone});
 }
 
 static void add_pod_feeds(Observer *observer, const Rules *rules)
@@ -213,13 +216,16 @@ Observer *observer_new(Controller *controller)
 {
     const Rules *rules = &controller->settings.rules;
     const WatchSpec feeds[] = {
-        {{"/api/v1/nodes", .page_size = 50}, .updated = on_node, .removed = on_node_gone},
+        {{"/api/v1/nodes", .whole = true, .page_size = 500}, .updated = on_node, .removed = on_node_gone},
         /* Some kubelet renews every few seconds, so a quiet stream has stalled. */
-        {{NODE_LEASES_PATH, .page_size = 250},
+        {{NODE_LEASES_PATH, .page_size = 1000},
          .silence = rules->lease_late,
          .updated = on_lease,
          .removed = on_lease_gone},
-        {{REPORTS_PATH}, .silence = SECONDS(30), .updated = on_report, .removed = on_report_gone},
+        {{REPORTS_PATH, .whole = true, .page_size = 500},
+         .silence = SECONDS(30),
+         .updated = on_report,
+         .removed = on_report_gone},
         {{"/api/v1/namespaces", .field_selector = "metadata.name=" LIFEBOAT_NAMESPACE},
          .updated = on_namespace,
          .removed = on_namespace_gone},

@@ -79,8 +79,8 @@ static void on_list(void *user, KubeReply *reply)
 static void store(void *user)
 {
     Loops *loops = user;
-    if (loops->unstored && loops->controller->cluster.leading && !loops->call &&
-        !timer_running(&loops->store))
+    if (loops->unstored && loops->controller->cluster.leading && !loops->controller->cluster.shadowing &&
+        !loops->call && !timer_running(&loops->store))
         loops->call = kube_send(loops->controller->kube, &(KubeRequest){.path = LOOPS_PATH}, on_list, loops);
 }
 

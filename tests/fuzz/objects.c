@@ -27,9 +27,10 @@ static void as_failover_input(const cJSON *object)
     map_put(&catalogs, "c", &catalog);
     if (pod_eligibility(&pod, &catalogs, &DEFAULT_RULES).protection)
         assert(!*pod.persistent_volume && !pod.mirror && !streq(pod.controller.kind, "StatefulSet"));
-    cJSON_Delete(drain_marks_patch(&pod, &catalogs));
+    cJSON_Delete(drain_marks_patch(&pod, &catalogs, false));
     map_clear(&catalogs, NULL);
-    (void)pod_fits_node(&pod, "n1", &node);
+    autojson cJSON *placement = pod_placement(&pod);
+    (void)pod_fits_node(placement, "n1", &node);
 
     NodeSpace space;
     node_space_begin(&space, object, &pod, object);

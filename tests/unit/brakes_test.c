@@ -75,6 +75,34 @@ static void witnesses_must_be_heard_after_the_last_beat_however_old_the_lease(vo
     assert_hold(HOLD_NONE);
 }
 
+static void the_first_node_back_from_a_long_outage_of_all_is_no_majority(void **state)
+{
+    AUTO(rig_free) Rig rig;
+    rig_start(&rig, 3);
+    for (int i = 0; i < 3; i++)
+        rig_silence(&rig, i);
+    rig_pass(&rig, MINUTES(20));
+    rig.nodes[1].renews = rig.nodes[1].heartbeats = true;
+    for (int second = 0; second < 120; second++) {
+        rig_pass(&rig, SECONDS(1));
+        assert_hold(HOLD_TOO_FEW_HEALTHY);
+    }
+    rig_pass(&rig, MINUTES(5));
+    assert_hold(HOLD_NONE);
+}
+
+static void a_pod_that_is_stuck_terminating_is_braked_too(void **state)
+{
+    AUTO(rig_free) Rig rig;
+    rig_start(&rig, 3);
+    Pod *pod = rig_pod(&rig, "a", 0, "'deletionTimestamp': 'now', 'deletionGracePeriodSeconds': 30,", "");
+    rig_silence(&rig, 1);
+    rig_silence(&rig, 2);
+    rig_pass(&rig, MINUTES(1));
+    assert_int_equal(pod->cause, CAUSE_STUCK_TERMINATING);
+    assert_int_equal(pod->plan.hold, HOLD_TOO_FEW_HEALTHY);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -84,6 +112,8 @@ int main(void)
         cmocka_unit_test(a_pause_holds_and_is_explained),
         cmocka_unit_test(a_node_whose_verdict_comes_after_a_wide_outage_may_settle_too),
         cmocka_unit_test(witnesses_must_be_heard_after_the_last_beat_however_old_the_lease),
+        cmocka_unit_test(the_first_node_back_from_a_long_outage_of_all_is_no_majority),
+        cmocka_unit_test(a_pod_that_is_stuck_terminating_is_braked_too),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -62,7 +62,7 @@ static void a_burst_of_deletions_is_followed_by_a_steady_rate(void **state)
     rig_report(&rig, 0, KUBELET_STOPPED, true);
     for (int i = 0; i < rig.rules.delete_burst; i++) {
         assert_int_equal(rig_pod(&rig, "a", 0, "", "")->plan.hold, HOLD_NONE);
-        deletion_begins(&rig.cluster, rig.now);
+        assert_true(deletion_take_turn(&rig.cluster, "", rig.now));
     }
     const Pod *pod = rig_pod(&rig, "a", 0, "", "");
     assert_int_equal(pod->plan.hold, HOLD_RATE_LIMIT);

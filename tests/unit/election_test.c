@@ -62,6 +62,16 @@ static void another_name_on_the_lease_ends_our_lead_at_once(void **state)
     assert_false(election_is_leading(&election, 1));
 }
 
+static void slow_writes_beside_quick_reads_lengthen_the_term(void **state)
+{
+    Election election;
+    election_init(&election, "us");
+    assert_int_equal(election_before_write(&election, 0), ELECTION_TERM);
+    election_after_write(&election, &(LeaseReply){true, {"us", "2", ELECTION_TERM}, .took = SECONDS(10)},
+                         SECONDS(10));
+    assert_int_equal(election_before_write(&election, SECONDS(12)), ELECTION_LONGEST_TERM);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -70,6 +80,7 @@ int main(void)
         cmocka_unit_test(a_rival_lapses_a_term_after_we_saw_its_last_change),
         cmocka_unit_test(deleting_the_lease_does_not_shorten_a_term),
         cmocka_unit_test(another_name_on_the_lease_ends_our_lead_at_once),
+        cmocka_unit_test(slow_writes_beside_quick_reads_lengthen_the_term),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

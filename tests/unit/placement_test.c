@@ -19,7 +19,8 @@ static bool fits(const char *pod_spec, const char *taints)
         json_of("{'metadata': {'labels': {'zone': 'a'}}, 'spec': {'taints': [%s]}}", taints);
     pod_facts_read(pod_json, &pod);
     node_facts_read(node_json, &node);
-    return pod_fits_node(&pod, "n1", &node);
+    autojson cJSON *placement = pod_placement(&pod);
+    return pod_fits_node(placement, "n1", &node);
 }
 
 static void every_selector_must_match(void **state)

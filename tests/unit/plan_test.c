@@ -90,6 +90,18 @@ static void a_pod_in_the_way_of_a_rollout_goes_once_services_have_dropped_it(voi
     assert_int_equal(pod->plan.remedy, REMEDY_GIVE_BACK);
 }
 
+static void a_pod_under_a_live_kubelet_keeps_its_grace_period(void **state)
+{
+    AUTO(rig_free) Rig rig;
+    rig_start(&rig, 3);
+    Pod *pod = rig_pod(&rig, "a", 0, "", "");
+    rig.nodes[0].heartbeat.shutting_down = true;
+    rig_report(&rig, 0, KUBELET_HEALTHY, false);
+    assert_int_equal(pod->plan.remedy, REMEDY_DELETE_GRACEFULLY);
+    rig_report(&rig, 0, KUBELET_STOPPED, true);
+    assert_int_equal(pod->plan.remedy, REMEDY_DELETE);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -97,6 +109,7 @@ int main(void)
         cmocka_unit_test(errors_of_the_api_are_no_refusal_of_a_release_but_timeouts_are),
         cmocka_unit_test(a_pod_that_cannot_be_given_back_is_deleted_once_it_is_replaced),
         cmocka_unit_test(a_pod_in_the_way_of_a_rollout_goes_once_services_have_dropped_it),
+        cmocka_unit_test(a_pod_under_a_live_kubelet_keeps_its_grace_period),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

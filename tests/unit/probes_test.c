@@ -63,7 +63,7 @@ static void a_host_that_refuses_is_alive(void **state)
     cut(&rig, 0, PORT_REFUSED);
     rig_pass(&rig, SECONDS(40));
     assert_loss(LOSS_NONE);
-    assert_int_equal(rig_node(&rig, 0)->hold, HOLD_HOST_ANSWERS);
+    assert_int_equal(rig_node(&rig, 0)->verdict.doubt, HOLD_HOST_ANSWERS);
 }
 
 /* The Lease was renewed at 20 s, so it is overdue 12 s from here. */

@@ -132,6 +132,17 @@ static void on_a_cordoned_node_a_stopped_kubelet_gets_30_s(void **state)
     assert_loss(LOSS_KUBELET_STOPPED);
 }
 
+static void a_live_kubelet_must_repeat_that_it_is_not_ready(void **state)
+{
+    AUTO(rig_free) Rig rig;
+    rig_start(&rig, 3);
+    rig_set_node(&rig, 0, (NodeFacts){.ready = READY_FALSE});
+    rig_pass(&rig, 24900);
+    assert_loss(LOSS_NONE);
+    rig_pass(&rig, 100);
+    assert_loss(LOSS_NOT_READY);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -145,6 +156,7 @@ int main(void)
         cmocka_unit_test(silence_counts_from_the_end_of_our_own_blindness),
         cmocka_unit_test(a_report_that_waited_out_our_blindness_counts_only_if_it_is_repeated),
         cmocka_unit_test(on_a_cordoned_node_a_stopped_kubelet_gets_30_s),
+        cmocka_unit_test(a_live_kubelet_must_repeat_that_it_is_not_ready),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -18,13 +18,16 @@ cJSON *mark_begin(MarkAttempts *all, const Cluster *cluster, const PodFacts *pod
     if (!cluster->leading || cluster->paused || all->under_way >= MAX_UNDER_WAY ||
         (attempt && must_wait(attempt, pod, now)))
         return NULL;
-    cJSON *patch = drain_marks_patch(pod, &cluster->catalogs);
+    /* OpenShift admits a pod anew when its annotations change, and may refuse. It does not for an owner
+     * reference. */
+    bool owner_only = attempt && attempt->refused && attempt->annotates && !*pod->controller.uid;
+    cJSON *patch = drain_marks_patch(pod, &cluster->catalogs, owner_only);
     if (!patch)
         return NULL;
     if (!attempt)
         map_put(&all->attempts, pod->ref.uid, attempt = NEW(MarkAttempt));
     *attempt = (MarkAttempt){.pod = pod->ref,
-                             .annotates = !pod->eviction_declared,
+                             .annotates = !pod->eviction_declared && !owner_only,
                              .adopts = !*pod->controller.uid,
                              .under_way = true,
                              .failures = attempt->failures};
@@ -39,6 +42,7 @@ MarkOutcome mark_end(MarkAttempts *all, MarkAttempt *attempt, const KubeReply *r
 {
     attempt->under_way = false;
     all->under_way--;
+    attempt->refused = kube_refused(reply);
     if (reply->status == 404 || reply->status == 409) {
         attempt->retry_at = now + SECONDS(5);
         return MARK_OUTDATED;

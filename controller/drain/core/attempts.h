@@ -7,7 +7,7 @@
 typedef struct {
     PodRef pod;
     char version[VERSION_SIZE]; /* that was patched */
-    bool annotates, adopts, under_way;
+    bool annotates, adopts, under_way, refused;
     unsigned failures;
     Millis retry_at; /* after a mere conflict, a new version of the pod need not wait for it */
 } MarkAttempt;

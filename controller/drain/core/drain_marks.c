@@ -1,6 +1,6 @@
 #include "controller/drain/core/drain_marks.h"
 
-cJSON *drain_marks_patch(const PodFacts *pod, const Map *catalogs)
+cJSON *drain_marks_patch(const PodFacts *pod, const Map *catalogs, bool owner_only)
 {
     bool controlled = *pod->controller.uid;
     if ((controlled && pod->eviction_declared) || pod->terminating || pod->mirror ||
@@ -8,7 +8,7 @@ cJSON *drain_marks_patch(const PodFacts *pod, const Map *catalogs)
         return NULL;
     cJSON *patch = cJSON_CreateObject();
     json_put_text(patch, "metadata.resourceVersion", pod->version);
-    if (!pod->eviction_declared)
+    if (!pod->eviction_declared && (controlled || !owner_only))
         cJSON_AddStringToObject(json_put_object(patch, "metadata.annotations"), SAFE_TO_EVICT, "true");
     if (!controlled) {
         /* References merge by UID, so blockOwnerDeletion and the other owners stay as they are. */

@@ -2,7 +2,7 @@
 
 void election_init(Election *election, const char *identity)
 {
-    *election = (Election){.seen_at = LONG_AGO, .leading_until = LONG_AGO};
+    *election = (Election){.seen_at = LONG_AGO, .leading_until = LONG_AGO, .vacant_since = NEVER};
     COPY(election->identity, identity);
 }
 
@@ -22,9 +22,31 @@ static bool observe(Election *election, const LeaseRecord *record, Millis now)
            now >= election->seen_at + MAX(election->seen.term, ELECTION_TERM);
 }
 
-bool election_shows_contact(const Election *election, const LeaseReply *reply, Millis now)
+bool election_note_reply(Election *election, const LeaseReply *reply)
 {
-    return reply->answered && now - election->sent_at <= ELECTION_TIMEOUT;
+    if (!reply->answered || reply->late)
+        return false;
+    /* One slow reply may only be the end of an outage. */
+    patience_note_reply(&election->patience, MIN(reply->took, election->last_took));
+    election->last_took = reply->took;
+    return true;
+}
+
+Millis election_lag(const Election *election)
+{
+    return patience_lag(&election->patience);
+}
+
+/* Three round trips pass from one renewal to the answer to the next, and a failover's write needs up to two
+ * more. */
+Millis election_before_write(Election *election, Millis now)
+{
+    Millis slowness = MAX(election_lag(election), election->slow_write);
+    Millis term = MIN(ELECTION_TERM + SECONDS((5 * slowness + 999) / 1000), ELECTION_LONGEST_TERM);
+    election->sent_at = now;
+    /* A shorter term binds us as soon as it may have been stored. */
+    election->leading_until = MIN(election->leading_until, now + term - ELECTION_MARGIN);
+    return term;
 }
 
 ElectionMove election_after_read(Election *election, const LeaseReply *reply, bool watching, bool can_see,
@@ -41,13 +63,21 @@ Millis election_after_write(Election *election, const LeaseReply *reply, Millis 
 {
     if (!*reply->record.version)
         return MAX(reply->retry_after, ELECTION_POLL_EVERY);
+    election->slow_write = reply->took >= SECONDS(1) && !reply->late ? reply->took : 0;
     election->seen = reply->record;
     election->seen_at = now;
-    election->leading_until = election->sent_at + ELECTION_WRITE_FOR;
+    election->leading_until = election->sent_at + MAX(reply->record.term, ELECTION_TERM) - ELECTION_MARGIN;
     return ELECTION_RENEW_EVERY;
 }
 
 bool election_is_leading(const Election *election, Millis now)
 {
     return now < election->leading_until;
+}
+
+bool election_is_vacant(Election *election, const LeaseReply *reply, Millis now)
+{
+    bool available = reply->answered && observe(election, &reply->record, now);
+    election->vacant_since = available ? MIN(election->vacant_since, now) : NEVER;
+    return now - election->vacant_since >= 2 * ELECTION_POLL_EVERY;
 }

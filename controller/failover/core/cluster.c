@@ -1,5 +1,9 @@
 #include "controller/failover/core/cluster.h"
 
+#define ECHO_WITHIN SECONDS(10)
+/* Longer than the longest wait between two attempts at a write. */
+#define BLOCKED_FOR SECONDS(30)
+
 void cluster_init(Cluster *cluster, const Rules *rules, const Effects *effects)
 {
     *cluster = (Cluster){
@@ -7,6 +11,9 @@ void cluster_init(Cluster *cluster, const Rules *rules, const Effects *effects)
         .effects = effects,
         .visibility = {.listening_since = NEVER, .trusting_since = NEVER},
         .contact_at = LONG_AGO,
+        .write_failed_at = LONG_AGO,
+        .blocked_until = LONG_AGO,
+        .forget_none_until = LONG_AGO,
         .braked_at = LONG_AGO,
         .room_settled_at = LONG_AGO,
     };
@@ -18,6 +25,7 @@ static void node_free(void *value)
     node_facts_free(&node->facts);
     report_spec_free(&node->spec);
     free(node->deletion);
+    free(node->problem);
     map_clear(&node->stop_waits, free);
     free(node);
 }
@@ -38,12 +46,13 @@ void cluster_free(Cluster *cluster)
     map_clear(&cluster->fast_nodes, NULL);
     map_clear(&cluster->moves, free);
     map_clear(&cluster->owners, free);
+    map_clear(&cluster->shares, free);
     free(cluster->stray_connections);
 }
 
 bool cluster_can_see(Cluster *cluster, Millis now)
 {
-    if (!cluster->watching || now - cluster->contact_at > BLIND_AFTER)
+    if (!cluster->watching || now - cluster->contact_at > BLIND_AFTER + 2 * cluster->visibility.lag)
         cluster->visibility.listening_since = NEVER;
     else if (cluster->visibility.listening_since == NEVER)
         cluster->visibility.listening_since = now;
@@ -63,6 +72,22 @@ void cluster_note_contact(Cluster *cluster, Millis now)
     cluster_can_see(cluster, now);
 }
 
+void cluster_note_failed_write(Cluster *cluster, Millis now)
+{
+    if (now - cluster->write_failed_at < BLOCKED_FOR)
+        cluster->blocked_until = now + BLOCKED_FOR;
+    cluster->write_failed_at = now;
+}
+
+void cluster_note_problem(Cluster *cluster, const char *node_name, const char *problem)
+{
+    Node *node = map_get(&cluster->nodes, node_name);
+    if (!node)
+        return;
+    free(node->problem);
+    node->problem = xstrdup(problem);
+}
+
 void cluster_note_admission(Cluster *cluster, bool enforced, Millis now)
 {
     cluster->visibility.trusting_since = enforced ? MIN(cluster->visibility.trusting_since, now) : NEVER;
@@ -77,6 +102,7 @@ static Node *node_named(Cluster *cluster, const char *name, Millis now)
     memcpy(node->name, name, strlen(name) + 1);
     evidence_init(&node->evidence, cluster->rules, now);
     node->unhealthy_since = node->episode.since = NEVER;
+    node->spec_written_at = LONG_AGO;
     map_put(&cluster->nodes, name, node);
     return node;
 }
@@ -110,8 +136,10 @@ void cluster_note_lease(Cluster *cluster, const char *name, const char *stamp, M
 
 void cluster_note_spec(Node *node, int64_t generation, ReportSpec *spec, Millis now)
 {
-    /* The reply to our own write can overtake the watch. */
-    if (generation > node->generation) {
+    /* The reply to our own write can overtake the watch. Otherwise the watch is right, even if it goes back:
+     * so does the generation after a restore of etcd. */
+    bool overtaken = generation < node->generation && now - node->spec_written_at < ECHO_WITHIN;
+    if (!overtaken && (generation != node->generation || !report_spec_equal(spec, &node->spec))) {
         if (spec->period)
             evidence_note_period(&node->evidence, spec->period, now);
         report_spec_free(&node->spec);
@@ -169,7 +197,7 @@ void cluster_forget_report(Cluster *cluster, const char *name)
     node->has_report = false;
     node->generation = 0;
     node->evidence.heartbeat = (Heartbeat){0};
-    report_spec_free(&node->spec);
+    node->spec.dead_connection_count = 0; /* the rest stays, so that the next report has the same orders */
     drop_if_unknown(cluster, node);
 }
 
@@ -204,6 +232,7 @@ void cluster_note_pod(Cluster *cluster, unsigned source, PodFacts *facts, Millis
                      .give_back_refused_at = LONG_AGO,
                      .siblings_changed_at = LONG_AGO,
                      .held_since = NEVER,
+                     .rate_limited_at = LONG_AGO,
                      .fit_checked_at = LONG_AGO};
         map_put(&cluster->pods, facts->ref.uid, pod);
     }
@@ -213,6 +242,8 @@ void cluster_note_pod(Cluster *cluster, unsigned source, PodFacts *facts, Millis
     if (facts->terminating &&
         (pod->terminating_since == NEVER || facts->deletion_grace != pod->facts.deletion_grace))
         pod->terminating_since = now;
+    if (pod->facts.terminating && !facts->terminating) /* only a restore of etcd does that */
+        pod->terminating_since = pod->deleted_at = NEVER;
     if (runs_anew(&pod->facts, facts))
         pod->started_at = now;
     if (facts->ready != pod->facts.ready || facts->terminating != pod->facts.terminating ||
@@ -262,6 +293,11 @@ bool node_is_sound(const Cluster *cluster, const Node *node)
            !node_marks(cluster, node).taint;
 }
 
+bool node_is_lost(const Node *node)
+{
+    return node->verdict.loss && (!node->hold || node->finishing);
+}
+
 bool node_is_back(const Node *node, const Evidence *evidence, const Verdict *verdict)
 {
     return verdict->healthy && (node->episode.since == NEVER ||
@@ -271,14 +307,19 @@ bool node_is_back(const Node *node, const Evidence *evidence, const Verdict *ver
 bool cluster_diverts(const Cluster *cluster, const Node *node)
 {
     return cluster->rules->divert_traffic && node->verdict.loss == LOSS_NODE_SILENT &&
-           node->verdict.unreachable && node->facts.ready == READY_TRUE &&
-           cluster_gave_up_on(cluster, node->name);
+           node->verdict.unreachable && node->facts.ready == READY_TRUE && node_marks(cluster, node).taint &&
+           !node->hold;
 }
 
 bool cluster_gave_up_on(const Cluster *cluster, const char *name)
 {
     const Node *node = map_get(&cluster->nodes, name);
+    if (!node || !node->exists || node->verdict.healthy || cluster->paused || node->facts.paused)
+        return false;
     /* The taint shows that a fresh read confirmed the verdict, and stays until the kubelet is really back. */
-    return node && node->exists && node_marks(cluster, node).taint && node->hold == HOLD_NONE &&
-           !node->verdict.healthy && !cluster->paused && !node->facts.paused;
+    if (node_marks(cluster, node).taint && node->hold == HOLD_NONE)
+        return true;
+    /* A dead webhook can block the taint, and every heartbeat too. The policy that would open it must not
+     * wait for either. */
+    return cluster->writes_blocked && node->verdict.loss && (!node->hold || node->verdict.unreachable);
 }

@@ -34,12 +34,19 @@ typedef struct {
     unsigned failures;
 } PendingAction;
 
+/* Something that is due and not done. stalls.c turns one that lasts into a hold. */
+typedef struct {
+    const char *task; /* what is due, or NULL */
+    Millis since;
+    Hold hold, explained;
+} Stall;
+
 typedef struct Pod {
     PodFacts facts;
     Millis first_seen_at, placed_at, terminating_since;
     Millis started_at; /* when we first saw its present containers */
     Millis deleted_at; /* by us and by force, or NEVER */
-    Millis fit_checked_at;
+    Millis fit_checked_at, rate_limited_at;
     Millis done_at;
     Remedy done;                 /* the last that we applied */
     unsigned sources;            /* a bit for each watch that has it */
@@ -61,6 +68,7 @@ typedef struct Pod {
     bool has_dead_connection; /* it is the catalog operator, and is to be restarted */
     Cause cause;
     Plan plan;
+    Stall stall;
     struct Pod *next_on_node;
 } Pod;
 
@@ -81,7 +89,8 @@ typedef struct {
     OwnerRef owner;
     Protection protection;
     Cause cause;
-    bool in_vain;     /* the pod had ended by itself, or had landed on a node that was already lost */
+    bool in_vain; /* the pod had ended by itself, or had landed on a node that was already lost */
+    bool was_released;
     bool replaced;    /* its owner should recreate it at once */
     char remark[200]; /* for the Event */
 } Deletion;
@@ -91,18 +100,24 @@ struct Node {
     NodeFacts facts;
     Evidence evidence;
     Millis unhealthy_since;
+    bool forgotten; /* by the brake, because it has been down for long */
     Episode episode;
     Marks pretended; /* in a dry run */
 
     bool has_lease, has_report;
     int64_t generation; /* of the report */
     ReportSpec spec;    /* as stored */
+    Millis spec_written_at;
 
     PendingAction pending_failover, pending_report, pending_probe;
+    int requests; /* of pending_failover */
     Deletion *deletion;
     Map stop_waits;        /* see orders.c */
     bool traffic_restored; /* the marks that spec.traffic_diverted speaks of are gone */
-    bool answer_explained;
+    Millis last_read_at;
+    Millis last_read_took; /* if it was slow */
+    char *problem;         /* of its last request that failed, or NULL */
+    Stall stall;
 
     /* Worked out by each step. */
     Verdict verdict;
@@ -125,7 +140,10 @@ typedef struct {
     const Effects *effects;
     Visibility visibility;
     Millis contact_at;
+    Millis write_failed_at, blocked_until;
     bool watching, leading, paused;
+    bool writes_blocked; /* those of our Lease or of taints keep failing */
+    bool shadowing; /* this is a dry run beside a real controller, so it leaves Lifeboat's objects to that */
 
     Map nodes;      /* of Node, by name */
     Map pods;       /* of Pod, by UID */
@@ -134,16 +152,19 @@ typedef struct {
     Map moves;      /* see moves.h */
     DeadConnection *stray_connections; /* from reports that have been deleted with their nodes */
     size_t stray_connection_count;
-    Map owners; /* see deletion.h */
+    Map shares;     /* see deletion.c */
+    size_t sharing; /* namespaces that want to delete */
+    Map owners;     /* see deletion.h */
 
     Pace deletion_pace, report_pace, first_probe_pace, control_pace;
     char room_taken_by[UID_SIZE]; /* see surveys.h */
     Millis room_taken_at, room_settled_at;
     uint64_t last_serial;
-    size_t surveyed_pods;    /* whose plan rests on a survey */
-    size_t counted, healthy; /* nodes, for the brake */
-    Millis witnessed_until;  /* enough healthy nodes were heard from at or after this */
-    Millis braked_at;        /* when too few were last healthy */
+    size_t surveyed_pods;     /* whose plan rests on a survey */
+    size_t counted, healthy;  /* nodes, for the brake */
+    Millis witnessed_until;   /* enough healthy nodes were heard from at or after this */
+    Millis forget_none_until; /* see brakes.c */
+    Millis braked_at;         /* when too few were last healthy */
     Counters counters;
 } Cluster;
 
@@ -168,6 +189,8 @@ void cluster_forget_catalog(Cluster *cluster, const char *uid);
 /* The controller can see while every watch is live and the API's storage keeps answering. */
 void cluster_note_watching(Cluster *cluster, bool all_live, Millis now);
 void cluster_note_contact(Cluster *cluster, Millis now);
+void cluster_note_failed_write(Cluster *cluster, Millis now); /* of our Lease or a taint */
+void cluster_note_problem(Cluster *cluster, const char *node_name, const char *problem);
 bool cluster_can_see(Cluster *cluster, Millis now);
 
 void cluster_note_admission(Cluster *cluster, bool enforced, Millis now);
@@ -176,6 +199,9 @@ Marks node_marks(const Cluster *cluster, const Node *node);
 
 /* Whether a pod on it can be relied on, as of the last step. `node` may be NULL. */
 bool node_is_sound(const Cluster *cluster, const Node *node);
+
+/* Whether it is lost, and to be marked so. */
+bool node_is_lost(const Node *node);
 
 /* Whether it is no longer lost, and its kubelet has been heard from since it was. */
 bool node_is_back(const Node *node, const Evidence *evidence, const Verdict *verdict);

@@ -13,6 +13,18 @@ typedef struct {
     unsigned streak;
 } OwnerHistory;
 
+/* A namespace's part of the rate limit (safety rule 11). */
+typedef struct {
+    Pace pace;
+    Millis wanted_at, used_at;
+} Share;
+
+bool pod_is_stuck(const Cluster *cluster, const Pod *pod, const PodFacts *facts, Millis now)
+{
+    return facts->terminating &&
+           now >= pod->terminating_since + facts->deletion_grace + cluster->rules->terminating_timeout;
+}
+
 Cause deletion_cause(const Cluster *cluster, const Pod *pod, const PodFacts *facts, Protection protection,
                      bool lost, Millis now)
 {
@@ -22,9 +34,7 @@ Cause deletion_cause(const Cluster *cluster, const Pod *pod, const PodFacts *fac
     if (lost && (!facts->finished || facts->terminating || is_catalog))
         return CAUSE_NODE_LOST;
     if (facts->terminating)
-        return now >= pod->terminating_since + facts->deletion_grace + cluster->rules->terminating_timeout
-                   ? CAUSE_STUCK_TERMINATING
-                   : CAUSE_NONE;
+        return pod_is_stuck(cluster, pod, facts, now) ? CAUSE_STUCK_TERMINATING : CAUSE_NONE;
     return is_catalog && facts->finished ? CAUSE_FINISHED : CAUSE_NONE;
 }
 
@@ -36,9 +46,10 @@ static bool has_somewhere_to_go(const Cluster *cluster, Pod *pod, Millis now)
         return pod->fits_elsewhere;
     pod->fit_checked_at = now;
     pod->fits_elsewhere = false;
+    autojson cJSON *placement = pod_placement(&pod->facts);
     MAP_EACH (const Node, node, &cluster->nodes)
         if (node_is_sound(cluster, node) && !node->facts.unschedulable &&
-            pod_fits_node(&pod->facts, node->name, &node->facts))
+            pod_fits_node(placement, node->name, &node->facts))
             return pod->fits_elsewhere = true;
     return false;
 }
@@ -49,6 +60,20 @@ static bool backing_off(const Cluster *cluster, const Pod *pod, Millis now)
     const OwnerHistory *history = map_get(&cluster->owners, owner_of(&pod->facts)->uid);
     return history && pod->placed_at >= history->deleted_at &&
            now < pod->placed_at + backoff(history->streak, FIRST_BACKOFF, LONGEST_BACKOFF);
+}
+
+static Millis share_interval(const Cluster *cluster)
+{
+    return cluster->rules->delete_interval * (Millis)MAX(cluster->sharing, 1);
+}
+
+static bool within_rate_limit(const Cluster *cluster, const char *namespace, Millis now)
+{
+    const Rules *rules = cluster->rules;
+    const Share *share = map_get(&cluster->shares, namespace);
+    int burst = MAX(rules->delete_burst / (int)MAX(cluster->sharing, 1), 1);
+    return pace_allows(&cluster->deletion_pace, rules->delete_interval, rules->delete_burst, now) &&
+           (!share || pace_allows(&share->pace, share_interval(cluster), burst, now));
 }
 
 Hold deletion_hold(const Cluster *cluster, const Node *node, Pod *pod, bool needs_destination, Millis now)
@@ -65,14 +90,41 @@ Hold deletion_hold(const Cluster *cluster, const Node *node, Pod *pod, bool need
         return HOLD_NOWHERE_TO_GO;
     if (backing_off(cluster, pod, now))
         return HOLD_BACKOFF;
-    return pace_allows(&cluster->deletion_pace, rules->delete_interval, rules->delete_burst, now)
-               ? HOLD_NONE
-               : HOLD_RATE_LIMIT;
+    return within_rate_limit(cluster, facts->ref.namespace, now) ? HOLD_NONE : HOLD_RATE_LIMIT;
 }
 
-void deletion_begins(Cluster *cluster, Millis now)
+static Share *share_of(Cluster *cluster, const char *namespace, Millis now)
 {
+    Share *share = map_get(&cluster->shares, namespace);
+    if (!share) {
+        map_put(&cluster->shares, namespace, share = NEW(Share));
+        share->used_at = LONG_AGO;
+        cluster->sharing++;
+    }
+    share->wanted_at = now;
+    return share;
+}
+
+void deletion_is_wanted(Cluster *cluster, const char *namespace, Millis now)
+{
+    (void)share_of(cluster, namespace, now);
+}
+
+Millis deletion_last_turn(const Cluster *cluster, const char *namespace)
+{
+    const Share *share = map_get(&cluster->shares, namespace);
+    return share ? share->used_at : LONG_AGO;
+}
+
+bool deletion_take_turn(Cluster *cluster, const char *namespace, Millis now)
+{
+    Share *share = share_of(cluster, namespace, now);
+    if (!within_rate_limit(cluster, namespace, now))
+        return false;
     pace_count(&cluster->deletion_pace, cluster->rules->delete_interval, now);
+    pace_count(&share->pace, share_interval(cluster), now);
+    share->used_at = now;
+    return true;
 }
 
 void deletion_succeeded(Cluster *cluster, const Deletion *deletion, Millis started_at)
@@ -86,6 +138,10 @@ void deletion_succeeded(Cluster *cluster, const Deletion *deletion, Millis start
 
 void deletion_forget_old(Cluster *cluster, Millis now)
 {
+    MAP_EACH (const Share, share, &cluster->shares)
+        if (now - share->wanted_at > SECONDS(1))
+            free(map_remove(&cluster->shares, share_cursor.key));
+    cluster->sharing = map_count(&cluster->shares);
     MAP_EACH (const OwnerHistory, history, &cluster->owners)
         if (now - history->deleted_at > REMEMBER_OWNER)
             free(map_remove(&cluster->owners, history_cursor.key));

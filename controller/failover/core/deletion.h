@@ -3,6 +3,9 @@
 
 #include "controller/failover/core/cluster.h"
 
+/* Whether it is still Terminating well past its grace period. */
+bool pod_is_stuck(const Cluster *cluster, const Pod *pod, const PodFacts *facts, Millis now);
+
 /* `facts` are the pod's own or those of a fresh read. `lost` is whether its node is lost. */
 Cause deletion_cause(const Cluster *cluster, const Pod *pod, const PodFacts *facts, Protection protection,
                      bool lost, Millis now);
@@ -10,8 +13,11 @@ Cause deletion_cause(const Cluster *cluster, const Pod *pod, const PodFacts *fac
 /* What stands in the way of deleting a pod, or of releasing it. */
 Hold deletion_hold(const Cluster *cluster, const Node *node, Pod *pod, bool needs_destination, Millis now);
 
-/* Counts an attempt against the rate limit. */
-void deletion_begins(Cluster *cluster, Millis now);
+/* The namespaces that want to delete share the rate limit evenly. A turn counts one attempt against it,
+ * unless that would exceed it. */
+void deletion_is_wanted(Cluster *cluster, const char *namespace, Millis now);
+bool deletion_take_turn(Cluster *cluster, const char *namespace, Millis now);
+Millis deletion_last_turn(const Cluster *cluster, const char *namespace);
 
 /* Remembers a deletion, to slow down an owner whose pods keep coming back to it. */
 void deletion_succeeded(Cluster *cluster, const Deletion *deletion, Millis started_at);

@@ -61,6 +61,8 @@ void evidence_note_heartbeat(Evidence *evidence, const Heartbeat *heartbeat, boo
     int64_t behind = evidence->heartbeat.sequence - heartbeat->sequence;
     if (streq(heartbeat->boot_id, evidence->heartbeat.boot_id) && behind >= 0 && behind < LONGEST_OVERTAKING)
         return;
+    /* One that is further behind was restored from a backup, and says nothing about the present. */
+    first |= streq(heartbeat->boot_id, evidence->heartbeat.boot_id) && behind > 0;
     if (heartbeat->state != evidence->heartbeat.state)
         evidence->state_since = now;
     evidence->heartbeat = *heartbeat;
@@ -86,10 +88,12 @@ void evidence_note_probe(Evidence *evidence, PortAnswer result, Millis began_at,
 
 Millis lease_silent_since(const Evidence *evidence, const Visibility *visibility)
 {
-    return MAX(MAX(evidence->renewed_at, evidence->first_seen_at), visibility->listening_since);
+    return MAX(MAX(evidence->renewed_at, evidence->first_seen_at), visibility->listening_since) +
+           visibility->lag;
 }
 
 Millis heartbeat_expected_at(const Evidence *evidence, const Visibility *visibility)
 {
-    return MAX(evidence->heartbeat_due_at, visibility->listening_since + longest_wait(evidence->period));
+    return MAX(evidence->heartbeat_due_at, visibility->listening_since + longest_wait(evidence->period)) +
+           2 * visibility->lag;
 }

@@ -9,6 +9,7 @@
 typedef struct {
     Millis listening_since; /* NEVER while blind */
     Millis trusting_since;  /* NEVER unless the admission policy ties each report to its node */
+    Millis lag;             /* how late the API server answers, if notably so; every message may be as late */
     bool controls_answer;   /* probes get through to healthy nodes just now; see probes.h */
     bool controls_refuse;   /* healthy nodes seemed to refuse them, so a firewall answers in their place */
 } Visibility;

@@ -2,6 +2,7 @@
 
 #include "common/api/labels.h"
 #include "common/api/pod.h"
+#include "common/base/sieve.h"
 #include "common/base/text.h"
 
 #define LONGEST_GRACE_S INT32_MAX
@@ -57,6 +58,9 @@ Heartbeat heartbeat_of(const ReportStatus *status)
         .shutting_down = status->shutting_down,
         .stopping = status->stopping,
     };
+    for (size_t i = 0; i < status->stop_count; i++)
+        heartbeat.stop_failing |= streq(status->stops[i].state, STOP_STATE_NOT_FOUND) ||
+                                  streq(status->stops[i].state, STOP_STATE_NOT_EMPTY);
     COPY(heartbeat.boot_id, status->boot_id);
     return heartbeat;
 }
@@ -96,6 +100,34 @@ static char *why_unschedulable(const cJSON *pod)
     return streq(json_text(scheduled, "status"), "False") && *reason ? xstrdup(reason) : NULL;
 }
 
+static char *placement_text(const cJSON *pod)
+{
+    autojson cJSON *placement = cJSON_CreateObject();
+    json_put(placement, "nodeSelector", json_copy(json_at(pod, "spec.nodeSelector")));
+    json_put(placement, "tolerations", json_copy(json_at(pod, "spec.tolerations")));
+    json_put(
+        placement, "affinity",
+        json_copy(json_at(pod, "spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution")));
+    return json_print(placement);
+}
+
+static int container_count(const cJSON *pod)
+{
+    return cJSON_GetArraySize(json_at(pod, "spec.containers")) +
+           cJSON_GetArraySize(json_at(pod, "spec.initContainers")) +
+           cJSON_GetArraySize(json_at(pod, "spec.ephemeralContainers"));
+}
+
+static void keep_the_least(const cJSON *pod, PodFacts *out)
+{
+    autojson cJSON *labels = cJSON_CreateObject();
+    cJSON_AddStringToObject(labels, FAILOVER_LABEL,
+                            json_text(json_member(json_at(pod, "metadata.labels"), FAILOVER_LABEL), ""));
+    free(out->labels);
+    out->labels = labels_pack(labels);
+    free(TAKE(out->placement));
+}
+
 void pod_facts_read(const cJSON *pod, PodFacts *out)
 {
     *out = (PodFacts){
@@ -113,9 +145,9 @@ void pod_facts_read(const cJSON *pod, PodFacts *out)
         .has_finalizers = json_first(pod, "metadata.finalizers"),
         .grace = seconds_at(pod, "spec.terminationGracePeriodSeconds", 30),
         .deletion_grace = seconds_at(pod, "metadata.deletionGracePeriodSeconds", 0),
-        .placement = cJSON_CreateObject(),
+        .placement = placement_text(pod),
     };
-    out->containers = pod_containers(pod, &out->container_count);
+
     COPY(out->ref.namespace, json_text(pod, "metadata.namespace"));
     COPY(out->ref.name, json_text(pod, "metadata.name"));
     COPY(out->ref.uid, json_text(pod, "metadata.uid"));
@@ -124,17 +156,24 @@ void pod_facts_read(const cJSON *pod, PodFacts *out)
     COPY(out->persistent_volume, first_persistent_volume(pod));
     owner_read(controller_of(pod), &out->controller);
     owner_read(catalog_reference(pod), &out->catalog);
-    json_put(out->placement, "nodeSelector", json_copy(json_at(pod, "spec.nodeSelector")));
-    json_put(out->placement, "tolerations", json_copy(json_at(pod, "spec.tolerations")));
-    json_put(
-        out->placement, "affinity",
-        json_copy(json_at(pod, "spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution")));
+    out->too_large = json_flag(pod, TOO_LARGE) || container_count(pod) > MAX_POD_CONTAINERS ||
+                     strlen(out->placement) > MAX_PLACEMENT_SIZE ||
+                     labels_size(out->labels) > MAX_LABELS_SIZE;
+    if (out->too_large)
+        keep_the_least(pod, out);
+    else
+        out->containers = pod_containers(pod, &out->container_count);
+}
+
+cJSON *pod_placement(const PodFacts *facts)
+{
+    return facts->placement ? json_parse(facts->placement, strlen(facts->placement)) : NULL;
 }
 
 void pod_facts_free(PodFacts *facts)
 {
     free(TAKE(facts->labels));
-    cJSON_Delete(TAKE(facts->placement));
+    free(TAKE(facts->placement));
     free(TAKE(facts->containers));
     free(TAKE(facts->release));
     free(TAKE(facts->unschedulable));

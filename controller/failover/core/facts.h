@@ -37,9 +37,15 @@ typedef struct {
     char boot_id[UID_SIZE];
     KubeletState state;
     bool lost, shutting_down, stopping;
+    bool stop_failing; /* a deleted pod's processes may run on */
 } Heartbeat;
 
 Heartbeat heartbeat_of(const ReportStatus *status);
+
+/* Safety rule 11: no pod costs more memory than this allows. */
+#define MAX_LABELS_SIZE ((size_t)4 << 10)
+#define MAX_PLACEMENT_SIZE ((size_t)8 << 10)
+#define MAX_POD_CONTAINERS 64
 
 typedef struct {
     PodRef ref;
@@ -53,10 +59,12 @@ typedef struct {
     bool mirror, started, finished, ready, terminating, has_finalizers;
     bool eviction_declared; /* it has the safe-to-evict annotation, with any value */
     Millis grace, deletion_grace;
-    cJSON *placement;         /* nodeSelector, affinity and tolerations */
+    bool too_large;           /* then it lacks what is over a limit, and is never moved */
+    char *placement;          /* nodeSelector, affinity and tolerations, as JSON */
     PodContainer *containers; /* for a stop order */
     size_t container_count;
 } PodFacts;
 
 void pod_facts_read(const cJSON *pod, PodFacts *out);
 void pod_facts_free(PodFacts *facts);
+cJSON *pod_placement(const PodFacts *facts); /* the caller frees it */

@@ -12,17 +12,15 @@
 #include "controller/failover/core/review.h"
 #include "controller/failover/core/surveys.h"
 
-/* A read that took longer than this is not fresh. */
+/* A read that took longer than this is not fresh, unless reads are known to be slow. */
 #define FRESH_FOR SECONDS(2)
-/* Routine writes, such as the first 5,000 reports, must leave room in the client's queue for a failover. */
+#define SLOW_READ_COUNTS_FOR SECONDS(10)
+/* Requests at once. The client has a connection for each, so that no read waits in its queue and grows old
+ * there. */
 enum {
-    MAX_REPORT_WRITES = 8
+    MAX_REQUESTS = 40,
+    REQUESTS_OF_A_READ = 5,
 };
-
-static bool is_lost(const Node *node)
-{
-    return node->verdict.loss && (!node->hold || node->finishing);
-}
 
 /* The taint and the condition go once the node is back. */
 static bool has_recovered(const Node *node, const Evidence *evidence, const Verdict *verdict)
@@ -30,19 +28,26 @@ static bool has_recovered(const Node *node, const Evidence *evidence, const Verd
     return node->episode.since != NEVER && node_is_back(node, evidence, verdict);
 }
 
-/* Of the pods that are due, the catalog operator goes first: no catalog pod is recreated without it. */
+/* One that the API refuses to change must not keep the others waiting. No catalog pod is recreated without
+ * the catalog operator. And namespaces take turns (safety rule 11). */
+static bool goes_before(const Cluster *cluster, const Pod *a, const Pod *b)
+{
+    bool a_is_operator = a->eligibility.protection == PROTECTION_CATALOG_OPERATOR;
+    if (a->failures != b->failures)
+        return a->failures < b->failures;
+    if (a_is_operator != (b->eligibility.protection == PROTECTION_CATALOG_OPERATOR))
+        return a_is_operator;
+    return deletion_last_turn(cluster, a->facts.ref.namespace) <
+           deletion_last_turn(cluster, b->facts.ref.namespace);
+}
+
 static Pod *next_pod(const Cluster *cluster, const Node *node, Millis now)
 {
     Pod *best = NULL;
-    EACH_POD (pod, node) {
-        if (!pod->plan.remedy || pod->plan.hold || !orders_cover(cluster, node, pod) ||
-            !survey_is_current(cluster, pod, now))
-            continue;
-        /* One that the API refuses to change must not keep the others waiting. */
-        if (!best || pod->failures < best->failures ||
-            (pod->failures == best->failures && pod->eligibility.protection == PROTECTION_CATALOG_OPERATOR))
+    EACH_POD (pod, node)
+        if (pod->plan.remedy && !pod->plan.hold && (!best || goes_before(cluster, pod, best)) &&
+            orders_cover(cluster, node, pod) && survey_is_current(cluster, pod, now))
             best = pod;
-    }
     return best;
 }
 
@@ -51,28 +56,87 @@ static void start(Cluster *cluster, Node *node, Action action, const Pod *pod, M
     if (pod)
         action.id.pod = pod->facts.ref;
     action.loss = node->episode.loss;
+    node->requests = action.id.kind == ACTION_READ ? REQUESTS_OF_A_READ : 1;
     pending_action_start(cluster, &node->pending_failover, node, &action, now);
 }
 
 static void advance(Cluster *cluster, Node *node, Millis now)
 {
     Marks marks = node_marks(cluster, node);
-    const Pod *pod = is_lost(node) && !marks.taint ? NULL : next_pod(cluster, node, now); /* safety rule 1 */
-    bool needs_condition = is_lost(node) && marks.taint && !marks.condition;
+    const Pod *pod =
+        node_is_lost(node) && !marks.taint ? NULL : next_pod(cluster, node, now); /* safety rule 1 */
+    bool needs_condition = node_is_lost(node) && marks.taint && !marks.condition;
     /* A released pod goes back before the taint goes, or its replacement could be placed beside it. */
     bool pod_first = pod && pod->plan.remedy == REMEDY_GIVE_BACK && !node->pending_failover.failures;
     if (needs_condition && !(pod && node->pending_failover.failures))
         start(cluster, node, (Action){.id = {.kind = ACTION_SET_CONDITION}, .node = &node->facts}, NULL, now);
     else if (!pod_first &&
-             (has_recovered(node, &node->evidence, &node->verdict) || (is_lost(node) && !marks.taint)))
+             (has_recovered(node, &node->evidence, &node->verdict) || (node_is_lost(node) && !marks.taint)))
         start(cluster, node, (Action){.id = {.kind = ACTION_READ}}, NULL, now);
-    else if (pod)
+    else if (pod && (pod->plan.remedy == REMEDY_GIVE_BACK ||
+                     deletion_take_turn(cluster, pod->facts.ref.namespace, now)))
         start(cluster, node, (Action){.id = {.kind = ACTION_READ}}, pod, now);
+}
+
+static int requests_of(const Node *node)
+{
+    return node->pending_failover.serial ? node->requests : 0;
+}
+
+static bool has_work(const Cluster *cluster, const Node *node)
+{
+    Marks marks = node_marks(cluster, node);
+    EACH_POD (pod, node)
+        if (pod->plan.remedy && !pod->plan.hold)
+            return true;
+    return (node_is_lost(node) && !(marks.taint && marks.condition)) ||
+           has_recovered(node, &node->evidence, &node->verdict);
+}
+
+typedef struct {
+    Node *node;
+    Millis since;
+} Waiting;
+
+static int longest_first(const void *a, const void *b)
+{
+    Millis left = ((const Waiting *)a)->since, right = ((const Waiting *)b)->since;
+    return (left > right) - (left < right);
+}
+
+/* Taints come first, or replacements would land on lost nodes. Then the nodes take turns. */
+static void advance_all(Cluster *cluster, Millis now)
+{
+    autofree Waiting *waiting = NULL;
+    size_t count = 0;
+    int requests = 0;
+    MAP_EACH (Node, node, &cluster->nodes) {
+        const PendingAction *pending = &node->pending_failover;
+        bool urgent = node_is_lost(node) && !node_marks(cluster, node).taint && !pending->failures;
+        requests += requests_of(node);
+        if (node->exists && pending_action_may_start(pending, now) && has_work(cluster, node))
+            *APPEND(waiting, count) = (Waiting){node, urgent ? LONG_AGO : pending->started_at};
+    }
+    if (count > 1)
+        qsort(waiting, count, sizeof *waiting, longest_first);
+    for (size_t i = 0; i < count && requests + REQUESTS_OF_A_READ <= MAX_REQUESTS; i++) {
+        advance(cluster, waiting[i].node, now);
+        requests += requests_of(waiting[i].node);
+    }
+}
+
+static void write_reports(Cluster *cluster, Millis now)
+{
+    size_t under_way = 0;
+    MAP_EACH (const Node, node, &cluster->nodes)
+        under_way += node->pending_report.serial != 0;
+    MAP_EACH (Node, node, &cluster->nodes)
+        if (node->exists)
+            under_way += reports_step(cluster, node, under_way, now);
 }
 
 Millis failover_step(Cluster *cluster, Millis now)
 {
-    size_t report_writes = 0;
     if (!cluster_can_see(cluster, now))
         return NEVER;
     cluster_review(cluster, now);
@@ -81,14 +145,9 @@ Millis failover_step(Cluster *cluster, Millis now)
         return next_probe_at;
     moves_step(cluster, now);
     surveys_step(cluster, now);
-    MAP_EACH (const Node, node, &cluster->nodes)
-        report_writes += node->pending_report.serial != 0;
-    MAP_EACH (Node, node, &cluster->nodes) {
-        if (node->exists && pending_action_may_start(&node->pending_failover, now))
-            advance(cluster, node, now);
-        if (node->exists)
-            report_writes += reports_step(cluster, node, report_writes < MAX_REPORT_WRITES, now);
-    }
+    advance_all(cluster, now);
+    if (!cluster->shadowing)
+        write_reports(cluster, now);
     deletion_forget_old(cluster, now);
     return next_probe_at;
 }
@@ -115,8 +174,7 @@ static void start_pod_write(Cluster *cluster, Node *node, const PlanInput *input
         input->pod->ready_needed = release.ready_needed;
         action.release = &release;
     }
-    if (plan.remedy != REMEDY_GIVE_BACK)
-        deletion_begins(cluster, now);
+
     if (plan.survey == SURVEY_ROOM && !cluster->rules->dry_run)
         surveys_take_room(cluster, owner_of(facts)->uid, now);
     start(cluster, node, action, input->pod, now);
@@ -132,8 +190,9 @@ static bool confirm_pod(Cluster *cluster, Node *node, const ActionId *id, PlanIn
     pod->fit_checked_at = LONG_AGO;
     Cause cause = plan_cause(cluster, input, now);
     Plan plan = plan_for(cluster, input, cause, now);
-    if (!plan.remedy || plan.hold || plan.remedy != pod->plan.remedy || cause != pod->cause ||
-        !orders_cover(cluster, node, pod) ||
+    /* The read has had its turn under the rate limit. */
+    if (!plan.remedy || (plan.hold && plan.hold != HOLD_RATE_LIMIT) || plan.remedy != pod->plan.remedy ||
+        cause != pod->cause || !orders_cover(cluster, node, pod) ||
         !survey_is_current(cluster, pod, node->pending_failover.started_at))
         return false;
     if (plan.remedy != REMEDY_GIVE_BACK &&
@@ -159,11 +218,11 @@ static bool confirm(Cluster *cluster, Node *node, const ActionId *id, const Fres
                        .paused = fresh->paused || fresh->node.paused || cluster->paused || node->facts.paused,
                        .braked = node->hold || brakes_hold(cluster, node, &verdict, now),
                        .back = node_is_back(node, &evidence, &verdict)};
-    bool lost = is_lost(node) && verdict.loss && !input.paused && (!input.braked || node->finishing);
+    bool lost = node_is_lost(node) && verdict.loss && !input.paused && (!input.braked || node->finishing);
 
     node->facts.marks = fresh->node.marks;
     Marks marks = node_marks(cluster, node);
-    if (is_lost(node) && !verdict.loss && !node->episode.doubt_explained) {
+    if (node_is_lost(node) && !verdict.loss && !node->episode.doubt_explained) {
         node->episode.doubt_explained = true;
         explain_node(cluster, node, false, "LossNotConfirmed",
                      "It seemed that %s, but a fresh read says otherwise",
@@ -188,10 +247,24 @@ void failover_read(Cluster *cluster, const ActionId *id, const Fresh *fresh, Mil
     Node *node = node_of(cluster, id);
     if (!node)
         return;
-    bool usable = fresh && now - node->pending_failover.started_at <= FRESH_FOR && cluster->leading &&
-                  cluster_can_see(cluster, now) && node->exists && streq(fresh->node.uid, node->facts.uid);
-    if (!usable || !confirm(cluster, node, id, fresh, now))
-        pending_action_end(&node->pending_failover, fresh ? OUTCOME_OUTDATED : OUTCOME_FAILED, now);
+    /* One slow read is made again. If that is as slow, no fresher one is to be had. The verdict is then still
+     * checked against all that the watches have brought meanwhile, and each write names the version that was
+     * read. */
+    Millis began = node->pending_failover.started_at, took = now - began;
+    Millis before = began - node->last_read_at <= SLOW_READ_COUNTS_FOR ? node->last_read_took : 0;
+    bool in_time = took <= FRESH_FOR + 2 * MAX(before, cluster->visibility.lag);
+    if (fresh) {
+        node->last_read_took = took >= FRESH_FOR / 2 ? took : 0;
+        node->last_read_at = now;
+    }
+    bool usable = fresh && in_time && cluster->leading && cluster_can_see(cluster, now) &&
+                  cluster->visibility.listening_since <= began && node->exists &&
+                  streq(fresh->node.uid, node->facts.uid);
+    if (usable && confirm(cluster, node, id, fresh, now))
+        return;
+    if (usable)
+        cluster_note_problem(cluster, node->name, "a fresh read disagrees with the controller's watches");
+    pending_action_end(&node->pending_failover, fresh ? OUTCOME_OUTDATED : OUTCOME_FAILED, now);
 }
 
 void failover_written(Cluster *cluster, const ActionId *id, Outcome outcome, const char *problem, Millis now)

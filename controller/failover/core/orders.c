@@ -1,5 +1,6 @@
 #include "controller/failover/core/orders.h"
 
+#include "controller/failover/core/effects.h"
 #include "controller/failover/core/moves.h"
 #include "controller/failover/core/plan.h"
 #include "controller/failover/core/replacements.h"
@@ -7,26 +8,52 @@
 /* Each node's proxy takes a moment to learn that the new pod serves and the old one has gone. */
 #define SERVICES_FOLLOW_WITHIN SECONDS(3)
 
+#define EXPLAIN_WAIT_AFTER SECONDS(10)
+enum {
+    FEW_ORDERS = 16,
+    MAX_SPEC_CONTAINERS = 512,
+};
+
 /* Since when this leader has seen a pending stop's pod deleted, and replaced. */
 typedef struct {
     Millis deleted_at, replaced_at;
+    bool explained;
 } StopWait;
 
 static bool deletes(const Pod *pod)
 {
-    return pod->plan.remedy == REMEDY_DELETE || pod->plan.remedy == REMEDY_DELETE_STOP_LATER;
+    return pod->plan.remedy == REMEDY_DELETE || pod->plan.remedy == REMEDY_DELETE_STOP_LATER ||
+           (pod->plan.remedy == REMEDY_DELETE_GRACEFULLY && pod->cause == CAUSE_NODE_LOST);
 }
 
-static bool has_stop(const ReportSpec *spec, const Pod *pod)
+/* Safety rule 11: the last quarter of the list is for namespaces that have few entries. */
+static bool has_room_for(const ReportSpec *spec, const char *namespace)
 {
-    return spec->order_count + spec->pending_stop_count >= MAX_SPEC_PODS ||
-           report_spec_order(spec, pod->facts.ref.uid) || report_spec_pending_stop(spec, pod->facts.ref.uid);
+    size_t total = spec->order_count + spec->pending_stop_count, own = 0;
+    for (size_t i = 0; i < total; i++)
+        own += streq(namespace, i < spec->order_count
+                                    ? spec->orders[i].ref.namespace
+                                    : spec->pending_stops[i - spec->order_count].order.ref.namespace);
+    return total < MAX_SPEC_PODS * 3 / 4 || (total < MAX_SPEC_PODS && own < FEW_ORDERS);
+}
+
+static bool needs_stop(const ReportSpec *spec, const Pod *pod)
+{
+    const PodRef *ref = &pod->facts.ref;
+    return !report_spec_order(spec, ref->uid) && !report_spec_pending_stop(spec, ref->uid) &&
+           has_room_for(spec, ref->namespace);
+}
+
+bool orders_left_out(const Cluster *cluster, const Node *node, const char *uid)
+{
+    return node_marks(cluster, node).taint && !cluster->rules->dry_run &&
+           !report_spec_order(&node->spec, uid) && !report_spec_pending_stop(&node->spec, uid);
 }
 
 bool orders_cover(const Cluster *cluster, const Node *node, const Pod *pod)
 {
     return !deletes(pod) || !node_marks(cluster, node).taint || cluster->rules->dry_run ||
-           has_stop(&node->spec, pod);
+           !needs_stop(&node->spec, pod);
 }
 
 static bool is_replaced(const Cluster *cluster, const PendingStop *stop, Obstacle *obstacle)
@@ -43,7 +70,7 @@ static bool is_due(const Cluster *cluster, Node *node, PendingStop *stop, Millis
     const Pod *pod = map_get(&cluster->pods, uid);
     StopWait *wait = map_get(&node->stop_waits, uid);
     Obstacle obstacle = {0};
-    stop->hold = pod_hold_of(HOLD_NONE, NULL);
+    stop->hold = hold_text(HOLD_NONE, NULL);
     if (pod && !pod->facts.terminating)
         return false;
     if (!wait) {
@@ -53,9 +80,14 @@ static bool is_due(const Cluster *cluster, Node *node, PendingStop *stop, Millis
     wait->replaced_at = is_replaced(cluster, stop, &obstacle) ? MIN(wait->replaced_at, now) : NEVER;
     bool paused = cluster->paused || node->facts.paused;
     if (paused)
-        stop->hold = pod_hold_of(HOLD_PAUSED, NULL);
+        stop->hold = hold_text(HOLD_PAUSED, NULL);
     else if (wait->replaced_at == NEVER)
-        stop->hold = pod_hold_of(obstacle.hold ? obstacle.hold : HOLD_AWAITING_REPLACEMENT, obstacle.text);
+        stop->hold = hold_text(obstacle.hold ? obstacle.hold : HOLD_AWAITING_REPLACEMENT, obstacle.text);
+    if (*stop->hold.name && !wait->explained && now - wait->deleted_at >= EXPLAIN_WAIT_AFTER) {
+        wait->explained = true;
+        explain_pod(cluster, &stop->order.ref, false, "StopHeld",
+                    "Leaving this deleted pod's processes running: %s", stop->hold.message);
+    }
     return !paused && (now >= wait->replaced_at + SERVICES_FOLLOW_WITHIN ||
                        now >= wait->deleted_at + cluster->rules->replacement_ready_timeout);
 }
@@ -88,6 +120,17 @@ static int64_t ready_needed(const Cluster *cluster, const ReportSpec *spec, cons
     return MIN(most + 1, pod->survey->desired);
 }
 
+/* Without the list the agent still stops every container, only not the sidecars last. */
+static size_t containers_to_list(const ReportSpec *spec, const PodFacts *pod)
+{
+    size_t total = pod->container_count;
+    for (size_t i = 0; i < spec->order_count; i++)
+        total += spec->orders[i].container_count;
+    for (size_t i = 0; i < spec->pending_stop_count; i++)
+        total += spec->pending_stops[i].order.container_count;
+    return total <= MAX_SPEC_CONTAINERS || pod->container_count == 1 ? pod->container_count : 0;
+}
+
 static void add_stop(const Cluster *cluster, ReportSpec *spec, const Pod *pod)
 {
     const PodFacts *facts = &pod->facts;
@@ -95,7 +138,7 @@ static void add_stop(const Cluster *cluster, ReportSpec *spec, const Pod *pod)
                        .owner = move_is_expected(pod) ? *owner_of(facts) : (OwnerRef){.uid = ""},
                        .grace = MAX(facts->grace, facts->deletion_grace),
                        .containers = facts->containers,
-                       .container_count = facts->container_count};
+                       .container_count = containers_to_list(spec, facts)};
     if (pod->plan.remedy == REMEDY_DELETE_STOP_LATER)
         add_pending(spec, &(PendingStop){order, ready_needed(cluster, spec, pod)});
     else
@@ -106,20 +149,20 @@ void orders_list(const Cluster *cluster, Node *node, ReportSpec *spec, Millis no
 {
     if (!node->spec.pending_stop_count)
         map_clear(&node->stop_waits, free);
-    if (node->episode.since == NEVER || cluster->rules->dry_run)
+    if (node->episode.since == NEVER)
         return;
     for (size_t i = 0; i < node->spec.order_count; i++)
         report_spec_add_order(spec, &node->spec.orders[i]);
     for (size_t i = 0; i < node->spec.pending_stop_count; i++) {
         PendingStop stop = node->spec.pending_stops[i];
-        if (is_due(cluster, node, &stop, now))
+        if (!cluster->rules->dry_run && is_due(cluster, node, &stop, now))
             report_spec_add_order(spec, &stop.order);
         else
             add_pending(spec, &stop);
     }
     EACH_POD (pod, node) {
         bool going = deletes(pod) && (plan_is_due(pod) || pod->plan.hold == HOLD_FINALIZER);
-        if (going && node_marks(cluster, node).taint && !has_stop(spec, pod))
+        if (going && node_marks(cluster, node).taint && !cluster->rules->dry_run && needs_stop(spec, pod))
             add_stop(cluster, spec, pod);
     }
 }

@@ -9,3 +9,6 @@ void orders_list(const Cluster *cluster, Node *node, ReportSpec *spec, Millis no
 
 /* Whether the stored report has what must be there before this pod's plan is carried out. */
 bool orders_cover(const Cluster *cluster, const Node *node, const Pod *pod);
+
+/* Whether a pod that is being deleted has no order, because the report is full. */
+bool orders_left_out(const Cluster *cluster, const Node *node, const char *uid);

@@ -2,6 +2,7 @@
 
 #include "controller/failover/core/deletion.h"
 #include "controller/failover/core/moves.h"
+#include "controller/failover/core/orders.h"
 
 /* A webhook that hangs refuses a release as surely as one that says no. */
 enum {
@@ -36,8 +37,12 @@ void outcomes_expect(const Cluster *cluster, Node *node, const PlanInput *input,
                    .protection = input->protection,
                    .cause = cause,
                    .in_vain = input->facts->finished || input->pod->placed_at >= node->episode.since,
+                   .was_released = input->facts->release,
                    .replaced = move_is_expected(input->pod) && !is_replacement};
-    COPY(node->deletion->remark, remark_on(input, remedy));
+    bool unordered = remedy == REMEDY_DELETE && orders_left_out(cluster, node, input->facts->ref.uid);
+    COPY(node->deletion->remark,
+         unordered ? ". The node's report has no room for another stop order, so its processes may run on"
+                   : remark_on(input, remedy));
 }
 
 static void note_deletion(Cluster *cluster, const Node *node, const Deletion *deletion, const PodRef *ref,
@@ -48,13 +53,15 @@ static void note_deletion(Cluster *cluster, const Node *node, const Deletion *de
     deletion_succeeded(cluster, deletion, began);
     if (deletion->replaced)
         move_begin(cluster, ref, &deletion->owner, began, now);
-    else if (deletion->remedy == REMEDY_DELETE_STOP_LATER)
+    else if (deletion->was_released)
         move_settle(cluster, ref->uid, now);
     bool lost = deletion->cause == CAUSE_NODE_LOST;
-    explain_pod(cluster, ref, !lost || node->episode.loss != LOSS_PLANNED_SHUTDOWN, "ForceDeleted",
-                "Force-deleted this %s from node %s, because %s%s%s%s",
-                PROTECTIONS[deletion->protection].meaning, node->name, CAUSES[deletion->cause].meaning,
-                lost ? ": " : "", lost ? LOSSES[node->episode.loss].meaning : "", deletion->remark);
+    bool graceful = deletion->remedy == REMEDY_DELETE_GRACEFULLY;
+    explain_pod(cluster, ref, !lost || node->episode.loss != LOSS_PLANNED_SHUTDOWN,
+                graceful ? "Deleted" : "ForceDeleted", "%s this %s from node %s, because %s%s%s%s",
+                graceful ? "Gracefully deleted" : "Force-deleted", PROTECTIONS[deletion->protection].meaning,
+                node->name, CAUSES[deletion->cause].meaning, lost ? ": " : "",
+                lost ? LOSSES[node->episode.loss].meaning : "", deletion->remark);
 }
 
 static void note_pod_written(Cluster *cluster, Node *node, const ActionId *id, Millis now)
@@ -67,7 +74,8 @@ static void note_pod_written(Cluster *cluster, Node *node, const ActionId *id, M
         pod->done_at = now;
         pod->deleted_at = id->kind == ACTION_DELETE_POD ? now : NEVER;
     }
-    if (id->kind == ACTION_DELETE_POD) {
+    if (id->kind == ACTION_DELETE_POD ||
+        (id->kind == ACTION_DELETE_GRACEFULLY && deletion->cause != CAUSE_DEAD_CONNECTION)) {
         note_deletion(cluster, node, deletion, &id->pod, now);
     } else if (id->kind == ACTION_RELEASE_POD) {
         cluster->counters.releases++;
@@ -85,14 +93,10 @@ static void note_pod_written(Cluster *cluster, Node *node, const ActionId *id, M
                     deletion->remark);
     } else {
         cluster->counters.deletions[deletion->cause]++;
-        if (deletion->cause == CAUSE_DEAD_CONNECTION)
-            explain_pod(cluster, &id->pod, false, "CatalogOperatorRestarted",
-                        "Deleted this pod gracefully, so that OLM reconnects: a polled catalog has left a "
-                        "silent node, "
-                        "and the operator would wait on its dead connection for a quarter of an hour");
-        else
-            explain_pod(cluster, &id->pod, true, "Deleted", "Deleted this pod gracefully, because %s",
-                        CAUSES[deletion->cause].meaning);
+        explain_pod(cluster, &id->pod, false, "CatalogOperatorRestarted",
+                    "Deleted this pod gracefully, so that OLM reconnects: a polled catalog has left a "
+                    "silent node, "
+                    "and the operator would wait on its dead connection for a quarter of an hour");
     }
 }
 
@@ -128,6 +132,7 @@ static void note_pod_failure(const Cluster *cluster, Pod *pod, ActionKind kind, 
         pod->give_back_refused_at = now;
     pod->failures++;
     pod->timeouts = outcome == OUTCOME_TIMED_OUT ? pod->timeouts + 1 : 0;
+
     if (kind == ACTION_RELEASE_POD) {
         pod->release_refused = outcome == OUTCOME_REFUSED || pod->timeouts >= RELEASE_TIMEOUTS;
         if (!pod->release_refused)
@@ -150,6 +155,8 @@ static void note_failure(Cluster *cluster, Node *node, const ActionId *id, Outco
 {
     Pod *pod = map_get(&cluster->pods, id->pod.uid);
     cluster->counters.failed_writes++;
+    if (id->kind == ACTION_TAINT)
+        cluster_note_failed_write(cluster, now);
     if (pod)
         note_pod_failure(cluster, pod, id->kind, outcome, problem, now);
     if (!*id->pod.uid && !node->episode.failure_explained) {
@@ -175,6 +182,8 @@ Outcome outcomes_note(Cluster *cluster, Node *node, const ActionId *id, Outcome 
 {
     if ((outcome == OUTCOME_FAILED || outcome == OUTCOME_TIMED_OUT) && took_effect(cluster, node, id))
         outcome = OUTCOME_DONE;
+    if (outcome == OUTCOME_DONE && !node->pending_report.failures)
+        free(TAKE(node->problem));
     if (outcome == OUTCOME_DONE && *id->pod.uid)
         note_pod_written(cluster, node, id, now);
     else if (outcome == OUTCOME_DONE)

@@ -38,21 +38,21 @@ static bool tolerated(const cJSON *taint, const cJSON *tolerations)
     return streq(json_text(taint, "effect"), "PreferNoSchedule");
 }
 
-bool pod_selects_node(const PodFacts *pod, const char *node_name, const NodeFacts *node)
+bool pod_selects_node(const cJSON *placement, const char *node_name, const NodeFacts *node)
 {
-    return labels_include(node->labels, json_at(pod->placement, "nodeSelector")) &&
-           affinity_matches(json_at(pod->placement, "affinity"), node_name, node);
+    return labels_include(node->labels, json_at(placement, "nodeSelector")) &&
+           affinity_matches(json_at(placement, "affinity"), node_name, node);
 }
 
-bool pod_tolerates_node(const PodFacts *pod, const NodeFacts *node)
+bool pod_tolerates_node(const cJSON *placement, const NodeFacts *node)
 {
     JSON_EACH (taint, node->taints, "")
-        if (!tolerated(taint, json_at(pod->placement, "tolerations")))
+        if (!tolerated(taint, json_at(placement, "tolerations")))
             return false;
     return true;
 }
 
-bool pod_fits_node(const PodFacts *pod, const char *node_name, const NodeFacts *node)
+bool pod_fits_node(const cJSON *placement, const char *node_name, const NodeFacts *node)
 {
-    return pod_tolerates_node(pod, node) && pod_selects_node(pod, node_name, node);
+    return pod_tolerates_node(placement, node) && pod_selects_node(placement, node_name, node);
 }

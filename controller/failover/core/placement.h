@@ -3,6 +3,7 @@
 
 #include "controller/failover/core/facts.h"
 
-bool pod_selects_node(const PodFacts *pod, const char *node_name, const NodeFacts *node);
-bool pod_tolerates_node(const PodFacts *pod, const NodeFacts *node);
-bool pod_fits_node(const PodFacts *pod, const char *node_name, const NodeFacts *node);
+/* `placement` is from pod_placement. */
+bool pod_selects_node(const cJSON *placement, const char *node_name, const NodeFacts *node);
+bool pod_tolerates_node(const cJSON *placement, const NodeFacts *node);
+bool pod_fits_node(const cJSON *placement, const char *node_name, const NodeFacts *node);

@@ -1,6 +1,7 @@
 #include "controller/failover/core/plan.h"
 
 #include "common/api/labels.h"
+#include "controller/failover/core/brakes.h"
 #include "controller/failover/core/deletion.h"
 #include "controller/failover/core/moves.h"
 
@@ -103,7 +104,28 @@ static Plan leave_lost_node(const Rules *rules, const PlanInput *input)
     return once_there_is_room(survey, REMEDY_DELETE_STOP_LATER);
 }
 
-static Plan choose(const Cluster *cluster, const PlanInput *input, Cause cause)
+/* A kubelet that is alive gives a force-deleted pod 2 s, whatever its grace period. Only OLM needs the force:
+ * any other owner replaces a pod as soon as it is Terminating. */
+static Plan spare_grace_period(const Cluster *cluster, const PlanInput *input, Plan plan, Millis now)
+{
+    bool by_force = plan.remedy == REMEDY_DELETE || plan.remedy == REMEDY_DELETE_STOP_LATER;
+    if (!by_force || !input->verdict->kubelet_runs || input->verdict->loss == LOSS_KUBELET_CRASHING ||
+        input->protection == PROTECTION_CATALOG || input->protection == PROTECTION_CATALOG_UPDATE ||
+        pod_is_stuck(cluster, input->pod, input->facts, now))
+        return plan;
+    plan.remedy = input->facts->terminating ? REMEDY_NONE : REMEDY_DELETE_GRACEFULLY;
+    return plan;
+}
+
+/* Safety rule 4: its processes may still run, on a node that we only cannot hear. */
+static Hold brake_on_stuck_pod(const Cluster *cluster, const PlanInput *input, Millis now)
+{
+    Hold hold = brakes_hold(cluster, input->node, input->verdict, now);
+    bool has_listened = now >= cluster->visibility.listening_since + cluster->rules->lease_timeout;
+    return hold || has_listened ? hold : HOLD_SETTLING;
+}
+
+static Plan choose(const Cluster *cluster, const PlanInput *input, Cause cause, Millis now)
 {
     const PodFacts *facts = input->facts;
     if (cause == CAUSE_OWNERLESS)
@@ -111,7 +133,7 @@ static Plan choose(const Cluster *cluster, const PlanInput *input, Cause cause)
     if (facts->release && !facts->terminating && (input->back || input->paused || !input->protection))
         return (Plan){REMEDY_GIVE_BACK};
     if (cause == CAUSE_NODE_LOST)
-        return leave_lost_node(cluster->rules, input);
+        return spare_grace_period(cluster, input, leave_lost_node(cluster->rules, input), now);
     if (cause == CAUSE_DEAD_CONNECTION)
         return input->paused ? (Plan){.hold = HOLD_PAUSED}
                              : once_there_is_room(input->pod->survey, REMEDY_DELETE_GRACEFULLY);
@@ -123,7 +145,7 @@ Plan plan_for(const Cluster *cluster, const PlanInput *input, Cause cause, Milli
     Pod *pod = input->pod;
     if (cause && pod->deleted_at != NEVER)
         return (Plan){.hold = deletion_hold(cluster, input->node, pod, false, now)};
-    Plan plan = choose(cluster, input, cause);
+    Plan plan = choose(cluster, input, cause, now);
     if (plan.remedy && plan.remedy == pod->done && cluster->rules->dry_run)
         return (Plan){.hold = HOLD_DRY_RUN};
     if (plan.remedy && plan.remedy == pod->done && now < pod->done_at + WRITE_SHOWS_WITHIN)
@@ -134,6 +156,9 @@ Plan plan_for(const Cluster *cluster, const PlanInput *input, Cause cause, Milli
                              !input->facts->terminating && !input->facts->finished;
     if (plan.remedy && plan.remedy != REMEDY_GIVE_BACK)
         plan.hold = deletion_hold(cluster, input->node, pod, needs_destination, now);
+    Hold brake = cause == CAUSE_STUCK_TERMINATING ? brake_on_stuck_pod(cluster, input, now) : HOLD_NONE;
+    if (brake && plan.hold != HOLD_FINALIZER)
+        plan.hold = brake;
     return plan;
 }
 

@@ -5,7 +5,9 @@
  *     a catalog's                            delete it, and stop it once its replacement is Ready
  *     it must not run twice                  delete it and stop it at once, if a new pod could run
  *     its ReplicaSet can let go of it        release it, and delete it once its replacement is Ready
- *     any other                              as a catalog's, if a new pod could run */
+ *     any other                              as a catalog's, if a new pod could run
+ *
+ * Where the kubelet is alive, any pod but a catalog's is deleted gracefully. */
 #pragma once
 
 #include "controller/failover/core/cluster.h"

@@ -39,8 +39,7 @@ void probes_weigh_controls(Cluster *cluster, Millis now)
     size_t probed = 0, accepted = 0, refused_controls = 0;
     MAP_EACH (const Node, node, &cluster->nodes) {
         const ProbeEvidence *probe = &node->evidence.probe;
-        if (!node->exists || now - probe->last_at > CONTROL_COUNTS_FOR ||
-            now - node->unhealthy_since > cluster->rules->forget_down_after)
+        if (!node->exists || now - probe->last_at > CONTROL_COUNTS_FOR || node->forgotten)
             continue;
         probed++;
         accepted += probe->last == PORT_ACCEPTED;

@@ -75,6 +75,8 @@ static const char *refusal(const PodFacts *pod, bool is_catalog)
 Eligibility pod_eligibility(const PodFacts *pod, const Map *catalogs, const Rules *rules)
 {
     Protection role = catalog_role(pod, catalogs), wanted = role ? role : requested(pod, rules);
+    if (pod->too_large && !opts_out(pod))
+        return (Eligibility){PROTECTION_NONE, "it is too large: see \"Limits\" in the manual"};
     if (!wanted || opts_out(pod) || (pod->awaits_adoption && !role))
         return (Eligibility){PROTECTION_NONE, NULL};
     const char *why_not = refusal(pod, role);

@@ -3,8 +3,8 @@
 
 #include "controller/failover/core/effects.h"
 
-/* Returns true if it started a write. A routine one, which no failover waits for, needs `room`. */
-bool reports_step(Cluster *cluster, Node *node, bool room, Millis now);
+/* Returns true if it started a write. `under_way` counts those of all nodes. */
+bool reports_step(Cluster *cluster, Node *node, size_t under_way, Millis now);
 
 /* With OUTCOME_DONE, `stored` and `generation` are from the reply. This frees `stored`. */
 void reports_written(Cluster *cluster, const ActionId *id, Outcome outcome, int64_t generation,

@@ -2,11 +2,13 @@
 
 #include "common/base/text.h"
 #include "controller/failover/core/brakes.h"
+#include "controller/failover/core/deletion.h"
 #include "controller/failover/core/effects.h"
 #include "controller/failover/core/moves.h"
 #include "controller/failover/core/plan.h"
 #include "controller/failover/core/probes.h"
 #include "controller/failover/core/reconnect.h"
+#include "controller/failover/core/stalls.h"
 
 /* Most holds of a node end by themselves within this time, so an Event is raised only for a longer one. */
 #define EXPLAIN_HOLD_AFTER SECONDS(5)
@@ -49,7 +51,6 @@ static void judge_node(const Cluster *cluster, Node *node, Millis now)
     node->evidence.has_worked |= marks.taint;
     node->verdict = node_verdict(&node->evidence, &cluster->visibility, cluster->rules, now);
     node->traffic_restored &= node->spec.traffic_diverted && !node->verdict.loss;
-    node->unhealthy_since = node->verdict.healthy ? NEVER : MIN(node->unhealthy_since, now);
 
     /* A taint or condition that we find on a node starts an episode too, so that we remove what an earlier
      * leader left. */
@@ -61,16 +62,6 @@ static void judge_node(const Cluster *cluster, Node *node, Millis now)
         node->episode.loss = node->facts.marked_for;
     else if (node->verdict.loss && (!node->episode.loss || !marks.taint))
         node->episode.loss = node->verdict.loss;
-}
-
-static void hold_for_answer(const Cluster *cluster, Node *node)
-{
-    node->hold = HOLD_HOST_ANSWERS;
-    if (node->answer_explained || !cluster->leading)
-        return;
-    node->answer_explained = true;
-    explain_node(cluster, node, true, "FailoverHeld", "Not acting although %s: %s",
-                 LOSSES[LOSS_NODE_SILENT].meaning, HOLDS[node->hold].meaning);
 }
 
 static void hold_node(const Cluster *cluster, Node *node, Millis now)
@@ -85,9 +76,6 @@ static void hold_node(const Cluster *cluster, Node *node, Millis now)
                      "Not acting although %s: %s (%zu of %zu nodes are healthy)",
                      LOSSES[node->verdict.loss].meaning, HOLDS[node->hold].meaning, cluster->healthy,
                      cluster->counted);
-    node->answer_explained &= node->verdict.host_answers;
-    if (node->verdict.host_answers)
-        hold_for_answer(cluster, node);
 }
 
 static void explain_hold(const Cluster *cluster, Pod *pod, Millis now)
@@ -96,14 +84,14 @@ static void explain_hold(const Cluster *cluster, Pod *pod, Millis now)
     bool routine = hold == HOLD_AWAITING_REPLACEMENT;
     if (hold)
         pod->held_since = MIN(pod->held_since, now);
-    if (hold && pod->cause && hold != HOLD_DRY_RUN && cluster->leading &&
+    if (hold && pod->cause && hold != HOLD_DRY_RUN && hold != HOLD_RATE_LIMIT && cluster->leading &&
         (!routine || now - pod->held_since >= EXPLAIN_WAIT_AFTER) && first_time(&pod->holds_explained, hold))
         explain_pod(cluster, &pod->facts.ref, !routine, "DeletionHeld",
                     "Not removing this pod although %s: %s", CAUSES[pod->cause].meaning,
-                    pod_hold_of(hold, pod->plan.detail).message);
+                    hold_text(hold, pod->plan.detail).message);
 }
 
-static void review_pods(const Cluster *cluster, Node *node, Millis now)
+static void review_pods(Cluster *cluster, Node *node, Millis now)
 {
     node->finishing = false;
     EACH_POD (pod, node) {
@@ -118,6 +106,8 @@ static void review_pods(const Cluster *cluster, Node *node, Millis now)
         pod->cause = plan_cause(cluster, &input, now);
         pod->plan = plan_for(cluster, &input, pod->cause, now);
         node->finishing |= node->hold && pod->cause == CAUSE_NODE_LOST && plan_is_due(pod);
+        if (plan_is_due(pod) && cluster->leading)
+            deletion_is_wanted(cluster, pod->facts.ref.namespace, now);
         explain_hold(cluster, pod, now);
     }
 }
@@ -180,6 +170,7 @@ static void explain_found_taint(const Cluster *cluster, Node *node)
 
 void cluster_review(Cluster *cluster, Millis now)
 {
+    cluster->writes_blocked = now < cluster->blocked_until;
     attach_pods(cluster);
     probes_weigh_controls(cluster, now);
     MAP_EACH (Node, node, &cluster->nodes)
@@ -199,5 +190,8 @@ void cluster_review(Cluster *cluster, Millis now)
     }
     for (Node *home; (home = reconnect_review(cluster));)
         review_pods(cluster, home, now);
+    MAP_EACH (Node, node, &cluster->nodes)
+        if (node->exists)
+            stalls_review(cluster, node, now);
     forget_finished_plans(cluster);
 }

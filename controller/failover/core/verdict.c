@@ -36,13 +36,20 @@
  * off. */
 #define SHUTDOWN_DISPROVED_AFTER MINUTES(2)
 
+/* A kubelet posts its status every 10 s, and after a restart the first can wrongly say not Ready. So one that
+ * is alive must keep to it for a second period, and may be late with that. Only further restarts extend the
+ * wait. */
+#define STATUS_REPEATED_AFTER SECONDS(15)
+#define NO_BLIP_LASTS MINUTES(1)
+
 typedef struct {
     const Evidence *evidence;
+    Millis slack; /* for a message on its way */
     bool lease_overdue;
     bool agent_overdue;
     bool agent_current; /* its last heartbeat is recent, and we saw it arrive */
     bool report_trusted;
-    bool not_ready_too_long;
+    bool not_ready_too_long, not_ready_repeated;
     bool stop_is_excused; /* the node is cordoned, and its kubelet has not been stopped for long */
     bool host_answers;
     bool probes_prove_silence;
@@ -69,9 +76,8 @@ static Loss reported_loss(const Signs *signs)
         if (signs->stop_is_excused)
             return LOSS_NONE;
         /* A stopped kubelet renews nothing, so a renewal means that the agent watches the wrong thing. */
-        return signs->lease_overdue || e->renewed_at <= e->state_since + HEARTBEAT_SLACK
-                   ? LOSS_KUBELET_STOPPED
-                   : LOSS_NONE;
+        return signs->lease_overdue || e->renewed_at <= e->state_since + signs->slack ? LOSS_KUBELET_STOPPED
+                                                                                      : LOSS_NONE;
     case KUBELET_RESTARTING:
         return LOSS_KUBELET_CRASHING;
     case KUBELET_UNRESPONSIVE:
@@ -97,8 +103,9 @@ static Loss not_ready(const Signs *signs)
     /* Kubernetes sets Ready=Unknown when it hears nothing, so a Lease that renews disproves it. Ready=False
      * comes from the kubelet itself. But a node that is still joining says that too, and our taint could keep
      * its network plugin from starting. */
-    bool credible =
-        signs->evidence->ready == READY_UNKNOWN ? signs->lease_overdue : signs->evidence->has_worked;
+    bool credible = signs->evidence->ready == READY_UNKNOWN
+                        ? signs->lease_overdue
+                        : signs->evidence->has_worked && (signs->lease_overdue || signs->not_ready_repeated);
     return signs->not_ready_too_long && credible ? LOSS_NOT_READY : LOSS_NONE;
 }
 
@@ -129,6 +136,16 @@ static void weigh_probes(Signs *signs, const Visibility *visibility, const Rules
                                   now >= visibility->listening_since + rules->lease_timeout;
 }
 
+static Hold doubt_of(const Signs *signs)
+{
+    const Heartbeat *heartbeat = &signs->evidence->heartbeat;
+    if (is_silent(signs))
+        return HOLD_HOST_ANSWERS;
+    if (!signs->agent_current || !heartbeat->lost)
+        return HOLD_NONE;
+    return heartbeat->state == KUBELET_STOPPED && signs->stop_is_excused ? HOLD_CORDONED : HOLD_UNCONFIRMED;
+}
+
 Verdict node_verdict(const Evidence *e, const Visibility *visibility, const Rules *rules, Millis now)
 {
     static Loss (*const rows[])(const Signs *) = {announced_shutdown, reported_loss, silence, not_ready};
@@ -138,15 +155,20 @@ Verdict node_verdict(const Evidence *e, const Visibility *visibility, const Rule
     bool fast = e->period <= rules->fast_heartbeat;
     /* Just after a blind spell the watch delivers old heartbeats, which must not pass for new ones. */
     bool heard_live = e->heartbeat_at >= visibility->listening_since + rules->fast_heartbeat;
+    Millis not_ready_since = MAX(e->not_ready_since, visibility->listening_since);
+    Millis settled_since = MIN(MAX(not_ready_since, e->state_since), not_ready_since + NO_BLIP_LASTS);
     Signs signs = {
         .evidence = e,
+        .slack = HEARTBEAT_SLACK + visibility->lag,
         .lease_overdue = now >= lease_since + rules->lease_timeout,
         .agent_overdue = has_agent && fast && now >= heartbeat_expected - e->period + rules->agent_timeout,
         .agent_current =
-            has_agent && heard_live && now <= e->heartbeat_at + rules->fast_heartbeat + HEARTBEAT_SLACK,
+            has_agent && heard_live &&
+            now <= e->heartbeat_at + rules->fast_heartbeat + HEARTBEAT_SLACK + 2 * visibility->lag,
         .report_trusted = e->heartbeat_at >= visibility->trusting_since,
-        .not_ready_too_long =
-            now >= MAX(e->not_ready_since, visibility->listening_since) + rules->not_ready_timeout,
+        .not_ready_too_long = now >= not_ready_since + rules->not_ready_timeout,
+        .not_ready_repeated =
+            now >= settled_since + rules->not_ready_timeout + STATUS_REPEATED_AFTER + visibility->lag,
         .stop_is_excused = e->unschedulable && now < e->state_since + rules->cordoned_stop_timeout,
     };
     Verdict verdict = {.silent_since = LONG_AGO,
@@ -156,7 +178,10 @@ Verdict node_verdict(const Evidence *e, const Visibility *visibility, const Rule
     weigh_probes(&signs, visibility, rules, now, &verdict);
     for (size_t i = 0; i < COUNT(rows) && !verdict.loss; i++)
         verdict.loss = rows[i](&signs);
-    verdict.host_answers = !verdict.loss && is_silent(&signs);
+    verdict.doubt = verdict.loss ? HOLD_NONE : doubt_of(&signs);
+    verdict.kubelet_runs = !signs.lease_overdue && !verdict.unreachable &&
+                           (e->heartbeat.state == KUBELET_HEALTHY || e->heartbeat.state == KUBELET_UNKNOWN ||
+                            e->renewed_at > e->state_since + signs.slack);
 
     bool announced = e->heartbeat.shutting_down && signs.report_trusted;
     if ((signs.lease_overdue || signs.probes_prove_silence) && !signs.agent_current && !announced) {

@@ -13,7 +13,8 @@ typedef struct {
     bool has_agent;
     bool doubted;      /* it has missed a heartbeat, and the last probe failed */
     bool unreachable;  /* probes have failed for long enough, on a path that works */
-    bool host_answers; /* it would be lost to silence, but for an answered probe */
+    bool kubelet_runs; /* so it would still shut a pod down properly */
+    Hold doubt;        /* why it is not lost, although something says so */
 } Verdict;
 
 /* For how long every probe must have failed before a node is unreachable. */

@@ -6,7 +6,8 @@
 #include "controller/survey/core/topology.h"
 
 enum {
-    MAX_CANDIDATES = 50
+    MAX_CANDIDATES = 50,
+    MAX_RULES = 16, /* each is a list of pods */
 };
 
 typedef struct {
@@ -21,7 +22,7 @@ typedef enum {
 
 struct RoomSearch {
     const Cluster *cluster;
-    cJSON *pod;
+    cJSON *pod, *placement;
     PodFacts facts;
     uint64_t turn;
     Stage stage;
@@ -39,7 +40,8 @@ RoomSearch *room_search_new(const Cluster *cluster, cJSON *pod, uint64_t turn)
     RoomSearch *search = NEW(RoomSearch);
     *search = (RoomSearch){.cluster = cluster, .pod = pod, .turn = turn, .rejections = cJSON_CreateObject()};
     pod_facts_read(pod, &search->facts);
-    search->rules = topology_rules(pod, &search->rule_count);
+    search->placement = pod_placement(&search->facts);
+    search->rules = topology_rules(pod, search->placement, &search->rule_count);
     return search;
 }
 
@@ -54,6 +56,7 @@ void room_search_free(RoomSearch *search)
     node_space_free(&search->space);
     pod_facts_free(&search->facts);
     cJSON_Delete(search->pod);
+    cJSON_Delete(search->placement);
     cJSON_Delete(search->rejections);
     buf_free(&search->path);
     buf_free(&search->selector);
@@ -76,7 +79,7 @@ static const char *why_no_candidate(const RoomSearch *search, const Node *node)
                                          [TOPOLOGY_SPREAD] = "its topology spread forbids it"};
     if (!node_is_sound(search->cluster, node) || node->facts.unschedulable)
         return "not healthy, or cordoned";
-    if (!pod_fits_node(&search->facts, node->name, &node->facts))
+    if (!pod_fits_node(search->placement, node->name, &node->facts))
         return "its selectors or tolerations do not match";
     for (size_t i = 0; i < search->rule_count; i++)
         if (!topology_allows(&search->rules[i], &search->facts, node))
@@ -87,7 +90,7 @@ static const char *why_no_candidate(const RoomSearch *search, const Node *node)
 static void find_candidates(RoomSearch *search)
 {
     for (size_t i = 0; i < search->rule_count; i++)
-        topology_finish(&search->rules[i], search->cluster, &search->facts);
+        topology_finish(&search->rules[i], search->cluster);
     MAP_EACH (const Node, node, &search->cluster->nodes) {
         const char *reason = node->exists ? why_no_candidate(search, node) : NULL;
         if (reason) {
@@ -142,6 +145,11 @@ bool room_search_next(RoomSearch *search, const KubeReply *last, KubeStep *out, 
 {
     buf_free(&search->path);
     buf_free(&search->selector);
+    if (search->rule_count > MAX_RULES) {
+        result->failed = true;
+        FORMAT(result->problem, "it has over %d required affinity terms and spread constraints", MAX_RULES);
+        return false;
+    }
     if (search->next_rule < search->rule_count)
         return list_for_rule(search, out);
     if (search->stage == READING_NODE)

@@ -74,7 +74,8 @@ static bool take_dry_run(Surveyor *surveyor, const KubeReply *last, KubeStep *ou
         FORMAT(surveyor->result.problem, "the API server would refuse its replacement: %s", last->error.text);
         return false;
     }
-    out->request = (KubeRequest){.path = set_path(surveyor, "/api/v1", "pods", surveyor->pod.name)};
+    out->request =
+        (KubeRequest){.path = set_path(surveyor, "/api/v1", "pods", surveyor->pod.name), .trim = TRIM_BOTH};
     surveyor->stage = take_pod;
     return true;
 }
@@ -102,6 +103,7 @@ static bool take_pods(Surveyor *surveyor, const KubeReply *last, KubeStep *out)
                                  .path = set_path(surveyor, "/api/v1", "pods", ""),
                                  .body = surveyor->body,
                                  .timeout = SECONDS(15),
+                                 .trim = TRIM_BOTH,
                                  .dry_run = true};
     surveyor->stage = take_dry_run;
     return true;
@@ -148,6 +150,8 @@ static bool take_deployment(Surveyor *surveyor, const KubeReply *last, KubeStep 
     const cJSON *deployment = live_object(last, surveyor->result.deployment.uid);
     if (!kube_ok(last) && last->status != 404)
         return fail(surveyor, "read its Deployment", last->error.text);
+    if (json_flag(last->body, TOO_LARGE))
+        return fail(surveyor, "read its Deployment", "it is too large");
     note_failure(surveyor, deployment);
     surveyor->result.recreate = streq(json_text(deployment, "spec.strategy.type"), "Recreate");
     surveyor->result.releasable =
@@ -160,6 +164,8 @@ static bool take_owner(Surveyor *surveyor, const KubeReply *last, KubeStep *out)
     OwnerRef *deployment = &surveyor->result.deployment;
     if (!kube_ok(last) && last->status != 404)
         return fail(surveyor, "read its owner", last->error.text);
+    if (json_flag(last->body, TOO_LARGE))
+        return fail(surveyor, "read its owner", "it is too large");
     surveyor->owner = json_copy(live_object(last, surveyor->owner_ref.uid));
     surveyor->result.rolled_on = json_int(surveyor->owner, "spec.replicas", surveyor->owner != NULL) == 0;
     note_failure(surveyor, surveyor->owner);
@@ -170,8 +176,8 @@ static bool take_owner(Surveyor *surveyor, const KubeReply *last, KubeStep *out)
         *deployment = (OwnerRef){.uid = ""};
         return list_pods(surveyor, surveyor->owner, out);
     }
-    out->request =
-        (KubeRequest){.path = set_path(surveyor, "/apis/apps/v1", "deployments", deployment->name)};
+    out->request = (KubeRequest){.path = set_path(surveyor, "/apis/apps/v1", "deployments", deployment->name),
+                                 .trim = TRIM_BOTH};
     surveyor->stage = take_deployment;
     return true;
 }
@@ -184,6 +190,7 @@ static bool begin(Surveyor *surveyor, const KubeReply *last, KubeStep *out)
     out->request.path = streq(owner->kind, "ReplicaSet")
                             ? set_path(surveyor, "/apis/apps/v1", "replicasets", owner->name)
                             : set_path(surveyor, "/api/v1", "replicationcontrollers", owner->name);
+    out->request.trim = TRIM_SIZE; /* the dry run needs its whole template */
     surveyor->stage = take_owner;
     return true;
 }

@@ -3,7 +3,7 @@
 #include "common/api/labels.h"
 #include "controller/failover/core/placement.h"
 
-TopologyRule *topology_rules(const cJSON *pod, size_t *count)
+TopologyRule *topology_rules(const cJSON *pod, const cJSON *placement, size_t *count)
 {
     static const char *const paths[] = {
         [TOPOLOGY_AFFINITY] = "spec.affinity.podAffinity.requiredDuringSchedulingIgnoredDuringExecution",
@@ -14,7 +14,7 @@ TopologyRule *topology_rules(const cJSON *pod, size_t *count)
     for (TopologyKind kind = 0; kind < COUNT(paths); kind++)
         JSON_EACH (term, pod, paths[kind])
             if (!streq(json_text(term, "whenUnsatisfiable"), "ScheduleAnyway"))
-                *APPEND(rules, *count) = (TopologyRule){.kind = kind, .term = term};
+                *APPEND(rules, *count) = (TopologyRule){.kind = kind, .term = term, .placement = placement};
     return rules;
 }
 
@@ -39,14 +39,14 @@ bool term_covers(const cJSON *term, const char *namespace, const char *other_nam
 }
 
 /* NULL if the node is in no domain of this rule. A tainted node still is, unless the rule says otherwise. */
-static const char *domain_of(const TopologyRule *rule, const PodFacts *pod, const Node *node)
+static const char *domain_of(const TopologyRule *rule, const Node *node)
 {
     if (!node || !node->exists)
         return NULL;
     bool selected = streq(json_text(rule->term, "nodeAffinityPolicy"), "Ignore") ||
-                    pod_selects_node(pod, node->name, &node->facts);
-    bool tolerated =
-        !streq(json_text(rule->term, "nodeTaintsPolicy"), "Honor") || pod_tolerates_node(pod, &node->facts);
+                    pod_selects_node(rule->placement, node->name, &node->facts);
+    bool tolerated = !streq(json_text(rule->term, "nodeTaintsPolicy"), "Honor") ||
+                     pod_tolerates_node(rule->placement, &node->facts);
     if (rule->kind == TOPOLOGY_SPREAD && !(selected && tolerated))
         return NULL;
     return labels_get(node->facts.labels, json_text(rule->term, "topologyKey"));
@@ -74,7 +74,7 @@ static int64_t *count_in(TopologyRule *rule, const char *domain)
 void topology_count(TopologyRule *rule, const Cluster *cluster, const PodFacts *pod, const cJSON *other)
 {
     autofree char *labels = labels_pack(json_at(other, "metadata.labels"));
-    const char *domain = domain_of(rule, pod, map_get(&cluster->nodes, json_text(other, "spec.nodeName")));
+    const char *domain = domain_of(rule, map_get(&cluster->nodes, json_text(other, "spec.nodeName")));
     if (domain &&
         term_covers(rule->term, pod->ref.namespace, json_text(other, "metadata.namespace"), labels) &&
         has_same_values(json_at(rule->term, "matchLabelKeys"), pod->labels, labels) &&
@@ -82,13 +82,13 @@ void topology_count(TopologyRule *rule, const Cluster *cluster, const PodFacts *
         ++*count_in(rule, domain);
 }
 
-void topology_finish(TopologyRule *rule, const Cluster *cluster, const PodFacts *pod)
+void topology_finish(TopologyRule *rule, const Cluster *cluster)
 {
     if (rule->kind != TOPOLOGY_SPREAD)
         return;
     rule->fewest = INT32_MAX;
     MAP_EACH (const Node, node, &cluster->nodes) {
-        const char *domain = domain_of(rule, pod, node);
+        const char *domain = domain_of(rule, node);
         int64_t count = domain ? *count_in(rule, domain) : INT32_MAX;
         rule->fewest = MIN(rule->fewest, count);
     }
@@ -98,7 +98,7 @@ void topology_finish(TopologyRule *rule, const Cluster *cluster, const PodFacts 
 
 bool topology_allows(const TopologyRule *rule, const PodFacts *pod, const Node *node)
 {
-    const char *domain = domain_of(rule, pod, node);
+    const char *domain = domain_of(rule, node);
     const int64_t *count = domain ? map_get(&rule->counts, domain) : NULL;
     bool covers_itself = term_covers(rule->term, pod->ref.namespace, pod->ref.namespace, pod->labels);
     if (rule->kind == TOPOLOGY_ANTI_AFFINITY)

@@ -148,6 +148,7 @@ static bool patch_next(Diversion *diversion, KubeStep *out)
                                      .path = diversion->text.data,
                                      .body = diversion->body,
                                      .content_type = STRATEGIC_PATCH,
+                                     .trim = TRIM_BOTH,
                                      .dry_run = diversion->dry_run};
         return true;
     }
@@ -193,7 +194,7 @@ bool diversion_next(void *core, const KubeReply *last, KubeStep *out)
         buf_printf(&diversion->text, "/apis/discovery.k8s.io/v1/namespaces/%s/endpointslices",
                    unused_cursor.key);
         map_remove(&diversion->namespaces, unused_cursor.key);
-        out->list = (KubeQuery){.path = diversion->text.data};
+        out->list = (KubeQuery){.path = diversion->text.data, .whole = true};
         return true;
     }
     return patch_next(diversion, out);

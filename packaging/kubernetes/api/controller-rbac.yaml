@@ -45,7 +45,7 @@ kind: Role
 metadata: {name: lifeboat-controller, namespace: lifeboat}
 rules:
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
-- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [lifeboat-controller], verbs: [get, update]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [lifeboat-controller, lifeboat-dry-run], verbs: [get, update]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
