@@ -29,6 +29,7 @@ typedef struct {
     QueryServer *queries;
     Timer connect, watchdog;
     bool kubeconfig_awaited;
+    uint64_t lost_events;
 } Daemon;
 
 static void log_command(const Agent *agent, const AgentCommand *command)
@@ -97,11 +98,22 @@ static void carry_out(Daemon *daemon, const AgentCommand *command)
     }
 }
 
+/* While the agent stalls, the kernel's buffer can overflow. A signal that we did not see may then have been
+ * sent. */
+static void note_lost_events(Daemon *daemon)
+{
+    uint64_t lost = tracer_lost_events(daemon->agent.tracer);
+    if (lost != daemon->lost_events)
+        daemon->agent.events_lost_at = monotonic_clock();
+    daemon->lost_events = lost;
+}
+
 static void step(void *user)
 {
     Daemon *daemon = user;
     Agent *agent = &daemon->agent;
     AUTO(commands_free) AgentCommands commands = {0};
+    note_lost_events(daemon);
     agent->core.events_are_queued = daemon->recorder && !recorder_is_idle(daemon->recorder);
     timer_at(&agent->step, agent_step(&agent->core, agent_clocks(), &commands));
     for (size_t i = 0; i < commands.count; i++)

@@ -13,7 +13,7 @@ typedef struct {
     AgentSettings settings;
     AgentCore core;
     char *run_dir;
-    Millis started_at;
+    Millis started_at, events_lost_at;
 
     Kube *kube;
     Metrics *metrics;

@@ -1,12 +1,12 @@
 #include "agent/hooks.h"
 
 #include "agent/core/status.h"
+#include "agent/host/hook_files.h"
 #include "common/base/text.h"
 #include "common/io/process.h"
+#include "common/io/worker.h"
 
-#include <dirent.h>
 #include <limits.h>
-#include <sys/stat.h>
 
 enum {
     MAX_QUEUED = 256,
@@ -32,47 +32,17 @@ static const Metric RUNS = {
 typedef struct {
     Agent *agent;
     bool leaving; /* the core waits for this lane */
-    cJSON *queue; /* of {event, hook, input}; the first may be running */
+    cJSON
+        *queue; /* of {event, hook, input}, with no hook until its folder is read; the first may be running */
+    Worker *worker;
     Process *process;
-    Timer next;
+    Timer next, hung;
 } Lane;
 
 struct Hooks {
     Agent *agent;
     Lane lanes[LANE_COUNT];
 };
-
-static int check_owner(const char *path, Error *error)
-{
-    struct stat status;
-    if (stat(path, &status) < 0)
-        return error_set(error, -errno, "%s: %s", path, strerror(errno));
-    if (status.st_uid != 0)
-        return error_set(error, -EPERM, "%s is not owned by root", path);
-    if (status.st_mode & (S_IWGRP | S_IWOTH) && !(S_ISDIR(status.st_mode) && status.st_mode & S_ISVTX))
-        return error_set(error, -EPERM, "%s can be written by others", path);
-    return 0;
-}
-
-static int check_with_folders(const char *path, Error *error)
-{
-    autofree char *part = xstrdup(path);
-    int r = 0;
-    for (char *slash; r == 0 && (slash = strrchr(part, '/')); *slash = '\0')
-        r = check_owner(part, error);
-    return r;
-}
-
-int hook_check(const char *path, char *resolved, Error *error)
-{
-    struct stat status;
-    if (!realpath(path, resolved) || stat(resolved, &status) < 0)
-        return error_set(error, -errno, "%s: %s", path, strerror(errno));
-    if (!S_ISREG(status.st_mode) || !(status.st_mode & S_IXUSR))
-        return error_set(error, -EACCES, "%s is not an executable file", path);
-    int r = check_with_folders(path, error);
-    return r < 0 ? r : check_with_folders(resolved, error);
-}
 
 static void finish(Lane *lane, const char *kind, const char *text)
 {
@@ -104,12 +74,95 @@ static void on_hook_exit(void *user, const ProcessResult *result)
     finish(lane, result->ok ? "ok" : "failed", text);
 }
 
+/* A look at the disk, which may hang, so a worker makes it: at an event's folder, or at one hook. */
+typedef struct {
+    char *path;
+    cJSON *names; /* NULL for a hook */
+    char resolved[PATH_MAX];
+    int result;
+    Error error;
+} Look;
+
+static void look_free(void *data)
+{
+    Look *look = data;
+    free(look->path);
+    cJSON_Delete(look->names);
+    free(look);
+}
+
+static void look_at_disk(void *data)
+{
+    Look *look = data;
+    look->result = look->names ? hooks_list(look->path, look->names, &look->error)
+                               : hook_check(look->path, look->resolved, &look->error);
+}
+
+/* The event's entry in the queue makes way for one for each of its hooks. */
+static void queue_hooks(Lane *lane, const Look *look)
+{
+    autojson cJSON *entry = cJSON_DetachItemFromArray(lane->queue, 0);
+    if (look->result < 0)
+        eventlog_add(lane->agent->log, true, "HookFailed", json_text(entry, "event"), "%s", look->error.text);
+    /* Debian's cJSON 1.7.15 can insert only at the front. */
+    for (int i = cJSON_GetArraySize(look->names); i-- > 0;) {
+        cJSON *run = json_copy(entry);
+        json_put_text(run, "hook", json_text(cJSON_GetArrayItem(look->names, i), ""));
+        cJSON_InsertItemInArray(lane->queue, 0, run);
+    }
+    timer_after(&lane->next, 0);
+}
+
+static void start_hook(Lane *lane, Look *look)
+{
+    const cJSON *run = lane->queue->child;
+    autofree char *event = xformat("LIFEBOAT_EVENT=%s", json_text(run, "event"));
+    char search_path[] = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+    if (look->result < 0) {
+        error_wrap(&look->error, 0, "refused");
+        finish(lane, "refused", look->error.text);
+        return;
+    }
+    ProcessSpec spec = {.argv = (char *[]){look->resolved, NULL},
+                        .environment = (char *[]){search_path, event, NULL},
+                        .input = json_text(run, "input"),
+                        .timeout = lane->agent->settings.hook_timeout,
+                        .max_output = MAX_OUTPUT};
+    int r = process_start(&spec, on_hook_exit, lane, &lane->process);
+    if (r < 0) {
+        error_set(&look->error, r, "could not be started: %s", strerror(-r));
+        finish(lane, "failed", look->error.text);
+    }
+}
+
+static void on_looked(void *user, void *data)
+{
+    Lane *lane = user;
+    Look *look = data;
+    lane->worker = NULL;
+    timer_stop(&lane->hung);
+    if (look->names)
+        queue_hooks(lane, look);
+    else
+        start_hook(lane, look);
+}
+
+/* Another look would hang too, so the lane goes on waiting for this one. */
+static void on_hung(void *user)
+{
+    const Lane *lane = user;
+    const char *event = json_text(lane->queue->child, "event");
+    eventlog_add(lane->agent->log, true, "HookFailed", event,
+                 "%s cannot be read in time; its hooks run when the disk answers",
+                 lane->agent->settings.hooks_dir);
+    metric_add(lane->agent->metrics, &RUNS, event, "failed", 1);
+}
+
 static void run_next(void *user)
 {
     Lane *lane = user;
-    const AgentSettings *settings = &lane->agent->settings;
     const cJSON *run = lane->queue->child;
-    if (lane->process)
+    if (lane->process || lane->worker)
         return;
     if (!run) {
         if (lane->leaving)
@@ -117,35 +170,16 @@ static void run_next(void *user)
         agent_wake(lane->agent);
         return;
     }
-    autofree char *path =
-        xformat("%s/%s/%s", settings->hooks_dir, json_text(run, "event"), json_text(run, "hook"));
-    autofree char *event = xformat("LIFEBOAT_EVENT=%s", json_text(run, "event"));
-    char resolved[PATH_MAX],
-        search_path[] = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
-    Error error;
-    if (hook_check(path, resolved, &error) < 0) {
-        error_wrap(&error, 0, "refused");
-        finish(lane, "refused", error.text);
-        return;
-    }
-    ProcessSpec spec = {.argv = (char *[]){resolved, NULL},
-                        .environment = (char *[]){search_path, event, NULL},
-                        .input = json_text(run, "input"),
-                        .timeout = settings->hook_timeout,
-                        .max_output = MAX_OUTPUT};
-    int r = process_start(&spec, on_hook_exit, lane, &lane->process);
-    if (r < 0) {
-        error_set(&error, r, "could not be started: %s%s", strerror(-r),
-                  r == -ENOEXEC ? "; a script needs a #! line" : "");
-        finish(lane, "failed", error.text);
-    }
-}
-
-/* Not hidden files, nor what editors and package managers leave behind. */
-static int is_hook(const struct dirent *entry)
-{
-    const char *name = entry->d_name;
-    return name[0] != '.' && !ends_with(name, "~") && !strstr(name, ".dpkg-") && !strstr(name, ".rpm");
+    const char *hook = json_text(run, "hook");
+    Look *look = NEW(Look);
+    look->path = xformat("%s/%s%s%s", lane->agent->settings.hooks_dir, json_text(run, "event"),
+                         *hook ? "/" : "", hook);
+    look->names = *hook ? NULL : cJSON_CreateArray();
+    lane->worker = worker_start(&(WorkerSpec){look_at_disk, on_looked, look_free, look, lane});
+    if (lane->worker)
+        timer_after(&lane->hung, lane->agent->settings.hook_timeout);
+    else
+        timer_after(&lane->next, SECONDS(1));
 }
 
 static char *input_for(const AgentCore *core, HookEvent event, const SignalledPod *pod)
@@ -162,26 +196,15 @@ static char *input_for(const AgentCore *core, HookEvent event, const SignalledPo
 void hooks_run(Hooks *hooks, HookEvent event, const SignalledPod *pod)
 {
     Lane *lane = &hooks->lanes[LANE_OF[event]];
-    autofree char *folder = xformat("%s/%s", hooks->agent->settings.hooks_dir, EVENT_NAMES[event]);
-    autofree char *input = input_for(&hooks->agent->core, event, pod);
-    autofree struct dirent **entries = NULL;
-    int count = scandir(folder, &entries, is_hook, alphasort),
-        room = MAX_QUEUED - cJSON_GetArraySize(lane->queue);
-    if (count < 0 && errno != ENOENT)
-        eventlog_add(hooks->agent->log, true, "HookFailed", EVENT_NAMES[event], "%s: %s", folder,
-                     strerror(errno));
-    if (count > room)
+    if (cJSON_GetArraySize(lane->queue) >= MAX_QUEUED) {
         eventlog_add(hooks->agent->log, true, "HookFailed", EVENT_NAMES[event],
-                     "%d hooks were dropped, because %d are waiting", count - room, MAX_QUEUED);
-    for (int i = 0; i < count; i++) {
-        if (i < room) {
-            cJSON *run = json_append_object(lane->queue);
-            json_put_text(run, "event", EVENT_NAMES[event]);
-            json_put_text(run, "hook", entries[i]->d_name);
-            json_put_text(run, "input", input);
-        }
-        free(entries[i]);
+                     "its hooks were dropped, because %d are waiting", MAX_QUEUED);
+        return;
     }
+    autofree char *input = input_for(&hooks->agent->core, event, pod);
+    cJSON *entry = json_append_object(lane->queue);
+    json_put_text(entry, "event", EVENT_NAMES[event]);
+    json_put_text(entry, "input", input);
     timer_within(&lane->next, 0);
 }
 
@@ -193,6 +216,7 @@ Hooks *hooks_new(Agent *agent)
         *lane = (Lane){
             .agent = agent, .leaving = lane - hooks->lanes == LANE_LEAVING, .queue = cJSON_CreateArray()};
         timer_init(&lane->next, run_next, lane);
+        timer_init(&lane->hung, on_hung, lane);
     }
     for (HookEvent event = 0; event < HOOK_EVENT_COUNT; event++) {
         metric_set(agent->metrics, &RUNS, EVENT_NAMES[event], "failed", 0);
@@ -207,9 +231,12 @@ void hooks_free(Hooks *hooks)
         Lane *lane = &hooks->lanes[i];
         JSON_EACH (run, lane->queue, "")
             eventlog_add(hooks->agent->log, true, "HookFailed", json_text(run, "event"),
-                         "%s had not ended when the agent's time to stop ran out", json_text(run, "hook"));
+                         "%s had not ended when the agent's time to stop ran out",
+                         *json_text(run, "hook") ? json_text(run, "hook") : "the search for its hooks");
+        worker_abandon(lane->worker);
         process_cancel(lane->process);
         timer_stop(&lane->next);
+        timer_stop(&lane->hung);
         cJSON_Delete(lane->queue);
     }
     free(hooks);

@@ -9,6 +9,3 @@ Hooks *hooks_new(Agent *agent);
 void hooks_free(Hooks *hooks); /* kills those that still run */
 
 void hooks_run(Hooks *hooks, HookEvent event, const SignalledPod *pod);
-
-/* Refuses a file that anyone but root could have changed or swapped. `resolved` has PATH_MAX bytes. */
-int hook_check(const char *path, char *resolved, Error *error);

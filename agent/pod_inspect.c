@@ -78,7 +78,7 @@ static bool plainly_ended(const PodRecord *pod)
 static Finding examine(const Agent *agent, const PodRecord *pod, const char *mounts, bool thoroughly)
 {
     Inspection inspection = {.traced = agent->tracer,
-                             .traced_since = agent->started_at,
+                             .traced_since = MAX(agent->started_at, agent->events_lost_at),
                              .kubelet_healthy = agent->core.kubelet.view.state == KUBELET_HEALTHY};
     char mount[sizeof inspection.mount];
     if (!thoroughly && (plainly_runs(pod) || plainly_ended(pod)))

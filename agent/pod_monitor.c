@@ -6,9 +6,6 @@
 
 #include <unistd.h>
 
-/* Locked memory is never given back, so keep the peak low. */
-#define PODS_PER_PAGE 10
-
 struct PodMonitor {
     Agent *agent;
     Watch *watch;
@@ -73,7 +70,7 @@ static void follow_main_processes(const Agent *agent, PodRecord *pod)
         if (!container->running || container->followed)
             continue;
         if (!folder && (!(folder = cgroup_find_pod(agent->settings.cgroup_root, pod->key)) ||
-                        cgroup_census(folder, &census) < 0))
+                        cgroup_census(agent->settings.cgroup_root, folder, pod->key, &census) < 0))
             return;
         int pid = census_main_process(&census, container->id);
         container->followed = true;
@@ -109,7 +106,7 @@ static void on_liveness(void *user)
 void pod_monitor_start(PodMonitor *monitor)
 {
     autofree char *selector = xformat("spec.nodeName=%s", monitor->agent->core.node);
-    WatchSpec spec = {.query = {"/api/v1/pods", .field_selector = selector, .page_size = PODS_PER_PAGE},
+    WatchSpec spec = {.query = {"/api/v1/pods", .field_selector = selector, .from_cache = true},
                       .updated = on_pod,
                       .removed = on_pod_gone,
                       .changed = on_liveness,

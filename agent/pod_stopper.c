@@ -50,7 +50,8 @@ void pod_stopper_read(PodStopper *stopper, const PodRef *ref)
         xformat("/api/v1/namespaces/%s/pods?fieldSelector=spec.nodeName%%3D%s,metadata.name%%3D%s",
                 ref->namespace, stopper->agent->core.node, ref->name);
     kube_cancel(pod->call);
-    pod->call = kube_send(stopper->agent->kube, &(KubeRequest){.path = path}, on_read, pod);
+    pod->call = kube_send(stopper->agent->kube,
+                          &(KubeRequest){.path = path, .shape = SHAPE_LIST, .trim = TRIM_BOTH}, on_read, pod);
 }
 
 void pod_stopper_list(PodStopper *stopper, const char *uid)

@@ -1,6 +1,7 @@
 #include "agent/query_server.h"
 
 #include "agent/core/status.h"
+#include "agent/host/cgroup.h"
 #include "agent/pod_inspect.h"
 #include "common/base/text.h"
 #include "common/io/address.h"
@@ -49,6 +50,9 @@ static cJSON *describe_status(const Agent *agent, const char *problem)
     COPY(status.node, core->node);
     COPY(status.sensor, agent_sensor(core));
     COPY(status.sensor_problem, core->sensor_problem.text);
+    Error error;
+    if (cgroup_version(agent->settings.cgroup_root, &error) < 0)
+        ESCAPE(status.cgroup_problem, error.text);
     ESCAPE(status.api_problem, problem ? problem : "");
     COPY(status.api_server, kube_config(agent->kube) ? kube_config(agent->kube)->server : "");
     agent_kubelet_status(core, &status.kubelet);

@@ -37,14 +37,13 @@ void reporter_send(Reporter *reporter, Millis timeout)
     AUTO(report_status_free) ReportStatus status;
     agent_report_status(&agent->core, wall_clock(), &status);
     autojson cJSON *patch = report_status_patch(&status);
-    /* The server gets the timeout too, so that it does not store a heartbeat long after a newer one. */
-    autofree char *path =
-        xformat(REPORTS_PATH "/%s/status?timeout=%lldms", agent->core.node, (long long)timeout);
+    autofree char *path = xformat(REPORTS_PATH "/%s/status", agent->core.node);
     KubeRequest request = {.method = "PATCH",
                            .path = path,
                            .body = patch,
                            .content_type = JSON_PATCH,
                            .timeout = timeout,
+                           .tell_timeout = true,
                            .urgent = true};
     reporter->call = kube_send(agent->kube, &request, on_reply, reporter);
 }
@@ -75,7 +74,7 @@ static void on_liveness(void *user)
 void reporter_start(Reporter *reporter)
 {
     autofree char *selector = xformat("metadata.name=%s", reporter->agent->core.node);
-    WatchSpec spec = {.query = {REPORTS_PATH, .field_selector = selector},
+    WatchSpec spec = {.query = {REPORTS_PATH, .field_selector = selector, .whole = true},
                       .updated = on_report,
                       .removed = on_report_gone,
                       .changed = on_liveness,

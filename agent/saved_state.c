@@ -65,6 +65,8 @@ void saved_state_write_stops(const Agent *agent)
         cJSON *entry = cJSON_AddObjectToObject(pods, stop_cursor.key);
         json_put_int(entry, "beganAt", stop->progress.began_at);
         json_put_flag(entry, "stopped", stop->progress.stopped);
+        if (stop->ordered && !stop->progress.stopped)
+            json_put(entry, "order", codec_encode(STOP_ORDER_FIELDS, &stop->order));
         cJSON *signalled = json_put_array(entry, "signalled");
         for (size_t i = 0; i < stop->signalled_count; i++)
             cJSON_AddItemToArray(signalled, cJSON_CreateString(stop->signalled[i].id));
@@ -83,6 +85,8 @@ static void restore_stops(Agent *agent)
         stop->progress.stopped = json_flag(entry, "stopped");
         JSON_EACH (id, entry, "signalled")
             stops_note_signalled(&agent->core.stops, entry->string, json_text(id, ""));
+        codec_decode(STOP_ORDER_FIELDS, json_at(entry, "order"), &stop->order);
+        stop->ordered = *entry->string && streq(stop->order.ref.uid, entry->string);
     }
 }
 

@@ -15,6 +15,15 @@ static bool take_uid(const char *text, const char *suffix, CgroupPlace *out)
     return true;
 }
 
+static void take_container(const char *name, CgroupPlace *out)
+{
+    const char *dash = strrchr(name, '-'), *id = dash ? dash + 1 : name;
+    size_t length = strspn(id, HEX);
+    out->monitor = after_prefix(name, "crio-conmon-");
+    if (length == CONTAINER_ID_SIZE - 1 && !out->monitor && (!id[length] || streq(id + length, ".scope")))
+        FORMAT(out->container, "%.*s", (int)length, id);
+}
+
 static bool take_pod(const char *parent, const char *name, CgroupPlace *out)
 {
     /* An agent pod has a cgroup namespace of its own under v2, and sees the pods beside it as ../podUID. */
@@ -26,24 +35,26 @@ static bool take_pod(const char *parent, const char *name, CgroupPlace *out)
            take_uid(name + strlen("pod"), "", out);
 }
 
-static void take_container(const char *name, CgroupPlace *out)
+/* containerd with SystemdCgroup = false takes the kubelet's SLICE:cri-containerd:ID for a folder's name. */
+static bool take_stray(char *name, CgroupPlace *out)
 {
-    const char *dash = strrchr(name, '-'), *id = dash ? dash + 1 : name;
-    size_t length = strspn(id, HEX);
-    out->monitor = after_prefix(name, "crio-conmon-");
-    if (length == CONTAINER_ID_SIZE - 1 && !out->monitor && (!id[length] || streq(id + length, ".scope")))
-        FORMAT(out->container, "%.*s", (int)length, id);
+    char *id = strrchr(name, ':');
+    if (!id)
+        return false;
+    *strchr(name, ':') = '\0';
+    take_container(id + 1, out);
+    return out->stray = *out->container && take_pod("", name, out);
 }
 
 bool place_of_cgroup(const char *path, CgroupPlace *out)
 {
     autofree char *copy = xstrdup(path);
     const char *parent = "";
-    CgroupPlace place = {.monitor = false};
     for (char *rest = copy, *name; (name = strsep(&rest, "/")); parent = name) {
-        if (!take_pod(parent, name, &place))
+        CgroupPlace place = {.monitor = false};
+        if (!take_pod(parent, name, &place) && !take_stray(name, &place))
             continue;
-        if (rest)
+        if (rest && !place.stray)
             take_container(strsep(&rest, "/"), &place);
         *out = place;
         return true;

@@ -7,6 +7,7 @@ typedef struct {
     char pod[UID_SIZE];                /* the UID, or a static pod's config hash */
     char container[CONTAINER_ID_SIZE]; /* "" for the pod's own cgroup */
     bool monitor;                      /* CRI-O's conmon, which is in the pod's cgroup but in no container */
+    bool stray;                        /* the runtime keeps this container outside the pod's cgroup */
 } CgroupPlace;
 
 /* False if the path is in no pod. The outermost pod counts, so a container cannot pose as another. */

@@ -11,8 +11,11 @@ enum {
 
 void schedule_init(HeartbeatSchedule *schedule, Random random)
 {
-    *schedule =
-        (HeartbeatSchedule){.random = random, .period = SECONDS(60), .changed = true, .not_before = LONG_AGO};
+    *schedule = (HeartbeatSchedule){.random = random,
+                                    .period = SECONDS(60),
+                                    .changed = true,
+                                    .not_before = LONG_AGO,
+                                    .quiet_until = LONG_AGO};
 }
 
 static Millis period_of(const HeartbeatSchedule *schedule)
@@ -51,7 +54,8 @@ Millis schedule_due_at(const HeartbeatSchedule *schedule)
 {
     if (schedule->in_flight)
         return NEVER;
-    return schedule->changed ? schedule->not_before : MAX(schedule->next_at, schedule->not_before);
+    Millis earliest = MAX(schedule->not_before, schedule->quiet_until);
+    return schedule->changed ? earliest : MAX(schedule->next_at, earliest);
 }
 
 Millis schedule_send(HeartbeatSchedule *schedule, Millis now)
@@ -82,5 +86,6 @@ void schedule_answered(HeartbeatSchedule *schedule, bool stored, Millis retry_af
     schedule->changed = true;
     Millis delay =
         jitter(&schedule->random, backoff(schedule->failures, 250, MIN(period / 2, SECONDS(15))), 25);
-    schedule->not_before = MAX(schedule->sent_at + delay, now + MIN(retry_after, period));
+    schedule->not_before = MAX(schedule->sent_at + delay, now);
+    schedule->quiet_until = retry_after ? now + retry_after : LONG_AGO;
 }

@@ -12,6 +12,7 @@ typedef struct {
     unsigned failures;
     Millis sent_at, next_at, not_before;
     int64_t sequence;
+    Millis quiet_until; /* by the server's Retry-After, which holds for bad news too */
 } HeartbeatSchedule;
 
 void schedule_init(HeartbeatSchedule *schedule, Random random);

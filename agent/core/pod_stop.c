@@ -1,10 +1,16 @@
 #include "agent/core/pod_stop.h"
 
+#include "common/api/report_status.h"
+
 #define EMPTY_WITHIN SECONDS(5)
 
 const char *const STOP_STATE_NAMES[STOP_STATE_COUNT] = {
-    [STOP_REFUSED] = "Refused",   [STOP_STOOD_DOWN] = "StoodDown", [STOP_NOT_FOUND] = "CgroupNotFound",
-    [STOP_STOPPING] = "Stopping", [STOP_NOT_EMPTY] = "NotEmpty",   [STOP_STOPPED] = "Stopped",
+    [STOP_REFUSED] = "Refused",
+    [STOP_STOOD_DOWN] = "StoodDown",
+    [STOP_NOT_FOUND] = STOP_STATE_NOT_FOUND,
+    [STOP_STOPPING] = "Stopping",
+    [STOP_NOT_EMPTY] = STOP_STATE_NOT_EMPTY,
+    [STOP_STOPPED] = "Stopped",
 };
 
 static StopDecision leave_to_kubelet(StopProgress *progress, const StopFacts *facts)
@@ -35,6 +41,11 @@ StopDecision stop_decide(StopProgress *progress, const StopFacts *facts, Millis 
     if (!facts->cgroup_found)
         return (StopDecision){STOP_NOT_FOUND, STOP_WAIT,
                               "the pod's cgroup cannot be found, so its processes may still run"};
+
+    if (progress->began_at == NEVER && !facts->processes && facts->ends_unseen)
+        return (StopDecision){
+            STOP_NOT_FOUND, STOP_WAIT,
+            "the pod's containers are not in its cgroup, and were not seen to end, so they may still run"};
 
     progress->began_at = MIN(progress->began_at, now);
     progress->stood_down = false;

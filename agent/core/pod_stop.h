@@ -15,6 +15,7 @@ typedef struct {
     ApiPod api;
     Millis grace;
     bool cgroup_found;
+    bool ends_unseen;       /* a container ran, and neither the kernel nor the API has told of its end */
     size_t mains, sidecars; /* containers that still have a process */
     size_t processes;       /* in the whole pod */
 } StopFacts;

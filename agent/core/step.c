@@ -34,6 +34,10 @@ void agent_note_report(AgentCore *core, const NodeReport *report)
     const ReportSpec *spec = report ? &report->spec : &(ReportSpec){0};
     if (report && !core->report_exists && !report->status.sequence)
         schedule_hurry(&core->heartbeats); /* the controller has just created it */
+    if (report && report->status.sequence < core->stored_sequence)
+        schedule_hurry(
+            &core->heartbeats); /* a late heartbeat, or a restore of etcd, has undone a newer one */
+    core->stored_sequence = report ? report->status.sequence : 0;
     core->report_exists = report;
     if (report_spec_equal(spec, &core->spec))
         return;

@@ -43,6 +43,7 @@ typedef struct {
     uint64_t heartbeats_stored, heartbeats_failed;
 
     bool spec_changed, pods_changed, report_changed; /* since the last step */
+    int64_t stored_sequence;                         /* as the watch last showed it */
 } AgentCore;
 
 void agent_init(AgentCore *core, const AgentRules *rules, Random random, Clocks clocks);

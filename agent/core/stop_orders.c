@@ -68,6 +68,7 @@ void stops_note_signalled(Stops *stops, const char *uid, const char *container)
     Stop *stop = map_get(&stops->by_uid, uid);
     if (!stop)
         return;
+    stop->just_signalled |= stop->ordered && !stop->signalled_count;
     ContainerId *entry = APPEND(stop->signalled, stop->signalled_count);
     COPY(entry->id, container);
     stop->attempts = 0;
@@ -75,12 +76,18 @@ void stops_note_signalled(Stops *stops, const char *uid, const char *container)
     stops->unsaved = true;
 }
 
-/* Without a report there are no orders, but what was begun is remembered until there is a report again. */
+static bool is_under_way(const Stop *stop)
+{
+    return stop->ordered && stop->progress.began_at != NEVER && !stop->progress.stopped;
+}
+
+/* A stop that has begun is finished even if its order goes, as it does when the Node is deleted: the pod is
+ * deleted, and nothing else would end it. What was done is remembered until there is a report again. */
 static bool drop_withdrawn(Stops *stops, const ReportSpec *spec)
 {
     bool changed = false;
     MAP_EACH (Stop, stop, &stops->by_uid) {
-        if (spec && report_spec_order(spec, stop_cursor.key))
+        if (is_under_way(stop) || (spec && report_spec_order(spec, stop_cursor.key)))
             continue;
         changed |= stop->ordered;
         stop->ordered = false;
@@ -231,10 +238,32 @@ static void keep_progress(Stops *stops, Stop *stop, StopProgress progress)
     stops->unsaved |=
         progress.began_at != stop->progress.began_at || progress.stopped != stop->progress.stopped;
     stop->progress = progress;
+    stop->just_signalled = false;
     if (progress.began_at != NEVER)
         return;
     stop->signalled_count = stop->attempts = 0;
     stop->attempt_at = LONG_AGO;
+}
+
+static bool was_seen_to_end(const PodRecord *pod, const char *id)
+{
+    for (size_t i = 0; pod && i < pod->container_count; i++)
+        if (streq(pod->containers[i].id, id))
+            return pod->containers[i].exit_at != NEVER || pod->containers[i].replaced;
+    return false;
+}
+
+static bool ends_unseen(const Stop *stop, const PodHistory *history)
+{
+    const PodRecord *pod = map_get(&history->pods, stop->order.ref.uid);
+    for (size_t i = 0; i < stop->order.container_count; i++)
+        if (*stop->order.containers[i].id && !was_seen_to_end(pod, stop->order.containers[i].id))
+            return true;
+    /* A full report leaves the containers out. */
+    for (size_t i = 0; pod && i < pod->container_count; i++)
+        if (pod->containers[i].running && !was_seen_to_end(pod, pod->containers[i].id))
+            return true;
+    return false;
 }
 
 typedef enum {
@@ -248,10 +277,14 @@ static Outcome advance(Stops *stops, Stop *stop, const StopContext *context, Mil
     AUTO(commands_free) AgentCommands signals = {0};
     Containers containers = sort_containers(stop);
     StopProgress progress = stop->progress;
+    /* The grace period counts from the signal, which a stall of ours may have put off. */
+    if (stop->just_signalled && progress.began_at != NEVER)
+        progress.began_at = now;
     StopFacts facts = {.kubelet = context->kubelet,
                        .api = api_says(stop, context),
                        .grace = stop->order.grace,
                        .cgroup_found = stop->listed && stop->processes.cgroup_found,
+                       .ends_unseen = ends_unseen(stop, context->history),
                        .mains = containers.mains,
                        .sidecars = containers.sidecars,
                        .processes = stop->processes.count};

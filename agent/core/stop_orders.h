@@ -30,9 +30,10 @@ typedef struct {
     StopProgress progress;
     ContainerId *signalled;
     size_t signalled_count;
-
-    bool ordered; /* false while it is known only from the state file */
     StopOrder order;
+
+    bool ordered;        /* false once it is over and its order has gone */
+    bool just_signalled; /* for the first time */
     Millis ordered_at, due_at;
 
     bool reading, deleted; /* by a fresh read of the API */

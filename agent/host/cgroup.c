@@ -37,7 +37,7 @@ static char *search(const char *folder, const char *key, int depth)
         autofree char *path = xformat("%s/%s", folder, name);
         CgroupPlace place;
         if (place_of_cgroup(path, &place)) {
-            if (streq(place.pod, key))
+            if (streq(place.pod, key) && !place.stray)
                 return TAKE(path);
             continue;
         }
@@ -55,12 +55,25 @@ static bool has_file(const char *folder, const char *name)
     return access(path, F_OK) == 0;
 }
 
-char *cgroup_find_pod(const char *root, const char *key)
+static char *top_of(const char *root)
 {
     const char *hierarchy = has_file(root, "cgroup.controllers")  ? ""
                             : has_file(root, "pids/cgroup.procs") ? "/pids"
                                                                   : "/memory";
-    autofree char *top = xformat("%s%s", root, hierarchy);
+    return xformat("%s%s", root, hierarchy);
+}
+
+int cgroup_version(const char *root, Error *error)
+{
+    autofree char *top = top_of(root), *path = xformat("%s/cgroup.procs", top);
+    if (access(path, R_OK) < 0)
+        return error_set(error, -errno, "there is no hierarchy at %s, so no pod can be stopped", root);
+    return streq(top, root) ? 2 : 1;
+}
+
+char *cgroup_find_pod(const char *root, const char *key)
+{
+    autofree char *top = top_of(root);
     return search(top, key, SEARCH_DEPTH);
 }
 
@@ -97,10 +110,31 @@ static int by_pid(const void *a, const void *b)
     return ((const Member *)a)->pid - ((const Member *)b)->pid;
 }
 
-int cgroup_census(const char *pod_dir, Census *out)
+/* They are in the runtime's own cgroup under v1, and beside it under v2. */
+static int count_strays(const char *folder, const char *key, int depth, Census *census)
+{
+    AUTO(close_dir) DIR *dir = depth > 0 ? opendir(folder) : NULL;
+    int r = 0;
+    for (const char *name; r == 0 && (name = next_subfolder(dir));) {
+        autofree char *path = xformat("%s/%s", folder, name);
+        CgroupPlace place;
+        if (!place_of_cgroup(path, &place))
+            r = count_strays(path, key, depth - 1, census);
+        else if (place.stray && streq(place.pod, key))
+            r = count_members(path, 1, census);
+    }
+    return r;
+}
+
+int cgroup_census(const char *root, const char *pod_dir, const char *key, Census *out)
 {
     Census census = {0};
+    autofree char *top = top_of(root), *services = xformat("%s/system.slice", top);
     int r = count_members(pod_dir, 0, &census);
+    if (r == 0 && !census.count) {
+        r = count_strays(services, key, 2, &census);
+        census.of_strays = census.count;
+    }
     if (r < 0) {
         census_free(&census);
         return r;
@@ -167,7 +201,7 @@ int cgroup_kill(const char *pod_dir, const char *key, const Census *census)
     int result = 0;
     for (size_t i = 0; i < census->count; i++)
         monitored |= census->members[i].monitor;
-    if (!monitored && write_control(pod_dir, "cgroup.kill", "1") == 0)
+    if (!monitored && !census->of_strays && write_control(pod_dir, "cgroup.kill", "1") == 0)
         return 0;
 
     AUTO(close_dir) DIR *dir = opendir(pod_dir);

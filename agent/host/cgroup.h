@@ -12,13 +12,18 @@ typedef struct {
 typedef struct {
     Member *members; /* in the order of their pids */
     size_t count;
+    bool of_strays; /* see CgroupPlace */
 } Census;
+
+/* 1 or 2, or an error if this process can read no hierarchy under the mount `root`. */
+int cgroup_version(const char *root, Error *error);
 
 /* The folder of a pod's cgroup under the mount `root`, or NULL. The caller frees it. */
 char *cgroup_find_pod(const char *root, const char *key);
 
-/* Fails unless it could read every part, so that an empty census means an empty cgroup. */
-int cgroup_census(const char *pod_dir, Census *out);
+/* Fails unless it could read every part, so that an empty census means an empty cgroup. If the pod's folder
+ * is empty, it looks for the pod's strays. */
+int cgroup_census(const char *root, const char *pod_dir, const char *key, Census *out);
 void census_free(Census *census);
 
 /* The process that the runtime started for a container: the oldest whose parent is outside it. 0 if none. */

@@ -41,7 +41,7 @@ void pod_cgroup_read(PodCgroup *cgroup, const char *cgroup_root, const char *key
     free(cgroup->processes.containers);
     if (!cgroup->folder)
         cgroup->folder = cgroup_find_pod(cgroup_root, key);
-    if (cgroup->folder && cgroup_census(cgroup->folder, &cgroup->census) < 0)
+    if (cgroup->folder && cgroup_census(cgroup_root, cgroup->folder, key, &cgroup->census) < 0)
         free(TAKE(cgroup->folder));
     cgroup->processes = (PodProcesses){.cgroup_found = cgroup->folder, .count = cgroup->census.count};
     MAP_EACH (Known, known, &cgroup->known)

@@ -8,6 +8,7 @@
 #include <ctype.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <link.h>
 #include <malloc.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
@@ -85,6 +86,16 @@ static bool is_spared_as_critical_pod(void)
            strtol(buf_text(&score), NULL, 10) <= -997;
 }
 
+/* The code that reports a loss has never run before it is needed, and the disk may be what has failed. */
+static int lock_own_code(struct dl_phdr_info *program, size_t size, void *unused)
+{
+    for (const ElfW(Phdr) *part = program->dlpi_phdr; part < program->dlpi_phdr + program->dlpi_phnum; part++)
+        if (part->p_type ==
+            PT_LOAD) /* NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as numbers */
+            (void)mlock((const void *)(program->dlpi_addr + part->p_vaddr), part->p_filesz);
+    return 1; /* the program comes first, and the libraries after it */
+}
+
 void prepare_for_starvation(void)
 {
     /* Loading the kernel's BTF has just used 14 MB, and locked pages cannot be given back. */
@@ -97,6 +108,7 @@ void prepare_for_starvation(void)
         log_warning(
             "cannot lock memory (%s), so the agent may stall when the node runs short; it needs CAP_IPC_LOCK",
             strerror(errno));
+    dl_iterate_phdr(lock_own_code, NULL);
     int r = file_write_at(AT_FDCWD, OOM_SCORE_FILE, "-999");
     if (r < 0 && !is_spared_as_critical_pod())
         log_warning("cannot lower the OOM score (%s); that needs CAP_SYS_RESOURCE", strerror(-r));

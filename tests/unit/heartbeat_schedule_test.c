@@ -60,12 +60,13 @@ static void retries_are_quick_at_first_and_then_patient(void **state)
     }
 }
 
-static void retry_after_delays_a_beat_by_one_period_at_most(void **state)
+static void retry_after_holds_back_even_bad_news(void **state)
 {
     HeartbeatSchedule schedule = after_a_heartbeat(SECONDS(2));
     schedule_send(&schedule, 2000);
     schedule_answered(&schedule, false, SECONDS(30), 2010);
-    assert_int_equal(schedule_due_at(&schedule), 4010);
+    schedule_note_change(&schedule, true);
+    assert_int_equal(schedule_due_at(&schedule), 32010);
 }
 
 int main(void)
@@ -76,7 +77,7 @@ int main(void)
         cmocka_unit_test(bad_news_goes_at_once_and_is_kept_fresh),
         cmocka_unit_test(a_change_during_a_beat_follows_its_answer),
         cmocka_unit_test(retries_are_quick_at_first_and_then_patient),
-        cmocka_unit_test(retry_after_delays_a_beat_by_one_period_at_most),
+        cmocka_unit_test(retry_after_holds_back_even_bad_news),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
