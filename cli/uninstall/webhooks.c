@@ -3,7 +3,8 @@
 #include "common/api/report.h"
 #include "common/base/text.h"
 #include "common/kube/list.h"
-#include "controller/cleanup/core/policy.h"
+#include "controller/cleanup/core/kinship.h"
+#include "controller/cleanup/core/policy_status.h"
 #include "controller/cleanup/core/webhook.h"
 
 static void keep_opened(void *user, const cJSON *configuration)
@@ -13,7 +14,7 @@ static void keep_opened(void *user, const cJSON *configuration)
 }
 
 /* The report still knows of a loss when an earlier run has removed the taint. */
-static bool node_is_well(Removal *removal, const char *name)
+static bool node_is_well(const Removal *removal, const char *name)
 {
     autofree char *node_path = xformat("/api/v1/nodes/%s", name),
                   *report_path = xformat(REPORTS_PATH "/%s", name);
@@ -27,42 +28,55 @@ static bool node_is_well(Removal *removal, const char *name)
     return facts.ready == READY_TRUE && !facts.marks.taint && !report.status.kubelet.lost;
 }
 
-static int check_workload(Removal *removal, const PolicySpec *spec, Error *error)
+static bool is_in_doubt(const void *removal, const char *node)
 {
-    WorkloadRef ref;
-    KubeReply reply;
-    if (workload_ref_of(&spec->workload, &ref, error) < 0)
-        return -EINVAL;
-    autofree char *collection = workload_collection(&ref), *path = xformat("%s/%s", collection, ref.name);
-    autojson cJSON *workload = kube_get(removal->kube, path, &reply);
-    if (!workload)
-        return error_set(error, -ENOENT, "%s", reply.error.text);
-    autofree char *selector = workload_pod_selector(workload),
-                  *pods_path = xformat("/api/v1/namespaces/%s/pods", ref.namespace);
-    autojson cJSON *pods = cJSON_CreateArray();
-    if (!kube_list_into(removal->kube, &(KubeQuery){.path = pods_path, .label_selector = selector}, pods,
-                        &reply))
-        return error_set(error, -EIO, "%s", reply.error.text);
-    JSON_EACH (pod, pods, "")
-        if (workload_pod_serves(&ref, pod) && node_is_well(removal, json_text(pod, "spec.nodeName")))
-            return 0;
-    return error_set(error, -EHOSTDOWN, "%s %s/%s is down", WORKLOAD_KINDS[ref.kind], ref.namespace,
-                     ref.name);
+    return !node_is_well(removal, node);
 }
 
-static int check_policies(Removal *removal, const cJSON *policies, const char *kind, const char *name,
-                          Error *error)
+static bool is_up(const Removal *removal, WorkloadRef ref, const cJSON *workload)
+{
+    autofree char *selector = workload_pod_selector(workload),
+                  *path = xformat("/api/v1/namespaces/%s/pods", ref.namespace);
+    autojson cJSON *pods = cJSON_CreateArray();
+    KubeReply reply;
+    COPY(ref.name, json_text(workload, "metadata.name"));
+    (void)kube_list_into(removal->kube, &(KubeQuery){.path = path, .label_selector = selector}, pods, &reply);
+    JSON_EACH (pod, pods, "")
+        if (workload_pod_serves(&ref, pod) && node_is_well(removal, json_text(pod, "spec.nodeName")))
+            return true;
+    return false;
+}
+
+static int check_workload(Removal *removal, const Policy *policy, Error *error)
+{
+    autofree char *path = workload_collection(&policy->workload);
+    autojson cJSON *workloads = cJSON_CreateArray();
+    Kinship closest = KIN_SUCCESSOR;
+    KubeReply reply;
+    if (!kube_list_into(removal->kube, &(KubeQuery){.path = path}, workloads, &reply))
+        return error_set(error, -EIO, "%s", reply.error.text);
+    JSON_EACH (workload, workloads, "")
+        closest = MAX(closest, kinship_of(&policy->spec.workload, policy->identity, workload));
+    JSON_EACH (workload, workloads, "")
+        if (kinship_of(&policy->spec.workload, policy->identity, workload) == closest &&
+            is_up(removal, policy->workload, workload))
+            return 0;
+    return error_set(error, -EHOSTDOWN, "%s is down", policy->workload_text);
+}
+
+static int check_policies(Removal *removal, const cJSON *policies, const char *kind,
+                          const cJSON *configuration, Error *error)
 {
     int r = error_set(error, -ENOENT, "no CleanupPolicy names it, so its workload is unknown");
-    JSON_EACH (policy, policies, "") {
-        AUTO(policy_spec_free) PolicySpec spec;
-        policy_spec_read(policy, &spec);
-        for (size_t i = 0; i < spec.while_down_count; i++) {
-            const PolicyTarget *webhook = &spec.while_down[i].targets[POLICY_ACTION_FAIL_OPEN];
-            if (streq(webhook->kind, kind) && streq(webhook->name, name) &&
-                (r = check_workload(removal, &spec, error)) < 0)
-                return r;
-        }
+    JSON_EACH (object, policies, "") {
+        AUTO(policy_free) Policy policy;
+        AUTO(policy_status_free) PolicyStatus status;
+        policy_read(object, &policy);
+        policy_status_read(object, &status);
+        policy_resume(&policy, &status);
+        if (policy_action_for(&policy, kind, configuration) &&
+            (r = check_workload(removal, &policy, error)) < 0)
+            return r;
     }
     return r;
 }
@@ -75,7 +89,7 @@ static int check_service(Removal *removal, const cJSON *service, Error *error)
     autojson cJSON *slices = kube_get(removal->kube, path, &reply);
     if (!slices)
         return error_set(error, -EIO, "%s", reply.error.text);
-    return service_is_dead(slices)
+    return service_is_dead(slices, is_in_doubt, removal)
                ? error_set(error, -EHOSTDOWN, "Service %s/%s has no ready endpoint", namespace, name)
                : 0;
 }
@@ -89,7 +103,7 @@ static int close_webhook(Removal *removal, const cJSON *policies, const char *ki
     autobuf Buf path = {0};
     KubeReply reply;
     int r = webhook_restore_patch(configuration, &patch, error);
-    if (r < 0 || (r = check_policies(removal, policies, kind, name, error)) < 0)
+    if (r < 0 || (r = check_policies(removal, policies, kind, configuration, error)) < 0)
         return r;
     JSON_EACH (service, services, "")
         if ((r = check_service(removal, service, error)) < 0)

@@ -9,13 +9,16 @@ const char *const POLICY_ACTION_NAMES[] = {FAIL_OPEN, REMOVE_FINALIZER, DELETE};
 static const Field WORKLOAD_FIELDS[] = {
     {"kind", FIELD_NAME, AT(PolicyTarget, kind)},
     {"namespace", FIELD_NAME, AT(PolicyTarget, namespace)},
-    {"name", FIELD_NAME, AT(PolicyTarget, name)},
+    {"name", FIELD_NAME, AT(PolicyTarget, name), .optional = true},
+    {"selector.matchLabels", FIELD_LABELS, AT(PolicyTarget, labels), .optional = true},
+    {"package", FIELD_NAME, AT(PolicyTarget, package), .optional = true},
     {0},
 };
 
 static const Field FAIL_OPEN_FIELDS[] = {
     {"kind", FIELD_NAME, AT(PolicyTarget, kind)},
-    {"name", FIELD_NAME, AT(PolicyTarget, name)},
+    {"name", FIELD_NAME, AT(PolicyTarget, name), .optional = true},
+    {"selector.matchLabels", FIELD_LABELS, AT(PolicyTarget, labels), .optional = true},
     {0},
 };
 
@@ -67,6 +70,7 @@ static const Field CONDITION_FIELDS[] = {
 static const Field ACTION_STATUS_FIELDS[] = {
     {"action", FIELD_TEXT, AT(PolicyActionStatus, action)},
     {"state", FIELD_TEXT, AT(PolicyActionStatus, state)},
+    {"targetAbsent", FIELD_FLAG, AT(PolicyActionStatus, absent), .optional = true},
     {"message", FIELD_TEXT, AT(PolicyActionStatus, message.text), .optional = true},
     {0},
 };
@@ -75,6 +79,7 @@ const Field POLICY_STATUS_FIELDS[] = {
     {"observedGeneration", FIELD_INT, AT(PolicyStatus, generation), .fallback = -1},
     {"phase", FIELD_TEXT, AT(PolicyStatus, phase)},
     {"armedFor", FIELD_NAME, AT(PolicyStatus, armed_for)},
+    {"identity", FIELD_NAME, AT(PolicyStatus, identity), .optional = true},
     {"conditions", FIELD_LIST, LIST_AT(PolicyStatus, conditions, condition_count),
      .fields = CONDITION_FIELDS},
     {"actions", FIELD_LIST, LIST_AT(PolicyStatus, actions, action_count), .fields = ACTION_STATUS_FIELDS},
@@ -107,5 +112,7 @@ cJSON *policy_status_patch(const char *uid, const PolicyStatus *status)
     cJSON *patch = cJSON_CreateObject();
     json_put_text(patch, "metadata.uid", uid);
     json_put(patch, "status", codec_encode(POLICY_STATUS_FIELDS, status));
+    if (!*status->identity) /* a merge patch would keep the old one */
+        json_put(patch, "status.identity", cJSON_CreateNull());
     return patch;
 }

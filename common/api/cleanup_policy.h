@@ -10,10 +10,14 @@
 /* A domain, a slash and a name, as in an apiVersion or a finalizer. */
 #define QUALIFIED_NAME_SIZE (NAME_SIZE + LABEL_SIZE)
 
+#define WORKLOAD_TEXT_SIZE 1024
+#define IDENTITY_SIZE 1024
+
 /* The workload, or what an action acts on. Each uses some of the fields, and all use `kind`. */
 typedef struct {
     char kind[LABEL_SIZE], api_version[QUALIFIED_NAME_SIZE];
     char namespace[LABEL_SIZE], name[NAME_SIZE], finalizer[QUALIFIED_NAME_SIZE];
+    char labels[512], package[NAME_SIZE];
 } PolicyTarget;
 
 typedef enum {
@@ -47,12 +51,13 @@ typedef struct {
 
 typedef struct {
     char action[768], state[LABEL_SIZE];
+    bool absent;
     Error message;
 } PolicyActionStatus;
 
 typedef struct {
     int64_t generation;
-    char phase[LABEL_SIZE], armed_for[2 * NAME_SIZE];
+    char phase[LABEL_SIZE], armed_for[WORKLOAD_TEXT_SIZE], identity[IDENTITY_SIZE];
     PolicyCondition *conditions;
     PolicyActionStatus *actions;
     size_t condition_count, action_count;

@@ -1,5 +1,6 @@
 #include "common/api/codec.h"
 
+#include "common/api/labels.h"
 #include "common/base/text.h"
 
 /* A field's value inside the struct at `base`. */
@@ -15,6 +16,27 @@ static void decode_list(const Field *field, const cJSON *list, void *out)
     LIST_COUNT(out, field) = count;
     JSON_EACH (item, count ? list : NULL, "")
         codec_decode(field->fields, item, LIST_ITEM(out, field, index++));
+}
+
+static void decode_labels(const cJSON *labels, char *out, size_t size)
+{
+    autobuf Buf text = {0};
+    bool valid = true;
+    JSON_EACH (label, labels, "")
+        if (valid &= is_label(label))
+            buf_printf(&text, "%s%s=%s", text.length ? "," : "", label->string, label->valuestring);
+    copy_text(out, size, valid && text.length < size ? buf_text(&text) : BAD_LABELS);
+}
+
+cJSON *labels_of_text(const char *text)
+{
+    autofree char *copy = xstrdup(text);
+    cJSON *labels = cJSON_CreateObject();
+    for (char *rest = copy, *value; (value = strsep(&rest, ",")) && *value;) {
+        const char *key = strsep(&value, "=");
+        cJSON_AddStringToObject(labels, key, value ? value : "");
+    }
+    return labels;
 }
 
 static void decode_field(const Field *field, const cJSON *json, void *out)
@@ -42,6 +64,9 @@ static void decode_field(const Field *field, const cJSON *json, void *out)
     case FIELD_ENUM:
         VALUE(int, out, field) = lookup_name(field->names, field->name_count, text, 0);
         break;
+    case FIELD_LABELS:
+        decode_labels(json, PLACE(out, field), field->size);
+        break;
     case FIELD_OBJECT:
         codec_decode(field->fields, json, PLACE(out, field));
         break;
@@ -62,6 +87,7 @@ static bool is_empty(const Field *field, const void *value)
     switch (field->type) {
     case FIELD_TEXT:
     case FIELD_NAME:
+    case FIELD_LABELS:
         return !*PLACE(value, field);
     case FIELD_FLAG:
         return !VALUE(bool, value, field);
@@ -101,6 +127,8 @@ static cJSON *encode_field(const Field *field, const void *value)
         return cJSON_CreateString(timestamp_text(VALUE(int64_t, value, field)).text);
     case FIELD_ENUM:
         return cJSON_CreateString(field->names[VALUE(int, value, field)]);
+    case FIELD_LABELS:
+        return labels_of_text(PLACE(value, field));
     case FIELD_OBJECT:
         return codec_encode(field->fields, PLACE(value, field));
     case FIELD_LIST:
@@ -130,7 +158,7 @@ cJSON *codec_encode(const Field *table, const void *value)
 
 static bool field_equal(const Field *field, const void *a, const void *b)
 {
-    if (field->type == FIELD_TEXT || field->type == FIELD_NAME)
+    if (field->type == FIELD_TEXT || field->type == FIELD_NAME || field->type == FIELD_LABELS)
         return streq(PLACE(a, field), PLACE(b, field));
     if (field->type == FIELD_OBJECT)
         return codec_equal(field->fields, PLACE(a, field), PLACE(b, field));

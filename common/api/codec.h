@@ -12,9 +12,16 @@ typedef enum {
     FIELD_SECONDS, /* Millis in the struct, whole seconds in JSON */
     FIELD_TIME,    /* milliseconds since the epoch in the struct, RFC 3339 in JSON */
     FIELD_ENUM,    /* an enum in the struct, one of `names` in JSON; any other reads as 0 */
+    FIELD_LABELS,  /* char[] with a=b,c=d in the struct, an object in JSON; a bad or long one reads as
+                      BAD_LABELS */
     FIELD_OBJECT,  /* a struct with the table `fields` */
     FIELD_LIST,    /* a heap array of such structs, and a size_t that counts them */
 } FieldType;
+
+#define BAD_LABELS "?"
+
+/* The object for the text of a FIELD_LABELS. The caller frees it. */
+cJSON *labels_of_text(const char *text);
 
 typedef struct Field {
     const char *path; /* NULL ends a table; "" puts an object's fields beside its neighbours */

@@ -68,7 +68,7 @@ static void finish_action(Entry *entry)
         EXPLAIN(entry, news.warning, news.reason, "%s", news.message);
     if (pending->found_workload) { /* so the watch has stalled */
         workload_watch_free(entry->workload);
-        entry->workload = workload_watch_new(controller, &entry->policy.workload);
+        entry->workload = workload_watch_new(controller, &entry->policy);
     }
     drop_pending(entry);
     controller_wake(controller);
@@ -94,10 +94,10 @@ static void send_or_finish(Entry *entry)
 
 static void run_actions(Entry *entry, bool acting, Millis now)
 {
-    bool dry_run = entry->all->controller->settings.rules.dry_run;
+    const Cluster *cluster = &entry->all->controller->cluster;
     if (sequence_must_cancel(&entry->pending, acting, now))
         drop_pending(entry);
-    if (acting && sequence_start(&entry->pending, &entry->policy, &entry->all->entries, dry_run, now))
+    if (acting && sequence_start(&entry->pending, &entry->policy, &entry->all->entries, cluster, now))
         send_or_finish(entry);
 }
 
@@ -143,7 +143,7 @@ static void write_status(Entry *entry, Millis now)
 static void observe(Entry *entry, bool can_see, Millis now)
 {
     bool paused = entry->all->controller->cluster.paused;
-    Presence presence = can_see ? workload_watch_presence(entry->workload) : PRESENCE_UNKNOWN;
+    Presence seen = workload_watch_look(entry->workload), presence = can_see ? seen : PRESENCE_UNKNOWN;
     if (workload_watch_take_sighting(entry->workload))
         policy_note_sighting(&entry->policy, presence, now);
     policy_observe(&entry->policy, presence, paused, now);
@@ -159,9 +159,9 @@ static void publish_metrics(const Entry *entry)
     size_t open = 0;
     for (size_t i = 0; i < policy->action_count; i++) {
         const PolicyAction *action = &policy->actions[i];
-        failing |= action->state == POLICY_ACTION_FAILED;
+        failing |= action->state == POLICY_ACTION_FAILED || action->state == POLICY_ACTION_INVALID;
         open += action->kind == POLICY_ACTION_FAIL_OPEN && action->aim == AIM_APPLY &&
-                action->state == POLICY_ACTION_DONE;
+                action->state == POLICY_ACTION_DONE && !action->absent;
     }
     metric_set(entry->all->controller->metrics, &FAILING, policy->name, NULL, failing);
     metric_set(entry->all->controller->metrics, &OPEN, policy->name, NULL, open);
@@ -185,8 +185,11 @@ void policies_step(Policies *policies, Millis now)
         if (entry->workload)
             observe(entry, can_see, now);
     MAP_EACH (Entry, entry, &policies->entries) {
-        run_actions(entry, can_see && cluster->leading, now);
-        if (can_see && cluster->leading)
+        /* A dead webhook can block the Lease, so that nobody leads. Each patch names the version that was
+         * read, so replicas can open it side by side. */
+        entry->policy.only_opens = !cluster->leading;
+        run_actions(entry, can_see && (cluster->leading || cluster->writes_blocked), now);
+        if (can_see && cluster->leading && !cluster->shadowing)
             write_status(entry, now);
     }
 }
@@ -195,9 +198,10 @@ static void warn_of_abandoned(Entry *entry, const Policy *successor)
 {
     for (size_t i = 0; entry->all->controller->cluster.leading && i < entry->policy.action_count; i++) {
         const PolicyAction *action = &entry->policy.actions[i];
+        autofree char *which = target_choice(action->target);
         if (sequence_abandons(action, successor))
             EXPLAIN(entry, true, "WebhookLeftOpen", "the policy no longer covers %s %s, which stays as it is",
-                    action->target->kind, action->target->name);
+                    action->target->kind, which);
     }
 }
 
@@ -223,7 +227,7 @@ static void on_policy(void *user, const cJSON *object)
         *entry = (Entry){.all = policies, .saw_at = monotonic_clock()};
         policy_read(object, &entry->policy);
         if (!*entry->policy.invalid.text)
-            entry->workload = workload_watch_new(policies->controller, &entry->policy.workload);
+            entry->workload = workload_watch_new(policies->controller, &entry->policy);
     }
     if (old && old != entry) {
         warn_of_abandoned(old, &entry->policy);

@@ -30,7 +30,11 @@ apiVersion: lifeboat.dev/v1alpha1
 kind: CleanupPolicy
 metadata: {name: sriov-network-operator}
 spec:
-  workload: {kind: Deployment, namespace: openshift-sriov-network-operator, name: sriov-network-operator}
+  workload:
+    kind: Deployment
+    namespace: openshift-sriov-network-operator
+    package: sriov-network-operator # finds it under any name, if OLM installed it
+    name: sriov-network-operator
   serviceAccountName: sriov-cleanup
   whileDown:
   - failOpen: {kind: ValidatingWebhookConfiguration, name: sriov-operator-webhook-config}

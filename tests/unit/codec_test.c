@@ -7,9 +7,10 @@
 #include "tests/unit/support.h"
 
 static const char *const SCHEMA_TYPES[] = {
-    [FIELD_TEXT] = "string", [FIELD_NAME] = "string",     [FIELD_FLAG] = "boolean",
-    [FIELD_INT] = "integer", [FIELD_SECONDS] = "integer", [FIELD_TIME] = "string",
-    [FIELD_ENUM] = "string", [FIELD_OBJECT] = "object",   [FIELD_LIST] = "array"};
+    [FIELD_TEXT] = "string",  [FIELD_NAME] = "string",     [FIELD_FLAG] = "boolean",
+    [FIELD_INT] = "integer",  [FIELD_SECONDS] = "integer", [FIELD_TIME] = "string",
+    [FIELD_ENUM] = "string",  [FIELD_OBJECT] = "object",   [FIELD_LIST] = "array",
+    [FIELD_LABELS] = "object"};
 
 /* Takes the property at a dotted path out of the schema, and with it each object that this leaves empty. */
 static cJSON *take_property(cJSON *schema, const char *path)

@@ -18,7 +18,8 @@ static Policy policy_of(const char *spec)
     return policy;
 }
 
-/* Runs whatever is due, with success, and returns the actions' numbers: "012". A '-' marks an undo. */
+/* Runs whatever is due, with success, and returns the actions' numbers: "012". A '-' marks an undo, and
+ * checks are left out. */
 static const char *runs(Policy *policy, Presence presence, Millis now)
 {
     static char order[16];
@@ -26,6 +27,8 @@ static const char *runs(Policy *policy, Presence presence, Millis now)
     policy_observe(policy, presence, policy->paused, now);
     for (PolicyAction *action; (action = policy_next_action(policy, now));
          policy_action_ended(action, POLICY_ACTION_DONE, "", 0, now)) {
+        if (action->aim == AIM_CHECK)
+            continue;
         if (action->aim == AIM_UNDO)
             order[length++] = '-';
         order[length++] = '0' + (action - policy->actions);
@@ -100,10 +103,11 @@ static void a_shared_webhook_stays_open_while_either_workload_is_down(void **sta
 {
     autopolicy a = policy_of(FULL);
     autopolicy b = policy_of(FULL);
+    autojson cJSON *configuration = json_of("{'metadata': {'name': '%s'}}", b.actions[0].target->name);
     runs(&a, PRESENCE_UP, 0);
-    assert_false(policy_holds_open(&a, &b.actions[0]));
+    assert_false(policy_holds_open(&a, b.actions[0].target->kind, configuration));
     runs(&a, PRESENCE_DOWN, 0);
-    assert_true(policy_holds_open(&a, &b.actions[0]));
+    assert_true(policy_holds_open(&a, b.actions[0].target->kind, configuration));
 }
 
 static void a_broken_spec_names_its_field_and_runs_nothing(void **state)

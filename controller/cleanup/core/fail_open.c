@@ -3,19 +3,16 @@
 #include "common/base/text.h"
 #include "controller/cleanup/core/webhook.h"
 
-static void end_as_wanted(PendingPolicyAction *pending)
-{
-    pending_end(pending, POLICY_ACTION_DONE,
-                pending->action->aim == AIM_APPLY ? "every webhook fails open"
-                                                  : "the failure policies are the original ones");
-}
+#define MAX_SELECTED 32
+
+static void next_target(PendingPolicyAction *pending);
 
 static void on_patched(PendingPolicyAction *pending, KubeReply *reply)
 {
     if (pending_ends_on(pending, reply))
         return;
     pending->changes++;
-    end_as_wanted(pending);
+    next_target(pending);
 }
 
 static void on_endpoints(PendingPolicyAction *pending, KubeReply *reply);
@@ -33,7 +30,13 @@ static void check_next_service(PendingPolicyAction *pending)
         return;
     }
     autofree char *path = service_slices_path(service);
-    pending_look(pending, path, on_endpoints);
+    pending_look(pending, (KubeRequest){.path = path}, on_endpoints);
+}
+
+static bool is_in_doubt(const void *cluster, const char *name)
+{
+    const Node *node = map_get(&((const Cluster *)cluster)->nodes, name);
+    return node && node->exists && !node_is_sound(cluster, node);
 }
 
 static void on_endpoints(PendingPolicyAction *pending, KubeReply *reply)
@@ -42,19 +45,40 @@ static void on_endpoints(PendingPolicyAction *pending, KubeReply *reply)
     if (!kube_ok(reply))
         pending_end(pending, POLICY_ACTION_FAILED, "cannot tell whether the webhook is alive: %s",
                     reply->error.text);
-    else if (service_is_dead(reply->body))
-        pending_end(pending, POLICY_ACTION_PENDING, "it stays open until Service %s/%s has a ready endpoint",
+    else if (service_is_dead(reply->body, is_in_doubt, pending->cluster))
+        pending_end(pending, POLICY_ACTION_PENDING,
+                    "it stays open until Service %s/%s has a ready endpoint on a healthy node",
                     json_text(service, "namespace"), json_text(service, "name"));
     else
         check_next_service(pending);
 }
 
+static const Policy *other_holder(const PendingPolicyAction *pending, const cJSON *configuration)
+{
+    MAP_EACH (const Policy, other, pending->policies)
+        if (other != pending->policy &&
+            policy_holds_open(other, pending->action->target->kind, configuration))
+            return other;
+    return NULL;
+}
+
 static void on_configuration(PendingPolicyAction *pending, KubeReply *reply)
 {
     Error error;
+    if (reply->status == 404 && !*pending->action->target->name) {
+        next_target(pending); /* it has gone since the list */
+        return;
+    }
     if (pending_ends_on(pending, reply))
         return;
-    if (pending->action->aim == AIM_APPLY) {
+    const Policy *holder = pending->aim == AIM_UNDO ? other_holder(pending, reply->body) : NULL;
+    cJSON_Delete(TAKE(pending->patch));
+    cJSON_Delete(TAKE(pending->queue));
+    if (holder) {
+        pending_end(pending, POLICY_ACTION_PENDING, "CleanupPolicy %s holds it open", holder->name);
+        return;
+    }
+    if (pending->aim == AIM_APPLY) {
         pending->patch = webhook_open_patch(reply->body);
     } else if (webhook_restore_patch(reply->body, &pending->patch, &error) == 0) {
         pending->queue = webhook_services_to_close(reply->body);
@@ -65,15 +89,60 @@ static void on_configuration(PendingPolicyAction *pending, KubeReply *reply)
     if (pending->patch)
         check_next_service(pending);
     else
-        end_as_wanted(pending);
+        next_target(pending);
+}
+
+static void next_target(PendingPolicyAction *pending)
+{
+    static const char *const verbs[] = {"patch", NULL};
+    autojson cJSON *name = cJSON_DetachItemFromArray(pending->targets, 0);
+    Buf path = {0};
+    if (!name) {
+        pending_end(pending, POLICY_ACTION_DONE,
+                    pending->aim == AIM_APPLY ? "every webhook fails open"
+                                              : "the failure policies are the original ones");
+        if (pending->aim == AIM_UNDO && !pending->changes)
+            pending_end_by_rights(pending, verbs);
+        return;
+    }
+    COPY(pending->reviewed_name, json_text(name, ""));
+    buf_printf(&path, WEBHOOKS_API "/%s/", pending->resource);
+    url_encode(&path, json_text(name, ""));
+    free(pending->path);
+    pending->path = buf_take(&path);
+    pending_send(pending, "get", (KubeRequest){.path = pending->path}, on_configuration);
+}
+
+static void on_selected(PendingPolicyAction *pending, KubeReply *reply)
+{
+    if (pending_ends_on(pending, reply))
+        return;
+    JSON_EACH (configuration, reply->body, "items")
+        cJSON_AddItemToArray(pending->targets, cJSON_CreateString(json_text(configuration, "metadata.name")));
+    if (*json_text(reply->body, "metadata.continue"))
+        pending_end(pending, POLICY_ACTION_FAILED, "more than %d configurations match; narrow the selector",
+                    MAX_SELECTED);
+    else if (!pending->targets->child)
+        pending_end_absent(pending, "no configuration has these labels");
+    else
+        next_target(pending);
 }
 
 void fail_open_start(PendingPolicyAction *pending)
 {
-    Buf path = {0};
-    COPY(pending->resource, webhook_resource(pending->action->target->kind));
-    buf_printf(&path, WEBHOOKS_API "/%s/", pending->resource);
-    url_encode(&path, pending->action->target->name);
-    pending->path = buf_take(&path);
-    pending_send(pending, "get", (KubeRequest){.path = pending->path}, on_configuration);
+    const PolicyTarget *target = pending->action->target;
+    COPY(pending->resource, webhook_resource(target->kind));
+    pending->targets = cJSON_CreateArray();
+    if (*target->name) {
+        cJSON_AddItemToArray(pending->targets, cJSON_CreateString(target->name));
+        next_target(pending);
+        return;
+    }
+    autofree char *collection = xformat(WEBHOOKS_API "/%s", pending->resource);
+    autobuf Buf path = {0};
+    KubeQuery query = {.path = collection,
+                       .label_selector = target->labels,
+                       .metadata_only = true,
+                       .page_size = MAX_SELECTED};
+    pending_send(pending, "list", query_page(&query, "", &path), on_selected);
 }

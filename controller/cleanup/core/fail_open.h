@@ -1,4 +1,4 @@
-/* failOpen: read the configuration, and patch it if it is not as it should be. */
+/* failOpen: read each configuration, and patch it if it is not as it should be. */
 #pragma once
 
 #include "controller/cleanup/core/pending_action.h"

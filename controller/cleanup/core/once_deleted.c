@@ -1,6 +1,10 @@
 #include "controller/cleanup/core/once_deleted.h"
 
 #include "common/base/text.h"
+#include "controller/cleanup/core/kinship.h"
+
+/* So many of the largest fit into one reply. */
+#define WORKLOADS_PER_PAGE 15
 
 static void add_api_root(const PendingPolicyAction *pending, Buf *path)
 {
@@ -19,24 +23,38 @@ static char *path_of(const PendingPolicyAction *pending, const char *namespace, 
     return buf_take(&path);
 }
 
-static void on_workload(PendingPolicyAction *pending, KubeReply *reply)
+static void list_workloads(PendingPolicyAction *pending, const char *next);
+
+static void on_workloads(PendingPolicyAction *pending, KubeReply *reply)
 {
-    pending->found_workload = kube_ok(reply);
-    if (reply->status == 404 && streq(json_text(reply->body, "details.name"), pending->policy->workload.name))
-        pending->once_confirmed(pending, reply);
-    else if (pending->found_workload)
+    const Policy *policy = pending->policy;
+    const char *next = json_text(reply->body, "metadata.continue");
+    JSON_EACH (workload, kube_ok(reply) ? reply->body : NULL, "items")
+        pending->found_workload |= kinship_of(&policy->spec.workload, policy->identity, workload) != KIN_NONE;
+    if (pending->found_workload)
         pending_end(pending, POLICY_ACTION_PENDING, "a fresh read found that the workload exists");
-    else
+    else if (!kube_ok(reply) || !ends_with(json_text(reply->body, "kind"), "List"))
         pending_end(pending, POLICY_ACTION_FAILED, "cannot confirm that the workload is gone: %s",
-                    reply->error.text);
+                    kube_ok(reply) ? "the answer is no list" : reply->error.text);
+    else if (*next)
+        list_workloads(pending, next);
+    else
+        pending->once_confirmed(pending, reply);
+}
+
+static void list_workloads(PendingPolicyAction *pending, const char *next)
+{
+    autofree char *collection = workload_collection(&pending->policy->workload);
+    autobuf Buf path = {0};
+    pending_look(pending,
+                 query_page(&(KubeQuery){.path = collection, .page_size = WORKLOADS_PER_PAGE}, next, &path),
+                 on_workloads);
 }
 
 static void confirm_gone(PendingPolicyAction *pending, ReplyHandler *then)
 {
-    autofree char *collection = workload_collection(&pending->policy->workload);
-    autofree char *path = xformat("%s/%s", collection, pending->policy->workload.name);
     pending->once_confirmed = then;
-    pending_look(pending, path, on_workload);
+    list_workloads(pending, "");
 }
 
 static void on_deleted(PendingPolicyAction *pending, KubeReply *reply)
@@ -54,10 +72,24 @@ static void delete_target(PendingPolicyAction *pending, KubeReply *confirmation)
                  on_deleted);
 }
 
+static const char *const DELETE_VERBS[] = {"delete", NULL}, *const FINALIZER_VERBS[] = {"list", "patch",
+                                                                                        NULL};
+
+static void end_check(PendingPolicyAction *pending, const char *const *verbs)
+{
+    COPY(pending->reviewed_name, pending->action->target->name);
+    pending_end(pending, POLICY_ACTION_IDLE, "%s", "");
+    pending_end_by_rights(pending, verbs);
+}
+
 static void on_target(PendingPolicyAction *pending, KubeReply *reply)
 {
     if (pending_ends_on(pending, reply))
         return;
+    if (pending->aim == AIM_CHECK) {
+        end_check(pending, DELETE_VERBS);
+        return;
+    }
     pending->patch = cJSON_CreateObject();
     json_put_text(pending->patch, "preconditions.uid", json_text(reply->body, "metadata.uid"));
     json_put_text(pending->patch, "propagationPolicy", "Background");
@@ -106,9 +138,10 @@ static void on_page(PendingPolicyAction *pending, KubeReply *reply)
 static void request_page(PendingPolicyAction *pending, const char *next)
 {
     autobuf Buf path = {0};
-    pending_send(pending, "list",
-                 query_page(&(KubeQuery){.path = pending->path, .metadata_only = true}, next, &path),
-                 on_page);
+    pending_send(
+        pending, "list",
+        query_page(&(KubeQuery){.path = pending->path, .metadata_only = true, .whole = true}, next, &path),
+        on_page);
 }
 
 static void next_object(PendingPolicyAction *pending)
@@ -150,12 +183,13 @@ static void on_discovery(PendingPolicyAction *pending, KubeReply *reply)
     if (reply->status != 404 && pending_ends_on(pending, reply))
         return;
     if (!resource) {
-        pending_end(pending, POLICY_ACTION_DONE, "the cluster has no kind %s in %s", kind,
-                    pending->action->target->api_version);
+        autofree char *what =
+            xformat("the cluster has no kind %s in %s", kind, pending->action->target->api_version);
+        pending_end_absent(pending, what);
         return;
     }
     if (deleting && json_flag(resource, "namespaced") != (*namespace != '\0')) {
-        pending_end(pending, POLICY_ACTION_FAILED,
+        pending_end(pending, pending->aim == AIM_CHECK ? POLICY_ACTION_INVALID : POLICY_ACTION_FAILED,
                     *namespace ? "a %s has no namespace; remove it from the action"
                                : "a %s lives in a namespace; add it to the action",
                     kind);
@@ -166,6 +200,8 @@ static void on_discovery(PendingPolicyAction *pending, KubeReply *reply)
         deleting ? path_of(pending, namespace, pending->action->target->name) : path_of(pending, "", "");
     if (deleting)
         pending_send(pending, "get", (KubeRequest){.path = pending->path}, on_target);
+    else if (pending->aim == AIM_CHECK)
+        end_check(pending, FINALIZER_VERBS);
     else
         request_page(pending, "");
 }
@@ -174,5 +210,5 @@ void once_deleted_start(PendingPolicyAction *pending)
 {
     autobuf Buf path = {0};
     add_api_root(pending, &path);
-    pending_look(pending, path.data, on_discovery);
+    pending_look(pending, (KubeRequest){.path = path.data}, on_discovery);
 }

@@ -10,15 +10,20 @@ typedef enum {
     POLICY_ACTION_DONE,
     POLICY_ACTION_PRETENDED, /* done, in a dry run */
     POLICY_ACTION_FAILED,
+    POLICY_ACTION_INVALID, /* its target or its rights were missing while the workload was up */
     POLICY_ACTION_STATE_COUNT,
 } PolicyActionState;
 
 extern const char *const POLICY_ACTION_STATE_NAMES[POLICY_ACTION_STATE_COUNT];
 
+/* Ends the message of an action that has had its turn, and found its target as absent as ever. */
+#define STILL_ABSENT ", as when the workload was up; check its spelling"
+
 typedef enum {
     AIM_NONE,
     AIM_APPLY,
     AIM_UNDO,
+    AIM_CHECK, /* that a onceDeleted action could run */
 } Aim;
 
 /* One action of a policy. */
@@ -29,6 +34,9 @@ typedef struct {
     PolicyActionState state;
     Millis due_at;
     unsigned failures;
+    bool absent; /* its target, at the last attempt */
+    bool found,
+        never_found; /* its target, by the looks while the workload was up; neither before the first */
     Error message;
 } PolicyAction;
 
@@ -38,15 +46,18 @@ typedef struct {
     PolicySpec spec;
     Error invalid; /* "" if the spec is fine */
     WorkloadRef workload;
-    char workload_text[2 * NAME_SIZE]; /* "Deployment NAMESPACE/NAME" */
-    char user[2 * NAME_SIZE];          /* to impersonate */
+    char workload_text[WORKLOAD_TEXT_SIZE]; /* "Deployment NAMESPACE/NAME" */
+    char user[2 * NAME_SIZE];               /* to impersonate */
     Millis after;
     PolicyAction *actions; /* whileDown, then onceDeleted */
     size_t action_count;
 
     bool armed, paused;
+    bool only_opens; /* this replica does not lead, and acts because none can */
     Presence presence;
     Millis gone_since;
+    char identity[IDENTITY_SIZE]; /* see kinship.h */
+    Error remark;                 /* on the presence, or "" */
 } Policy;
 
 /* A broken spec gives a policy with `invalid` set and no actions. */
@@ -67,10 +78,15 @@ PolicyAction *policy_next_action(Policy *policy, Millis now);
 void policy_action_ended(PolicyAction *action, PolicyActionState state, const char *message, Millis at_least,
                          Millis now);
 
-/* The policy's own action for the webhook configuration of another, and whether it needs that to stay open.
- */
-const PolicyAction *policy_names_webhook(const Policy *policy, const PolicyAction *other);
-bool policy_holds_open(const Policy *policy, const PolicyAction *other);
+/* Whether the policy has a failOpen with the same target as another's. */
+bool policy_names_webhook(const Policy *policy, const PolicyAction *other);
+
+/* The policy's failOpen for a webhook configuration of that kind, or NULL. */
+const PolicyAction *policy_action_for(const Policy *policy, const char *kind, const cJSON *configuration);
+bool policy_holds_open(const Policy *policy, const char *kind, const cJSON *configuration);
+
+/* Its name, or else its package and labels in brackets. The caller frees it. */
+char *target_choice(const PolicyTarget *target);
 
 /* "failOpen ValidatingWebhookConfiguration NAME". The caller frees it. */
 char *policy_action_describe(const PolicyAction *action);

@@ -29,6 +29,10 @@ static const char *target_problem(PolicyActionKind kind, const PolicyTarget *tar
         return "namespace is not the name of a namespace";
     if (kind == POLICY_ACTION_REMOVE_FINALIZER)
         return *target->finalizer ? NULL : "finalizer is missing";
+    if (streq(target->labels, BAD_LABELS))
+        return "selector.matchLabels is too long, or has a label that is not valid";
+    if (*target->labels)
+        return *target->name ? "name and selector exclude each other" : NULL;
     return is_path_segment(target->name) ? NULL : "name is not the name of an object";
 }
 
@@ -67,14 +71,23 @@ static int add_actions(Policy *policy, Error *error)
     return r;
 }
 
+char *target_choice(const PolicyTarget *target)
+{
+    if (*target->name)
+        return xstrdup(target->name);
+    return xformat("[%s%s%s%s]", *target->package ? "package " : "", target->package,
+                   *target->package && *target->labels ? ", " : "", target->labels);
+}
+
 static int check_spec(Policy *policy, Error *error)
 {
     const PolicySpec *spec = &policy->spec;
     const char *after = *spec->after ? spec->after : DEFAULT_AFTER;
     if (workload_ref_of(&spec->workload, &policy->workload, error) < 0)
         return error_wrap(error, -EINVAL, "spec.workload");
+    autofree char *which = target_choice(&spec->workload);
     FORMAT(policy->workload_text, "%s %s/%s", WORKLOAD_KINDS[policy->workload.kind],
-           policy->workload.namespace, policy->workload.name);
+           policy->workload.namespace, which);
     if (!is_object_name(spec->account))
         return error_set(error, -EINVAL,
                          "spec.serviceAccountName must be the name of an account in " POLICY_NAMESPACE);
@@ -106,6 +119,7 @@ char *policy_action_describe(const PolicyAction *action)
     const PolicyTarget *target = action->target;
     if (action->kind == POLICY_ACTION_REMOVE_FINALIZER)
         return xformat("removeFinalizer %s from every %s", target->finalizer, target->kind);
+    autofree char *which = target_choice(target);
     return xformat("%s %s %s%s%s", POLICY_ACTION_NAMES[action->kind], target->kind, target->namespace,
-                   *target->namespace ? "/" : "", target->name);
+                   *target->namespace ? "/" : "", which);
 }

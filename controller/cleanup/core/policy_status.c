@@ -1,5 +1,7 @@
 #include "controller/cleanup/core/policy_status.h"
 
+#include "common/base/text.h"
+
 typedef struct {
     const char *type, *status, *reason, *message;
 } Condition;
@@ -22,7 +24,7 @@ static bool is_cleaned_up(const Policy *policy)
 
 static const char *phase_of(const Policy *policy)
 {
-    static const char *const phases[] = {"Unknown", "Up", "Unknown", "Down", "Deleted"};
+    static const char *const phases[] = {"Unknown", "Up", "Unknown", "Down", "Deleted", "Deleted"};
     if (*policy->invalid.text)
         return "Invalid";
     if (!policy->armed)
@@ -53,40 +55,39 @@ static Condition up_condition(const Policy *policy, const char *blindness)
                                "Its node is neither healthy nor given up on; see `lifeboat nodes`."},
         [PRESENCE_DOWN] = {"WorkloadUp", "False", "NoPodReady",
                            "No pod is Ready on a node that is not lost."},
+        [PRESENCE_REMAINS] = {"WorkloadUp", "False", "Remains", "Something of it remains."},
         [PRESENCE_GONE] = {"WorkloadUp", "False", "NotFound", "The workload does not exist."},
     };
     return conditions[policy->presence];
 }
 
+static Condition unreconciled(const char *reason, const char *message)
+{
+    return (Condition){"Reconciled", "False", reason, message};
+}
+
 static Condition reconciled_condition(const Policy *policy)
 {
     const PolicyAction *failed = first_in_state(policy, POLICY_ACTION_FAILED);
+    const PolicyAction *invalid = first_in_state(policy, POLICY_ACTION_INVALID);
     const PolicyAction *pending = first_in_state(policy, POLICY_ACTION_PENDING);
     if (*policy->invalid.text)
-        return (Condition){.type = "Reconciled",
-                           .status = "False",
-                           .reason = "InvalidSpec",
-                           .message = policy->invalid.text};
+        return unreconciled("InvalidSpec", policy->invalid.text);
+    if (!policy->armed && policy->presence == PRESENCE_GONE)
+        return unreconciled("WorkloadNotFound",
+                            "The workload does not exist, and has never been seen; check spec.workload.");
     if (pending && pending->aim == AIM_APPLY && policy->paused)
-        return (Condition){.type = "Reconciled",
-                           .status = "False",
-                           .reason = "Paused",
-                           .message = "Lifeboat is paused; run `lifeboat resume`."};
+        return unreconciled("Paused", "Lifeboat is paused; run `lifeboat resume`.");
     if (failed)
-        return (Condition){.type = "Reconciled",
-                           .status = "False",
-                           .reason = "ActionFailed",
-                           .message = failed->message.text};
+        return unreconciled("ActionFailed", failed->message.text);
     if (pending)
-        return (Condition){.type = "Reconciled",
-                           .status = "False",
-                           .reason = "ActionPending",
-                           .message = pending->message.text};
+        return unreconciled("ActionPending", pending->message.text);
+    if (invalid)
+        return unreconciled("InvalidTarget", invalid->message.text);
+    if (policy->armed && policy->presence == PRESENCE_REMAINS && policy->spec.once_deleted_count)
+        return unreconciled("WorkloadRemains", policy->remark.text);
     if (first_in_state(policy, POLICY_ACTION_PRETENDED))
-        return (Condition){.type = "Reconciled",
-                           .status = "False",
-                           .reason = "DryRun",
-                           .message = "The controller runs with --dry-run."};
+        return unreconciled("DryRun", "The controller runs with --dry-run.");
     return (Condition){.type = "Reconciled", .status = "True", .reason = "NothingToDo", .message = ""};
 }
 
@@ -111,14 +112,20 @@ PolicyStatus policy_status(const Policy *policy, const char *blindness, const Po
     PolicyStatus status = {.generation = policy->generation};
     COPY(status.phase, phase_of(policy));
     COPY(status.armed_for, policy->armed ? policy->workload_text : "");
+    COPY(status.identity, policy->armed ? policy->identity : "");
     add_condition(&status, armed_condition(policy), old, timestamp);
-    add_condition(&status, up_condition(policy, blindness), old, timestamp);
+    Condition up = up_condition(policy, blindness);
+    autofree char *remarked =
+        xformat("%s%s%s", up.message, *policy->remark.text ? " " : "", policy->remark.text);
+    up.message = remarked;
+    add_condition(&status, up, old, timestamp);
     add_condition(&status, reconciled_condition(policy), old, timestamp);
     for (size_t i = 0; i < policy->action_count; i++) {
         autofree char *description = policy_action_describe(&policy->actions[i]);
         PolicyActionStatus *entry = APPEND(status.actions, status.action_count);
         COPY(entry->action, description);
         COPY(entry->state, POLICY_ACTION_STATE_NAMES[policy->actions[i].state]);
+        entry->absent = policy->actions[i].never_found;
         entry->message = policy->actions[i].message;
     }
     return status;
@@ -130,15 +137,22 @@ void policy_resume(Policy *policy, const PolicyStatus *status)
     if (!*policy->workload_text || !streq(status->armed_for, policy->workload_text))
         return;
     policy->armed = true;
+    if (!*policy->identity)
+        COPY(policy->identity, status->identity);
     if (status->generation != policy->generation)
         return;
     for (size_t i = 0; i < MIN(policy->action_count, status->action_count); i++) {
         PolicyAction *action = &policy->actions[i];
         const PolicyActionStatus *entry = &status->actions[i];
-        if (action->kind != POLICY_ACTION_FAIL_OPEN &&
-            streq(entry->state, POLICY_ACTION_STATE_NAMES[POLICY_ACTION_DONE])) {
+        action->never_found = entry->absent;
+        PolicyActionState state =
+            (PolicyActionState)LOOKUP(POLICY_ACTION_STATE_NAMES, entry->state, POLICY_ACTION_IDLE);
+        bool ran = state == POLICY_ACTION_DONE ||
+                   (state == POLICY_ACTION_INVALID && streq(status->phase, "Deleted") &&
+                    ends_with(entry->message.text, STILL_ABSENT));
+        if (action->kind != POLICY_ACTION_FAIL_OPEN && ran) {
             action->aim = AIM_APPLY;
-            policy_action_ended(action, POLICY_ACTION_DONE, entry->message.text, 0, 0);
+            policy_action_ended(action, state, entry->message.text, 0, 0);
         }
     }
 }

@@ -13,29 +13,19 @@ bool sequence_must_cancel(const PendingPolicyAction *pending, bool acting, Milli
                       !policy_action_is_allowed(pending->policy, action, now));
 }
 
-static const Policy *other_holder(const Map *policies, const Policy *policy, const PolicyAction *action)
-{
-    MAP_EACH (const Policy, other, policies)
-        if (other != policy && policy_holds_open(other, action))
-            return other;
-    return NULL;
-}
-
-bool sequence_start(PendingPolicyAction *pending, Policy *policy, const Map *policies, bool dry_run,
+bool sequence_start(PendingPolicyAction *pending, Policy *policy, const Map *policies, const Cluster *cluster,
                     Millis now)
 {
     PolicyAction *action = pending->action ? NULL : policy_next_action(policy, now);
     if (!action)
         return false;
-    const Policy *holder = action->aim == AIM_UNDO ? other_holder(policies, policy, action) : NULL;
-    *pending =
-        (PendingPolicyAction){.policy = policy, .action = action, .aim = action->aim, .dry_run = dry_run};
-    if (holder)
-        pending_end(pending, POLICY_ACTION_PENDING, "CleanupPolicy %s holds it open", holder->name);
-    else if (action->kind == POLICY_ACTION_FAIL_OPEN)
-        fail_open_start(pending);
-    else
-        once_deleted_start(pending);
+    *pending = (PendingPolicyAction){.policy = policy,
+                                     .action = action,
+                                     .aim = action->aim,
+                                     .dry_run = cluster->rules->dry_run,
+                                     .policies = policies,
+                                     .cluster = cluster};
+    (action->kind == POLICY_ACTION_FAIL_OPEN ? fail_open_start : once_deleted_start)(pending);
     return true;
 }
 
@@ -47,9 +37,9 @@ static void tell_success(const PendingPolicyAction *pending, const char *descrip
                                                                     : "WebhookOpened";
     FORMAT(news->message, "%s%s is %s, so %s %s: %s", pending->dry_run ? "Dry run: " : "",
            pending->policy->workload_text,
-           undone                                       ? "up"
-           : pending->policy->presence == PRESENCE_GONE ? "gone"
-                                                        : "down",
+           undone                                          ? "up"
+           : pending->policy->presence >= PRESENCE_REMAINS ? "gone"
+                                                           : "down",
            undone ? "undid" : "ran", description, pending->message.text);
 }
 
@@ -64,10 +54,11 @@ static ActionNews news_of(const PendingPolicyAction *pending)
         if (action->failures == 0 || (changed && action->failures < MAX_FAILURE_EVENTS))
             news.reason = "ActionFailed";
         FORMAT(news.message, "%s failed, and will be retried: %s", description, pending->message.text);
-    } else if (pending->outcome == POLICY_ACTION_PENDING) {
-        news.reason = changed ? "ActionHeld" : NULL;
+    } else if (pending->outcome == POLICY_ACTION_PENDING || pending->outcome == POLICY_ACTION_INVALID) {
+        news.warning = pending->outcome == POLICY_ACTION_INVALID;
+        news.reason = !changed ? NULL : news.warning ? "InvalidTarget" : "ActionHeld";
         FORMAT(news.message, "%s: %s", description, pending->message.text);
-    } else if (pending->changes || action->kind != POLICY_ACTION_FAIL_OPEN) {
+    } else if (pending->changes || (action->kind != POLICY_ACTION_FAIL_OPEN && pending->aim == AIM_APPLY)) {
         tell_success(pending, description, &news);
     }
     return news;
@@ -79,6 +70,11 @@ ActionNews sequence_finish(const PendingPolicyAction *pending, Millis now)
     /* A watch that missed the workload's return cannot time its next absence, so that wait starts again. */
     if (pending->found_workload)
         policy_observe(pending->policy, PRESENCE_UNKNOWN, pending->policy->paused, now);
+    pending->action->absent = pending->absent;
+    /* An uninstall may remove a target before the workload, which is no misspelling. */
+    pending->action->found |= pending->outcome != POLICY_ACTION_FAILED && !pending->absent;
+    pending->action->never_found |= pending->absent && pending->aim != AIM_APPLY;
+    pending->action->never_found &= !pending->action->found;
     policy_action_ended(pending->action, pending->outcome, pending->message.text, pending->retry_after, now);
     return news;
 }
@@ -87,6 +83,6 @@ ActionNews sequence_finish(const PendingPolicyAction *pending, Millis now)
 bool sequence_abandons(const PolicyAction *action, const Policy *successor)
 {
     bool open = action->aim == AIM_APPLY || (action->aim == AIM_UNDO && action->state != POLICY_ACTION_DONE);
-    return action->kind == POLICY_ACTION_FAIL_OPEN && open &&
+    return action->kind == POLICY_ACTION_FAIL_OPEN && open && !action->absent &&
            !(successor && policy_names_webhook(successor, action));
 }

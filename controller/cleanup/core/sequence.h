@@ -7,8 +7,8 @@
  * standby, and while the controller is blind. */
 bool sequence_must_cancel(const PendingPolicyAction *pending, bool acting, Millis now);
 
-/* Starts the action that is due, if any. `policies` has every Policy, because they can share a webhook. */
-bool sequence_start(PendingPolicyAction *pending, Policy *policy, const Map *policies, bool dry_run,
+/* Starts the action that is due, if any. */
+bool sequence_start(PendingPolicyAction *pending, Policy *policy, const Map *policies, const Cluster *cluster,
                     Millis now);
 
 typedef struct {

@@ -123,11 +123,12 @@ char *service_slices_path(const cJSON *service)
     return buf_take(&path);
 }
 
-bool service_is_dead(const cJSON *slices)
+bool service_is_dead(const cJSON *slices, NodeDoubt *is_in_doubt, const void *user)
 {
     JSON_EACH (slice, slices, "items")
         JSON_EACH (endpoint, slice, "endpoints")
-            if (!cJSON_IsFalse(json_at(endpoint, "conditions.ready"))) /* unset means ready */
+            if (!cJSON_IsFalse(json_at(endpoint, "conditions.ready")) && /* unset means ready */
+                !(json_at(endpoint, "nodeName") && is_in_doubt(user, json_text(endpoint, "nodeName"))))
                 return false;
     return json_first(slices, "items") && !*json_text(slices, "metadata.continue");
 }

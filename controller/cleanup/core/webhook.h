@@ -23,5 +23,7 @@ cJSON *webhook_services_to_close(const cJSON *configuration);
 
 /* The path that lists the first EndpointSlices of such a Service. The caller frees it. */
 char *service_slices_path(const cJSON *service);
-/* From the list of a Service's EndpointSlices. Without any, as for an ExternalName, nothing is known. */
-bool service_is_dead(const cJSON *slices);
+/* From the list of a Service's EndpointSlices. Without any, as for an ExternalName, nothing is known. An
+ * endpoint on a node in doubt does not count: ready is only what its kubelet last said. */
+typedef bool NodeDoubt(const void *user, const char *node);
+bool service_is_dead(const cJSON *slices, NodeDoubt *is_in_doubt, const void *user);

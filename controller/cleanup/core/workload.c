@@ -1,5 +1,6 @@
 #include "controller/cleanup/core/workload.h"
 
+#include "common/api/labels.h"
 #include "common/api/pod.h"
 #include "common/base/text.h"
 
@@ -12,7 +13,13 @@ int workload_ref_of(const PolicyTarget *target, WorkloadRef *out, Error *error)
     int kind = LOOKUP(WORKLOAD_KINDS, target->kind, -1);
     if (kind < 0)
         return error_set(error, -EINVAL, "the kind must be Deployment, DaemonSet or StatefulSet");
-    if (!is_object_name(namespace) || !is_object_name(name))
+    if (streq(target->labels, BAD_LABELS))
+        return error_set(error, -EINVAL,
+                         "selector.matchLabels is too long, or has a label that is not valid");
+    if (*target->package && !is_object_name(target->package))
+        return error_set(error, -EINVAL, "\"%.80s\" is not the name of a package", target->package);
+    if (!is_object_name(namespace) ||
+        (!is_object_name(name) && (*name || !(*target->labels || *target->package))))
         return error_set(error, -EINVAL, "\"%.80s/%.80s\" is not a namespace and a name", namespace, name);
     *out = (WorkloadRef){.kind = kind};
     COPY(out->namespace, namespace);
@@ -25,24 +32,10 @@ char *workload_collection(const WorkloadRef *ref)
     return xformat("/apis/apps/v1/namespaces/%s/%s", ref->namespace, WORKLOAD_RESOURCES[ref->kind]);
 }
 
-static void add_requirement(Buf *out, const cJSON *requirement)
-{
-    const char *test = json_text(requirement, "operator"), *before = streq(test, "In") ? " in (" : " notin (";
-    buf_printf(out, "%s%s%s", out->length ? "," : "", streq(test, "DoesNotExist") ? "!" : "",
-               json_text(requirement, "key"));
-    JSON_EACH (value, requirement, "values") {
-        buf_printf(out, "%s%s%s", before, json_text(value, ""), value->next ? "" : ")");
-        before = ",";
-    }
-}
-
 char *workload_pod_selector(const cJSON *workload)
 {
     Buf out = {0};
-    JSON_EACH (label, workload, "spec.selector.matchLabels")
-        buf_printf(&out, "%s%s=%s", out.length ? "," : "", label->string, json_text(label, ""));
-    JSON_EACH (requirement, workload, "spec.selector.matchExpressions")
-        add_requirement(&out, requirement);
+    selector_text(json_at(workload, "spec.selector"), &out);
     return buf_take(&out);
 }
 
@@ -63,23 +56,19 @@ bool workload_owns(const WorkloadRef *ref, const cJSON *pod)
            is_replica_set_of(ref->name, name, json_text(pod, "metadata.labels.pod-template-hash"));
 }
 
-static bool is_live_pod_of(const WorkloadRef *ref, const cJSON *pod)
-{
-    return workload_owns(ref, pod) && !pod_is_terminating(pod) && !pod_is_finished(pod);
-}
-
 bool workload_pod_serves(const WorkloadRef *ref, const cJSON *pod)
 {
-    return is_live_pod_of(ref, pod) && pod_is_ready(pod);
+    return workload_owns(ref, pod) && !pod_is_terminating(pod) && !pod_is_finished(pod) && pod_is_ready(pod);
 }
 
 WorkloadPod *workload_pod_read(const WorkloadRef *ref, const cJSON *pod)
 {
     const char *node = json_text(pod, "spec.nodeName");
-    if (!*node || !is_live_pod_of(ref, pod))
+    if (!*node || !workload_owns(ref, pod) || pod_is_finished(pod))
         return NULL;
     WorkloadPod *out = xmalloc(sizeof *out + strlen(node) + 1);
     out->ready = workload_pod_serves(ref, pod);
+    out->terminating = pod_is_terminating(pod);
     memcpy(out->node, node, strlen(node) + 1);
     return out;
 }
@@ -87,7 +76,7 @@ WorkloadPod *workload_pod_read(const WorkloadRef *ref, const cJSON *pod)
 static Presence pod_presence(const Cluster *cluster, const WorkloadPod *pod)
 {
     const Node *node = map_get(&cluster->nodes, pod->node);
-    if (cluster_gave_up_on(cluster, pod->node))
+    if (pod->terminating || cluster_gave_up_on(cluster, pod->node))
         return PRESENCE_DOWN;
     if (!node || !node->exists)
         return pod->ready ? PRESENCE_UP : PRESENCE_DOWN;
@@ -112,4 +101,15 @@ Presence workload_presence(const Cluster *cluster, const Map *pods)
         best = MIN(best, presence);
     }
     return best;
+}
+
+bool workload_lingers(const Cluster *cluster, const Map *pods)
+{
+    MAP_EACH (const WorkloadPod, pod, pods) {
+        const Node *node = map_get(&cluster->nodes, pod->node);
+        if (node && node->exists &&
+            !(node_marks(cluster, node).taint && cluster_gave_up_on(cluster, pod->node)))
+            return true;
+    }
+    return false;
 }

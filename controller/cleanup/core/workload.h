@@ -19,6 +19,7 @@ typedef struct {
     char namespace[LABEL_SIZE], name[NAME_SIZE];
 } WorkloadRef;
 
+/* The name is "" if the target has a selector or a package in its place. */
 int workload_ref_of(const PolicyTarget *target, WorkloadRef *out, Error *error);
 
 /* The path of its collection, and the labelSelector for its pods. The caller frees both. */
@@ -31,9 +32,9 @@ bool workload_owns(const WorkloadRef *ref, const cJSON *pod);
 /* Whether it is the workload's pod, Ready and not terminating. Its node may still be lost. */
 bool workload_pod_serves(const WorkloadRef *ref, const cJSON *pod);
 
-/* A pod of a workload that is placed, unfinished and not terminating. */
+/* A pod of a workload that is placed and unfinished. */
 typedef struct {
-    bool ready;
+    bool ready, terminating;
     char node[];
 } WorkloadPod;
 
@@ -44,8 +45,12 @@ typedef enum {
     PRESENCE_UP,
     PRESENCE_DOUBTFUL, /* its pods are on nodes in trouble, which the controller has not given up on */
     PRESENCE_DOWN,
+    PRESENCE_REMAINS, /* it is deleted, but its pods still run, or it may live on under another name */
     PRESENCE_GONE,
 } Presence;
 
 /* UP, DOUBTFUL or DOWN, from a map of WorkloadPod. */
 Presence workload_presence(const Cluster *cluster, const Map *pods);
+
+/* Whether any of them may still be at work, although the workload is deleted. */
+bool workload_lingers(const Cluster *cluster, const Map *pods);

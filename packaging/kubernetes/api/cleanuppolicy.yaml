@@ -30,11 +30,22 @@ spec:
               workload:
                 description: It is up while one of its pods is Ready, not terminating, and not on a lost node.
                 type: object
-                required: [kind, namespace, name]
+                required: [kind, namespace]
+                anyOf: [{required: [name]}, {required: [selector]}, {required: [package]}]
                 properties:
                   kind: {type: string, enum: [Deployment, DaemonSet, StatefulSet]}
                   namespace: {type: string, maxLength: 63, pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$'}
                   name: {type: string, maxLength: 253, pattern: '^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$'}
+                  selector:
+                    type: object
+                    required: [matchLabels]
+                    properties:
+                      matchLabels: {type: object, minProperties: 1, maxProperties: 8, additionalProperties: {type: string, maxLength: 63}}
+                  package:
+                    description: The operator's package in OLM, which stays the same when an upgrade renames its Deployment.
+                    type: string
+                    maxLength: 253
+                    pattern: '^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$'
               serviceAccountName:
                 description: An account in the namespace lifeboat-policies. The actions have its rights and no others.
                 type: string
@@ -55,12 +66,18 @@ spec:
                   required: [failOpen]
                   properties:
                     failOpen:
-                      description: Sets failurePolicy to Ignore on every webhook of the configuration. Needs get and patch.
+                      description: Sets failurePolicy to Ignore on every webhook of the configuration. Needs get and patch, and list for a selector.
                       type: object
-                      required: [kind, name]
+                      required: [kind]
+                      oneOf: [{required: [name]}, {required: [selector]}]
                       properties:
                         kind: {type: string, enum: [ValidatingWebhookConfiguration, MutatingWebhookConfiguration]}
                         name: {type: string, maxLength: 253, pattern: '^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$'}
+                        selector:
+                          type: object
+                          required: [matchLabels]
+                          properties:
+                            matchLabels: {type: object, minProperties: 1, maxProperties: 8, additionalProperties: {type: string, maxLength: 63}}
               onceDeleted:
                 description: Runs in order once the workload object is gone, and cannot be undone. One action an entry.
                 type: array
@@ -93,6 +110,7 @@ spec:
               observedGeneration: {type: integer, format: int64}
               phase: {type: string, description: "Waiting, Up, Down, Deleted, CleanedUp, Unknown or Invalid."}
               armedFor: {type: string, description: The workload that has been seen up.}
+              identity: {type: string, description: What the workload is known by if it is renamed.}
               conditions:
                 description: Armed, WorkloadUp and Reconciled.
                 type: array
@@ -115,5 +133,6 @@ spec:
                   type: object
                   properties:
                     action: {type: string}
-                    state: {type: string, description: "Idle, Pending, Done, DryRun or Failed."}
+                    state: {type: string, description: "Idle, Pending, Done, DryRun, Failed or Invalid."}
+                    targetAbsent: {type: boolean, description: It was missing while the workload was up.}
                     message: {type: string}
