@@ -88,3 +88,19 @@ ExitCode ask_agent_once(const Options *options, const cJSON *request, cJSON **ou
     ExitCode code = ask_agent(options, request, keep, out);
     return code || *out ? code : fail_with(EXIT_COULD_NOT_ASK, "the agent hung up without a reply");
 }
+
+int ask_agent_for_status(const char *path, cJSON **out)
+{
+    autojson cJSON *request = agent_request("status", &(Options){0});
+    int fd = send_request(path, request);
+    if (fd < 0)
+        return fd;
+    FILE *stream = fdopen(fd, "r");
+    assert(stream);
+    autofree char *line = NULL;
+    ssize_t length = getline(&line, &(size_t){0}, stream);
+    int r = ferror(stream) ? -errno : 0;
+    fclose(stream);
+    *out = length > 0 ? json_parse(line, (size_t)length) : NULL;
+    return r < 0 || *out ? r : -EBADMSG;
+}

@@ -2,6 +2,7 @@
 #include "cli/audit/loops.h"
 #include "cli/audit/file.h"
 #include "cli/commands.h"
+#include "cli/leadership.h"
 #include "cli/output.h"
 #include "controller/settings.h"
 
@@ -86,13 +87,15 @@ static ExitCode ask_cluster(const Options *options)
         code = ongoing ? EXIT_BAD_NEWS : code;
     }
     sort_loops(loops);
+    bool unwatched = leadership_tell(kube, "this list", report);
     if (options->json)
         print_json(report);
     else if (loops->child)
         print_live(loops);
     else
-        print_line("The controller has seen no recreate loops.");
-    return code;
+        print_line(unwatched ? "No controller is looking for recreate loops."
+                             : "The controller has seen no recreate loops.");
+    return unwatched ? EXIT_BAD_NEWS : code;
 }
 
 static void print_audited(const cJSON *loops)
@@ -170,7 +173,8 @@ const Command COMMAND_LOOPS = {
     .operands = "[--audit-log FILE...]",
     .summary = "List workloads that are deleted and recreated over and over",
     .details =
-        "Lists the loops that the controller has seen, and exits 1 if one is going on.\n"
+        "Lists the loops that the controller has seen. Exits 1 if one is going on, or no controller is at "
+        "work.\n"
         "With --audit-log it needs no cluster, also names who deletes, and exits 1 if it finds a loop.\n"
         "Logs may be plain or gzip and in any order; - is standard input.\n"
         "--config takes loopThreshold and loopWindow from a controller's config file.\n",

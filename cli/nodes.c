@@ -1,13 +1,10 @@
 /* lifeboat nodes */
 #include "cli/commands.h"
+#include "cli/leadership.h"
 #include "cli/output.h"
 #include "cli/report_sections.h"
 #include "common/api/report.h"
-#include "common/io/log.h"
 #include "common/kube/list.h"
-
-/* A leader renews every 2 s. The margin is for the difference between its clock and ours. */
-#define LEADER_STALE_AFTER SECONDS(60)
 
 /* Each report is turned into a row or into JSON as it arrives, so that none has to be kept. */
 typedef struct {
@@ -31,14 +28,11 @@ static bool is_bad(const ReportVerdict *verdict)
 
 static const char *agent_of(const NodeReport *report)
 {
-    const ReportVerdict *verdict = &report->spec.verdict;
     if (!report->status.sequence)
         return "none";
     if (report->status.stopping)
         return "stopped";
-    return verdict->agent_absent || streq(verdict->loss.name, LOSSES[LOSS_NODE_SILENT].name)
-               ? "silent"
-               : report->status.sensor;
+    return report_agent_is_silent(report) ? "silent" : report->status.sensor;
 }
 
 static const char *kubelet_of(const NodeReport *report)
@@ -114,18 +108,6 @@ static void add_node(void *user, const cJSON *object)
         add_row(&listing->table, &report);
 }
 
-/* Verdicts are the leader's last word, so say when there has been no leader for a while. */
-static void warn_without_leader(Kube *kube)
-{
-    KubeReply reply;
-    int64_t renewed;
-    autojson cJSON *lease = kube_get(kube, LEADER_LEASES_PATH "/" LEADER_LEASE, &reply);
-    bool stale = timestamp_parse(json_text(lease, "spec.renewTime"), &renewed) < 0 ||
-                 wall_clock() - renewed > LEADER_STALE_AFTER;
-    if (reply.status == 404 || (lease && (stale || !*json_text(lease, "spec.holderIdentity"))))
-        log_warning("no controller is leading, so nothing fails over and these verdicts may be old");
-}
-
 static ExitCode run_nodes(const Options *options)
 {
     AUTO(kube_free_pointer) Kube *kube = NULL;
@@ -141,17 +123,18 @@ static ExitCode run_nodes(const Options *options)
     AUTO(listing_free) Listing listing = {.options = options, .json = json_put_array(result, "nodes")};
     KubeReply reply;
     table_header(&listing.table, "NODE\tVERDICT\tREASON\tKUBELET\tAGENT\tLAST BEAT\tPROTECTED\tHELD");
-    if (!kube_list(kube, &(KubeQuery){.path = REPORTS_PATH, .field_selector = selector}, add_node, &listing,
-                   &reply))
+    if (!kube_list(kube, &(KubeQuery){.path = REPORTS_PATH, .field_selector = selector, .whole = true},
+                   add_node, &listing, &reply))
         return fail_with(EXIT_COULD_NOT_ASK, "%s",
                          reply.status == 404 ? "the cluster has no NodeReports; is Lifeboat installed?"
                                              : reply.error.text);
-    warn_without_leader(kube);
+    cJSON *shown = name && listing.json->child ? listing.json->child : result;
+    listing.any_bad |= leadership_tell(kube, "these verdicts", shown);
     if (name && !listing.count)
         return fail_with(EXIT_BAD_NEWS, "there is no NodeReport for a node named %s", name);
 
     if (options->json)
-        print_json(name ? listing.json->child : result);
+        print_json(shown);
     else if (!name)
         table_print(&listing.table);
     return listing.any_bad ? EXIT_BAD_NEWS : EXIT_FINE;
@@ -161,7 +144,8 @@ const Command COMMAND_NODES = {
     .name = "nodes",
     .operands = "[NODE]",
     .summary = "Show each node's verdict, or everything about one node",
-    .details = "Needs only the API, so it works while a kubelet is down. Exits 1 if a node is lost.\n",
+    .details = "Needs only the API, so it works while a kubelet is down.\n"
+               "Exits 1 if a node is lost, or no controller is at work.\n",
     .examples = "lifeboat nodes\nlifeboat nodes worker-1\nlifeboat nodes -o json\n",
     .flags = TAKES_CLUSTER | TAKES(OUTPUT),
     .max_operands = 1,

@@ -19,6 +19,7 @@ static void print_status(const AgentStatus *status)
     table_fact(&table, "Since", time_ago(kubelet->since).text, "");
     table_fact(&table, "Last exit", time_ago(kubelet->last_exit.time).text, kubelet->last_exit.summary);
     table_fact(&table, "Sensor", status->sensor, status->sensor_problem);
+    table_fact(&table, "Cgroups", *status->cgroup_problem ? "unreadable" : "", status->cgroup_problem);
     table_fact(&table, "Lost events", lost_events, "");
     table_fact(&table, "API", status->connected ? "connected" : "not connected",
                status->connected ? status->api_server : status->api_problem);

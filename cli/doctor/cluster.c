@@ -1,8 +1,10 @@
 /* What Lifeboat needs of the cluster. */
 #include "cli/doctor/doctor.h"
+#include "cli/leadership.h"
 #include "common/api/admission.h"
 #include "common/api/report.h"
 #include "common/kube/list.h"
+#include "controller/failover/core/facts.h"
 
 /* Every user who has signed in may read /api, and nobody else. */
 static bool check_credentials(cJSON *checks, Kube *kube)
@@ -53,29 +55,37 @@ static void check_admission(cJSON *checks, Kube *kube)
                     "the policy " ADMISSION_POLICY " or its binding is missing, or does not deny");
 }
 
-/* A holder's name outlives it, so this waits to see the Lease move. */
-static void check_controller(cJSON *checks, Kube *kube)
+static bool all_is_paused(Kube *kube)
 {
     KubeReply reply;
-    autojson cJSON *first = kube_get(kube, LEADER_LEASES_PATH "/" LEADER_LEASE, &reply);
-    Millis until = monotonic_clock() + SECONDS(MIN(json_int(first, "spec.leaseDurationSeconds", 0), 60));
-    while (monotonic_clock() < until) {
-        loop_sleep(250);
-        autojson cJSON *lease = kube_get(kube, LEADER_LEASES_PATH "/" LEADER_LEASE, &reply);
-        if (*json_text(lease, "spec.holderIdentity") &&
-            !streq(json_text(lease, "spec.renewTime"), json_text(first, "spec.renewTime"))) {
-            doctor_note(checks, "controller", CHECK_OK, NULL, "%s leads",
-                        json_text(lease, "spec.holderIdentity"));
-            return;
-        }
-    }
-    doctor_note(checks, "controller", CHECK_FAILED,
-                "kubectl -n lifeboat describe pods -l app.kubernetes.io/component=controller",
-                "no controller renews the Lease " LIFEBOAT_NAMESPACE "/" LEADER_LEASE);
+    autojson cJSON *namespace = kube_get(kube, "/api/v1/namespaces/" LIFEBOAT_NAMESPACE, &reply);
+    return is_paused(namespace);
+}
+
+/* Returns whether the NodeReports are current. */
+static bool check_controller(cJSON *checks, Kube *kube)
+{
+    Leadership leadership = leadership_read(kube, true);
+    autofree char *absence = leadership_absence(&leadership);
+    if (leadership.state == LEADERSHIP_DRY_RUN)
+        doctor_note(checks, "controller", CHECK_WARNING,
+                    "take dryRun out of its config, or --dry-run off its command",
+                    "%s leads, but in a dry run, so nothing fails over", leadership.holder);
+    else if (leadership.state != LEADERSHIP_WORKING)
+        doctor_note(checks, "controller", CHECK_FAILED,
+                    "kubectl -n lifeboat describe pods -l app.kubernetes.io/component=controller",
+                    "no controller renews the Lease " LIFEBOAT_NAMESPACE "/" LEADER_LEASE "; %s", absence);
+    else if (all_is_paused(kube))
+        doctor_note(checks, "controller", CHECK_WARNING, "lifeboat resume",
+                    "%s leads, but is paused, so nothing fails over", leadership.holder);
+    else
+        doctor_note(checks, "controller", CHECK_OK, NULL, "%s leads", leadership.holder);
+    return leadership.state == LEADERSHIP_WORKING || leadership.state == LEADERSHIP_DRY_RUN;
 }
 
 typedef struct {
-    size_t nodes, absent, filtered;
+    size_t nodes, absent, filtered, stalled;
+    Error stall;
     char example[NAME_SIZE], filtered_example[NAME_SIZE];
 } Attendance;
 
@@ -89,7 +99,12 @@ static void count_report(void *user, const cJSON *object)
         attendance->filtered++;
         COPY(attendance->filtered_example, report.name);
     }
-    if (report.status.sequence && !report.spec.verdict.agent_absent && !report.status.stopping)
+    const HoldText *hold = &report.spec.verdict.hold;
+    for (size_t i = 0; i < report.spec.pod_count && !streq(hold->name, HOLDS[HOLD_STALLED].name); i++)
+        hold = &report.spec.pods[i].hold;
+    if (streq(hold->name, HOLDS[HOLD_STALLED].name) && !attendance->stalled++)
+        error_set(&attendance->stall, 0, "%s: %s", report.name, hold->message);
+    if (report.status.sequence && !report_agent_is_silent(&report) && !report.status.stopping)
         return;
     attendance->absent++;
     COPY(attendance->example, report.name);
@@ -99,7 +114,7 @@ static void check_agents(cJSON *checks, Kube *kube)
 {
     Attendance seen = {0};
     KubeReply reply;
-    if (!kube_list(kube, &(KubeQuery){.path = REPORTS_PATH}, count_report, &seen, &reply))
+    if (!kube_list(kube, &(KubeQuery){.path = REPORTS_PATH, .whole = true}, count_report, &seen, &reply))
         doctor_note(checks, "agents", CHECK_FAILED, FIX_APPLY, "%s", reply.error.text);
     else if (!seen.nodes)
         doctor_note(checks, "agents", CHECK_FAILED, "start the controller, which creates them",
@@ -109,6 +124,9 @@ static void check_agents(cJSON *checks, Kube *kube)
                     "%zu of %zu nodes have no agent, among them %s", seen.absent, seen.nodes, seen.example);
     else
         doctor_note(checks, "agents", CHECK_OK, NULL, "%zu of %zu nodes have one", seen.nodes, seen.nodes);
+    if (seen.stalled)
+        doctor_note(checks, "failover", CHECK_FAILED, "`lifeboat nodes NODE` has the details",
+                    "it has stalled on %zu nodes, among them %s", seen.stalled, seen.stall.text);
     if (seen.filtered)
         doctor_note(checks, "probes", CHECK_WARNING,
                     "let the controller's pods connect to the nodes' kubelet port, or set probeNodes: false",
@@ -118,18 +136,28 @@ static void check_agents(cJSON *checks, Kube *kube)
                     seen.filtered, seen.filtered_example);
 }
 
+void doctor_check_sign_in(cJSON *checks, Kube *kube)
+{
+    if (check_credentials(checks, kube))
+        (void)doctor_check_rights(checks, kube);
+}
+
 bool doctor_check_cluster(cJSON *checks, Kube *kube)
 {
     if (!check_credentials(checks, kube))
         return false;
     check_crds(checks, kube);
-    if (doctor_check_rights(checks, kube)) {
-        check_admission(checks, kube);
-        check_controller(checks, kube);
-        check_agents(checks, kube);
-    } else {
+    if (!doctor_check_rights(checks, kube)) {
         doctor_note(checks, "cluster", CHECK_SKIPPED, NULL,
                     "the admission policy and the controller need an administrator's kubeconfig");
+        return true;
     }
+    check_admission(checks, kube);
+    if (check_controller(checks, kube))
+        check_agents(checks, kube);
+    else
+        doctor_note(checks, "agents", CHECK_SKIPPED, NULL,
+                    "the NodeReports are as old as the last controller");
+    doctor_check_cleanup(checks, kube);
     return true;
 }

@@ -8,6 +8,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#define KUBEADM_ADMIN "/etc/kubernetes/admin.conf"
+
 static const char *const CHECK_NAMES[] = {"ok", "skipped", "warning", "failed"};
 
 void doctor_note(cJSON *checks, const char *name, CheckResult result, const char *fix, const char *format,
@@ -34,26 +36,38 @@ static bool is_node(const Options *options, const AgentSettings *settings)
     return options->flag[FLAG_CONFIG];
 }
 
-/* On a node these are the agent's credentials, unless the caller names others. */
+static Kube *sign_in(cJSON *checks, const KubeSource *source, const char *fix)
+{
+    Kube *kube = NULL;
+    Error error;
+    if (kube_new(source, &kube, &error) < 0)
+        doctor_note(checks, "credentials", CHECK_FAILED, fix, "%s", error.text);
+    return kube;
+}
+
+/* On a node these are the agent's credentials, unless the caller names others. A control-plane node has an
+ * administrator's too. */
 static bool check_api(cJSON *checks, const Options *options, const AgentSettings *agent)
 {
+    static const char *const name_one = "name a working kubeconfig with --kubeconfig or KUBECONFIG";
+    KubeSource caller = {
+        .path = options->flag[FLAG_KUBECONFIG], .context = options->flag[FLAG_CONTEXT], .interactive = true};
     AUTO(kube_free_pointer) Kube *kube = NULL;
-    const char *path = options->flag[FLAG_KUBECONFIG], *context = options->flag[FLAG_CONTEXT];
-    KubeSource source = {.path = path, .context = context, .interactive = true};
-    Error error;
-    if (agent && !path && !context && !getenv("KUBECONFIG"))
-        source = (KubeSource){.path = *agent->kubeconfig ? agent->kubeconfig : NULL,
-                              .context = NULL,
-                              .defaults = {RHCOS_KUBECONFIG, KUBEADM_KUBECONFIG}};
-    if (kube_new(&source, &kube, &error) < 0) {
-        doctor_note(
-            checks, "credentials", CHECK_FAILED,
-            agent ? "run this as root, and name the kubelet's kubeconfig with `kubeconfig:` in " AGENT_CONFIG
-                  : "name a working kubeconfig with --kubeconfig or KUBECONFIG",
-            "%s", error.text);
-        return false;
-    }
-    return doctor_check_cluster(checks, kube);
+    if (!agent || caller.path || caller.context || getenv("KUBECONFIG"))
+        return (kube = sign_in(checks, &caller, name_one)) && doctor_check_cluster(checks, kube);
+
+    KubeSource own = {.path = *agent->kubeconfig ? agent->kubeconfig : NULL,
+                      .defaults = {RHCOS_KUBECONFIG, KUBEADM_KUBECONFIG}};
+    autofree char *home = xformat("%s/.kube/config", getenv("HOME") ? getenv("HOME") : "");
+    caller.path = access(home, R_OK) == 0 ? home : access(KUBEADM_ADMIN, R_OK) == 0 ? KUBEADM_ADMIN : NULL;
+    kube = sign_in(checks, &own,
+                   "run this as root, and name the kubelet's kubeconfig with `kubeconfig:` in " AGENT_CONFIG);
+    if (!caller.path)
+        return kube && doctor_check_cluster(checks, kube);
+    if (kube)
+        doctor_check_sign_in(checks, kube);
+    AUTO(kube_free_pointer) Kube *admin = sign_in(checks, &caller, name_one);
+    return admin && doctor_check_cluster(checks, admin);
 }
 
 static void print_checks(const cJSON *checks)
@@ -108,7 +122,8 @@ const Command COMMAND_DOCTOR = {
     .summary = "Check an installation, and say how to mend it",
     .details =
         "On a node, as root: eBPF, cgroups, D-Bus, the kubelet, the agent and its credentials.\n"
-        "With an administrator's kubeconfig: the CRDs, each right, the admission policy and both daemons.\n"
+        "With an administrator's kubeconfig: the CRDs, each right, the admission policy, both daemons,\n"
+        "the CleanupPolicies, and the webhooks that can block Lifeboat.\n"
         "It changes nothing. A warning leaves the exit code at 0.\n",
     .examples = "lifeboat doctor\nkubectl -n lifeboat exec ds/lifeboat-agent -- lifeboat doctor\n",
     .flags = TAKES_CLUSTER | TAKES(CONFIG) | TAKES(OUTPUT),

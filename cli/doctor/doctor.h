@@ -20,6 +20,12 @@ void doctor_check_node(cJSON *checks, const AgentSettings *settings);
 /* False if the API server could not be asked. */
 bool doctor_check_cluster(cJSON *checks, Kube *kube);
 
+/* Only the credentials and their rights. */
+void doctor_check_sign_in(cJSON *checks, Kube *kube);
+
+/* The CleanupPolicies, and the admission webhooks that can block Lifeboat. */
+void doctor_check_cleanup(cJSON *checks, Kube *kube);
+
 /* Those of every Lifeboat identity for an administrator, who gets true, and else the caller's own as an
  * agent. */
 bool doctor_check_rights(cJSON *checks, Kube *kube);

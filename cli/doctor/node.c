@@ -1,11 +1,12 @@
 /* What the agent needs of its node. */
+#include "agent/host/cgroup.h"
 #include "agent/host/healthz.h"
 #include "agent/host/proc.h"
 #include "agent/host/tracer.h"
+#include "cli/ask.h"
 #include "cli/doctor/doctor.h"
+#include "common/api/agent_status.h"
 #include "common/base/text.h"
-#include "common/io/address.h"
-#include "common/io/file.h"
 
 #include <systemd/sd-bus.h>
 #include <unistd.h>
@@ -17,7 +18,8 @@ static void ignore_event(void *user, const struct trace_event *event, const char
 {
 }
 
-static void check_ebpf(cJSON *checks, const AgentSettings *settings)
+/* The agent has other rights than we, so its own word counts wherever it gives one. */
+static void check_ebpf(cJSON *checks, const AgentSettings *settings, const AgentStatus *agent)
 {
     Tracer *tracer = NULL;
     Error error;
@@ -30,7 +32,8 @@ static void check_ebpf(cJSON *checks, const AgentSettings *settings)
     else
         doctor_note(checks, "btf", CHECK_WARNING, "boot a kernel with CONFIG_DEBUG_INFO_BTF=y",
                     BTF_FILE ": %s", strerror(errno));
-    if (tracer_new(ignore_event, NULL, &tracer, &error) == 0)
+    COPY(error.text, agent->sensor_problem);
+    if (*agent->sensor ? !*agent->sensor_problem : tracer_new(ignore_event, NULL, &tracer, &error) == 0)
         doctor_note(checks, "ebpf", CHECK_OK, NULL, "the programs load and attach");
     else
         doctor_note(
@@ -40,19 +43,16 @@ static void check_ebpf(cJSON *checks, const AgentSettings *settings)
     tracer_free(tracer);
 }
 
-static void check_cgroups(cJSON *checks, const AgentSettings *settings)
+static void check_cgroups(cJSON *checks, const AgentSettings *settings, const char *agents_problem)
 {
-    static const char *const marks[] = {"cgroup.controllers", "pids/cgroup.procs", "memory/cgroup.procs"};
-    for (size_t i = 0; i < COUNT(marks); i++) {
-        autofree char *path = xformat("%s/%s", settings->cgroup_root, marks[i]);
-        if (access(path, R_OK) == 0) {
-            doctor_note(checks, "cgroups", CHECK_OK, NULL, "v%d at %s", i ? 1 : 2, settings->cgroup_root);
-            return;
-        }
-    }
-    doctor_note(checks, "cgroups", settings->stop_pods ? CHECK_FAILED : CHECK_WARNING,
-                "set cgroupRoot to where the host's cgroups are mounted",
-                "there is no hierarchy at %s, so no pod can be stopped", settings->cgroup_root);
+    Error error;
+    int version = cgroup_version(settings->cgroup_root, &error);
+    if (version > 0 && !*agents_problem)
+        doctor_note(checks, "cgroups", CHECK_OK, NULL, "v%d at %s", version, settings->cgroup_root);
+    else
+        doctor_note(checks, "cgroups", settings->stop_pods ? CHECK_FAILED : CHECK_WARNING,
+                    "set cgroupRoot to where the agent sees the host's cgroups", "%s",
+                    *agents_problem ? agents_problem : error.text);
 }
 
 static void check_unit(cJSON *checks, sd_bus *bus, const char *unit)
@@ -142,28 +142,33 @@ static void check_healthz(cJSON *checks, const char *url)
     healthz_free(healthz);
 }
 
-static void check_agent(cJSON *checks, const char *path)
+/* The kernel accepts a connection for a frozen process too, so only an answer counts. */
+static void check_agent(cJSON *checks, const char *path, int result)
 {
-    Address address = {0};
-    autoclose int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    int r = fd < 0 ? -errno : address_of_path(path, &address);
-    if (r == 0 && connect(fd, (const struct sockaddr *)&address.storage, address.length) < 0)
-        r = -errno;
-    if (r == 0)
-        doctor_note(checks, "agent", CHECK_OK, NULL, "it listens at %s", path);
+    if (result == 0)
+        doctor_note(checks, "agent", CHECK_OK, NULL, "it answers at %s", path);
+    else if (result == -EAGAIN)
+        doctor_note(checks, "agent", CHECK_FAILED,
+                    "systemctl restart lifeboat-agent, or delete this node's agent pod",
+                    "it listens at %s, but does not answer", path);
     else
         doctor_note(checks, "agent", CHECK_FAILED,
-                    r == -EACCES ? "run this as root"
-                                 : "systemctl enable --now lifeboat-agent, or look at this node's agent pod",
-                    "%s: %s", path, strerror(-r));
+                    result == -EACCES
+                        ? "run this as root"
+                        : "systemctl enable --now lifeboat-agent, or look at this node's agent pod",
+                    "%s: %s", path, strerror(-result));
 }
 
 void doctor_check_node(cJSON *checks, const AgentSettings *settings)
 {
-    check_ebpf(checks, settings);
-    check_cgroups(checks, settings);
+    autojson cJSON *reply = NULL;
+    AUTO(agent_status_free) AgentStatus agent = {0};
+    int r = ask_agent_for_status(settings->socket, &reply);
+    codec_decode(AGENT_STATUS_FIELDS, reply, &agent);
+    check_ebpf(checks, settings, &agent);
+    check_cgroups(checks, settings, agent.cgroup_problem);
     check_systemd(checks, settings);
     check_process(checks, settings);
     check_healthz(checks, settings->healthz);
-    check_agent(checks, settings->socket);
+    check_agent(checks, settings->socket, r);
 }
