@@ -4,6 +4,7 @@ kind: Kustomization
 resources:
 - api
 - admission
+- priority
 - controller
 - agent
 # Put your copy of the image here. Every overlay inherits it.

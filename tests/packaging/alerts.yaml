@@ -131,3 +131,53 @@ tests:
     exp_alerts:
     - exp_labels: {severity: warning, node: a, event: shutdown}
       exp_annotations: {summary: "A shutdown hook failed on a."}
+- interval: 1m
+  input_series:
+  - {series: 'lifeboat_failover_held{node="a", reason="Stalled"}', values: 1x400}
+  alert_rule_test:
+  - {alertname: LifeboatStalled, eval_time: 0m, exp_alerts: []}
+  - alertname: LifeboatStalled
+    eval_time: 2m
+    exp_alerts:
+    - exp_labels: {severity: critical, node: a}
+      exp_annotations: {summary: "Something is overdue on a."}
+- interval: 1m
+  input_series:
+  - {series: 'lifeboat_failover_held{node="a", reason="StopFailed"}', values: 1x400}
+  alert_rule_test:
+  - {alertname: LifeboatStopFailed, eval_time: 0m, exp_alerts: []}
+  - alertname: LifeboatStopFailed
+    eval_time: 2m
+    exp_alerts:
+    - exp_labels: {severity: critical, node: a}
+      exp_annotations: {summary: "A deleted pod may still run on a."}
+- interval: 1m
+  input_series:
+  - {series: 'lifeboat_nodes_kubelet_unknown', values: 1x400}
+  alert_rule_test:
+  - {alertname: LifeboatKubeletUnknown, eval_time: 0m, exp_alerts: []}
+  - alertname: LifeboatKubeletUnknown
+    eval_time: 20m
+    exp_alerts:
+    - exp_labels: {severity: warning}
+      exp_annotations: {summary: "Some agents cannot tell how their kubelet is."}
+- interval: 1m
+  input_series:
+  - {series: 'lifeboat_controller_dry_run', values: 1x400}
+  alert_rule_test:
+  - {alertname: LifeboatDryRun, eval_time: 0m, exp_alerts: []}
+  - alertname: LifeboatDryRun
+    eval_time: 250m
+    exp_alerts:
+    - exp_labels: {severity: warning}
+      exp_annotations: {summary: "Only a dry run has been at work for four hours."}
+- interval: 1m
+  input_series:
+  - {series: 'lifeboat_controller_admission_policy', values: 1x5 0x400}
+  alert_rule_test:
+  - {alertname: LifeboatAdmissionPolicyRemoved, eval_time: 0m, exp_alerts: []}
+  - alertname: LifeboatAdmissionPolicyRemoved
+    eval_time: 20m
+    exp_alerts:
+    - exp_labels: {severity: warning}
+      exp_annotations: {summary: "The admission policy is no longer in force."}

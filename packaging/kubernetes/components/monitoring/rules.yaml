@@ -12,10 +12,35 @@ spec:
       labels: {severity: warning}
       annotations: {summary: "Node {{ $labels.node }} is lost: {{ $labels.reason }}."}
     - alert: LifeboatFailoverHeld
-      expr: max by (node, reason) (lifeboat_failover_held{reason!~"Paused|DryRun"}) == 1
+      expr: max by (node, reason) (lifeboat_failover_held{reason!~"Paused|DryRun|Cordoned|Stalled|StopFailed"}) == 1
       for: 2m
       labels: {severity: critical}
       annotations: {summary: "Protected pods cannot leave {{ $labels.node }}: {{ $labels.reason }}."}
+    - alert: LifeboatStalled
+      expr: max by (node) (lifeboat_failover_held{reason="Stalled"}) == 1
+      for: 1m
+      labels: {severity: critical}
+      annotations: {summary: "Something is overdue on {{ $labels.node }}."}
+    - alert: LifeboatStopFailed
+      expr: max by (node) (lifeboat_failover_held{reason="StopFailed"}) == 1
+      for: 1m
+      labels: {severity: critical}
+      annotations: {summary: "A deleted pod may still run on {{ $labels.node }}."}
+    - alert: LifeboatKubeletUnknown
+      expr: max(lifeboat_nodes_kubelet_unknown) > 0
+      for: 15m
+      labels: {severity: warning}
+      annotations: {summary: Some agents cannot tell how their kubelet is.}
+    - alert: LifeboatDryRun
+      expr: min(lifeboat_controller_dry_run) == 1
+      for: 4h
+      labels: {severity: warning}
+      annotations: {summary: Only a dry run has been at work for four hours.}
+    - alert: LifeboatAdmissionPolicyRemoved
+      expr: max(lifeboat_controller_admission_policy) == 0 and max(max_over_time(lifeboat_controller_admission_policy[7d])) == 1
+      for: 5m
+      labels: {severity: warning}
+      annotations: {summary: The admission policy is no longer in force.}
     - alert: LifeboatReplacementFailed
       expr: sum by (reason) (increase(lifeboat_replacement_failures_total[15m])) > 0
       labels: {severity: warning}
