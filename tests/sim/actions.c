@@ -7,9 +7,9 @@
 
 #define REQUEST_TIMEOUT SECONDS(5)
 
-static const char *const ACTION_NAMES[] = {"read",    "taint",         "set condition", "delete",
-                                           "restart", "release",       "give back",     "clear condition",
-                                           "untaint", "create report", "write spec"};
+static const char *const ACTION_NAMES[] = {
+    "read",      "taint",           "set condition", "delete",        "delete gracefully", "release",
+    "give back", "clear condition", "untaint",       "create report", "write spec"};
 
 typedef struct {
     Replica *replica;
@@ -98,7 +98,7 @@ static bool write_pod(Call *call)
         return !call->refused;
     oracle_check_change();
     if (kind == ACTION_DELETE_POD || kind == ACTION_DELETE_GRACEFULLY) {
-        pod->deleted_by_lifeboat = kind == ACTION_DELETE_POD;
+        pod->deleted_by_lifeboat = kind == ACTION_DELETE_POD || pod->machine->node.marks.taint;
         pod->deleted_at = pod->workload->deleted_at = now;
         pod_delete(pod, kind == ACTION_DELETE_POD);
         return true;
@@ -114,14 +114,18 @@ static bool write_report(Call *call)
     ReportObject *report = &call->machine->report;
     if (call->precondition != report->generation)
         return false;
+    oracle_check_holds(call->spec);
     report->spec = call->spec;
     call->look.report.generation = ++report->generation;
     for (size_t i = 0; i < call->spec->order_count; i++) {
         oracle_check_change();
-        pod_with_uid(call->spec->orders[i].ref.uid)->ordered = true;
+        SimPod *pod = pod_with_uid(call->spec->orders[i].ref.uid);
+        pod->ordered = pod->listed_for_stop = true;
     }
-    if (call->spec->pending_stop_count)
+    for (size_t i = 0; i < call->spec->pending_stop_count; i++) {
         oracle_check_change();
+        pod_with_uid(call->spec->pending_stops[i].order.ref.uid)->listed_for_stop = true;
+    }
     report_changed(call->machine);
     api_publish_report(call->machine);
     return true;
@@ -130,6 +134,12 @@ static bool write_report(Call *call)
 static void serve_write(void *data)
 {
     Call *call = data;
+    call->refused =
+        !call->spec && world.refusal == (*call->id.pod.uid ? REFUSE_POD_WRITES : REFUSE_NODE_WRITES);
+    if (call->refused && call->id.kind == ACTION_RELEASE_POD)
+        pod_with_uid(call->id.pod.uid)->release_refused = true;
+    if (call->refused || call->machine->left)
+        return;
     bool done = call->spec ? write_report(call) : *call->id.pod.uid ? write_pod(call) : write_node(call);
     call->applied = done;
     tell("api: %s %s %s for %s%s", ACTION_NAMES[call->id.kind], call->machine->name, call->id.pod.uid,
@@ -149,7 +159,10 @@ static void finish(Call *call, Outcome outcome)
         ReportSpec stored = report_spec_copy(call->spec);
         reports_written(&replica->cluster, &call->id, outcome, call->look.report.generation, &stored, local);
     } else {
-        failover_written(&replica->cluster, &call->id, outcome, "no answer", local);
+        const char *problem = outcome == OUTCOME_REFUSED ? REFUSAL_TEXT : "no answer";
+        if (outcome >= OUTCOME_FAILED)
+            cluster_note_problem(&replica->cluster, call->id.node, problem);
+        failover_written(&replica->cluster, &call->id, outcome, problem, local);
         if (outcome == OUTCOME_DONE)
             oracle_check_explained(&call->id, replica->notices > notices);
         else if (call->applied && call->id.kind == ACTION_DELETE_POD &&
@@ -213,8 +226,8 @@ void action_start(void *data, const Action *action)
                        .data = call};
     if (action->id.kind != ACTION_READ) {
         /* The client holds writes back, as kube_allow_writes_until has it do. */
-        request.timeout = MIN(request.timeout, replica->election.leading_until - clock_of(&replica->process));
-        if (request.timeout <= 0) {
+        request.latest = now + replica->election.leading_until - clock_of(&replica->process);
+        if (request.latest <= now) {
             schedule(now, &replica->process, on_failed, call);
             return;
         }

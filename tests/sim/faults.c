@@ -28,6 +28,7 @@ static void restart(Replica *replica, Millis until)
 static void freeze(Replica *replica, Millis until)
 {
     tell("%s is frozen", replica->name);
+    replica->freezes++;
     replica->process.frozen_until = MAX(replica->process.frozen_until, until);
     note_blindness(replica, until);
 }
@@ -258,6 +259,8 @@ static void meddle_with(SimPod *pod)
     tell("%s %s", pod->uid, (const char *[]){"is evicted", "is replaced", "opts out", "may end"}[how]);
     if (how < 2) {
         pod_delete(pod, how == 1);
+        if (chance(50)) /* in time to take its name before a write that is on its way */
+            workload_sync(pod->workload);
         return;
     }
     pod->opted_out |= how == 2;

@@ -1,5 +1,5 @@
 #include "common/base/text.h"
-#include "tests/sim/world.h"
+#include "tests/sim/scenario.h"
 
 #include <stdio.h>
 

@@ -23,7 +23,8 @@ static void arrive(void *data)
         request->serve(request->data);
     if (request->client->life != request->life || now > request->deadline)
         return;
-    Millis back_at = served && !link_loses(request->link) ? now + link_delay(request->link) : NEVER;
+    Millis back_at =
+        served && !link_loses(request->link) ? now + link_delay(request->link) + world.lag : NEVER;
     schedule(MIN(back_at, request->deadline), request->client,
              back_at <= request->deadline ? request->answer : request->fail, request->data);
 }
@@ -32,7 +33,8 @@ void request_send(Request request)
 {
     Millis arrives_at = now + link_delay(request.link);
     request.life = request.client->life;
-    request.deadline = now + request.timeout;
+    /* The real client lengthens its timeouts once it has seen how late the answers are. */
+    request.deadline = MIN(now + request.timeout + 2 * world.lag, request.latest ? request.latest : NEVER);
     schedule(arrives_at, NULL, arrive, memcpy(scratch(sizeof request), &request, sizeof request));
     if (arrives_at > request.deadline)
         schedule(request.deadline, request.client, request.fail, request.data);

@@ -22,6 +22,7 @@ typedef struct {
     Millis timeout;
     Handler *serve, *answer, *fail;
     void *data;
+    Millis latest; /* if not 0, the client gives up then at the latest */
 
     unsigned life;
     Millis deadline;

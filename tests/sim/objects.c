@@ -73,15 +73,15 @@ static void describe_owner(const SimPod *pod, PodFacts *facts)
 PodFacts facts_of_pod(const SimPod *pod)
 {
     Kind kind = pod->workload->kind;
-    PodFacts facts = {.ref.namespace = "olm",
-                      .finished = pod->finished,
+    PodFacts facts = {.finished = pod->finished,
                       .started = pod->started,
                       .ready = pod->ready,
                       .terminating = pod->terminating,
                       .has_finalizers = kind == KIND_FINALIZED,
                       .grace = pod->grace,
-                      .deletion_grace = pod->terminating && !pod->forced ? pod->grace : 0,
-                      .placement = cJSON_CreateObject()};
+                      .deletion_grace = pod->terminating && !pod->forced ? pod->grace : 0};
+    autojson cJSON *placement = cJSON_CreateObject();
+    COPY(facts.ref.namespace, kind == KIND_CROWD ? "tenant" : "olm");
     FORMAT(facts.ref.name, "%s-%d", pod->workload->name, pod->slot);
     COPY(facts.ref.uid, pod->uid);
     FORMAT(facts.version, "%lld", (long long)pod->version);
@@ -89,10 +89,10 @@ PodFacts facts_of_pod(const SimPod *pod)
     COPY(facts.persistent_volume, kind == KIND_WITH_VOLUME ? "data" : "");
     describe_owner(pod, &facts);
     if (kind == KIND_PINNED)
-        json_put_text(facts.placement, "nodeSelector.zone", pod->workload->zone ? "b" : "a");
+        json_put_text(placement, "nodeSelector.zone", pod->workload->zone ? "b" : "a");
     if (kind == KIND_TOLERANT)
-        json_put_text(json_append_object(json_put_array(facts.placement, "tolerations")), "operator",
-                      "Exists");
+        json_put_text(json_append_object(json_put_array(placement, "tolerations")), "operator", "Exists");
+    facts.placement = json_print(placement);
     return facts;
 }
 

@@ -27,6 +27,12 @@ static bool is_well_informed(const Replica *replica)
     return now > sound_since + LEASE_OVERDUE + RECONNECTED_WITHIN;
 }
 
+/* Where no answer comes faster, an older read has to do. */
+static Millis extra_age(const Replica *replica)
+{
+    return world.worst_lag + (replica->link.flaky_until || replica->freezes > 1 ? LONGEST_DELAY : 0);
+}
+
 static bool is_reported_lost(const Replica *replica, const Look *look, const ReportObject *report,
                              bool lease_overdue)
 {
@@ -36,7 +42,8 @@ static bool is_reported_lost(const Replica *replica, const Look *look, const Rep
         return lease_overdue;
     if (heartbeat->shutting_down)
         return heartbeat->boot_id[0] == (char)('A' + look->node.boot);
-    bool current = now <= MAX(report->stored_at, replica->lagging_until) + REPORT_HOLDS_FOR;
+    bool current =
+        now <= MAX(report->stored_at, replica->lagging_until) + REPORT_HOLDS_FOR + 2 * extra_age(replica);
     return heartbeat->lost && current && (lease_overdue || heartbeat->state != KUBELET_UNRESPONSIVE);
 }
 
@@ -45,7 +52,8 @@ static bool is_under_way(const SimPod *pod)
 {
     EACH_SIM_POD (other)
         if (!pod->started && other->workload == pod->workload &&
-            (other->release_attempts || other->deleted_by_lifeboat))
+            (other->release_attempts || other->deleted_by_lifeboat ||
+             (other->terminating && other->listed_for_stop)))
             return true;
     return pod->ready_needed;
 }
@@ -157,6 +165,8 @@ static void check_removal(const Replica *replica, const Machine *machine, const 
     const ReportSpec *spec = look->report.spec;
     bool stuck =
         pod->terminating && now - pod->terminating_since >= (pod->forced ? 0 : pod->grace) + SECONDS(10);
+    if (stuck && !pod->finished && is_well_informed(replica))
+        check_brake();
     if (stuck || pod->finished)
         return;
     check_loss(replica, machine, look, is_under_way(pod));
@@ -185,13 +195,15 @@ void oracle_check_write(const Replica *replica, const Machine *machine, const Ac
         violation("the election: %s writes while %s holds the Lease", replica->name, world.leader.holder);
     if (id->kind == ACTION_GIVE_BACK_POD || (!*id->pod.uid && id->kind != ACTION_TAINT))
         return;
-    if (!look || now - look->at > READ_HOLDS_FOR || (*id->pod.uid && !streq(look->pod.uid, id->pod.uid)))
+    if (!look || now - look->at > READ_HOLDS_FOR + extra_age(replica) ||
+        (*id->pod.uid && !streq(look->pod.uid, id->pod.uid)))
         violation("rule 2: writing to %s without a fresh read", machine->name);
     else if (look->paused || look->node.paused)
         violation("the pause: writing to %s", machine->name);
     else if (id->kind == ACTION_TAINT)
         check_loss(replica, machine, look, is_finishing(machine));
-    else if (id->kind == ACTION_DELETE_GRACEFULLY)
+    else if (id->kind == ACTION_DELETE_GRACEFULLY && !look->node.marks.taint &&
+             look->pod.workload->kind == KIND_OPERATOR)
         oracle_check_restart(&look->pod);
     else
         check_removal(replica, machine, look, id->kind == ACTION_RELEASE_POD);

@@ -25,6 +25,15 @@ void oracle_check_heartbeat(const Machine *machine, const Heartbeat *heartbeat);
 void oracle_check_stop(const SimPod *pod, bool kill);
 void oracle_check_agent_step(const Machine *machine);
 
+/* oracle_policy.c */
+void oracle_check_webhook(bool opens); /* as the patch lands */
+void oracle_check_cleanup(
+    const SimPolicy *read); /* as it leaves, with what a read just before it found, or NULL */
+
+/* oracle_holds.c: rule 10. */
+void oracle_check_holds(const ReportSpec *spec); /* as it is stored */
+void oracle_check_overdue(const Machine *victim, Millis lost_at);
+
 /* oracle_outcome.c: each returns what is still missing, or NULL. */
 const char *failover_lacks(const Machine *victim, Millis lost_at, bool stopping_too);
 const char *recovery_lacks(void);

@@ -26,6 +26,8 @@ static const char *pod_lacks(const SimPod *pod, bool stopping_too)
         return stopping_too && pod->alive && pod->deleted_by_lifeboat && agent_could_stop(pod)
                    ? "a deleted pod's process runs on"
                    : NULL;
+    if (pod->terminating && pod->deleted_by_lifeboat && !stopping_too)
+        return NULL; /* its kubelet lives, so it has its grace period */
     if (pod->opted_out || pod->workload->kind == KIND_IMPOSTOR)
         return NULL;
     if (pod->ready_needed && !pod->terminating) {
@@ -77,5 +79,5 @@ const char *recovery_lacks(void)
     EACH_SIM_POD (pod)
         if (pod->ready_needed && !pod->terminating)
             return "a released pod is left (rule 10)";
-    return NULL;
+    return world.policy.webhook_open ? "a webhook is left open (rule 10)" : NULL;
 }

@@ -48,7 +48,8 @@ void oracle_check_service(const Look *look)
         if (!others_serving(pod, now - KNOWN_WITHIN, false) ||
             (world.calm && others_serving(pod, now, true) < pod->workload->replicas))
             violation("rule 5: deleting %s before its own replacement is Ready", pod->uid);
-    } else if (kind != KIND_CATALOG && !(pod->release_attempts >= (kind == KIND_UNRELEASABLE ? 1U : 3U))) {
+    } else if (kind != KIND_CATALOG &&
+               !(pod->release_attempts >= (kind == KIND_UNRELEASABLE || pod->release_refused ? 1U : 3U))) {
         violation("rule 5: deleting %s, which serves and could be released", pod->uid);
     } else if (world.calm || !report_spec_order(look->report.spec, pod->uid)) {
         /* In chaos, an order may date from a spell in which the node was silent. */
@@ -70,6 +71,6 @@ void oracle_check_restart(const SimPod *pod)
     EACH_SIM_POD (other)
         catalog_left |= other->workload->kind == KIND_CATALOG && other->ordered &&
                         other->terminating_since >= pod->placed_at;
-    if (pod->workload->kind != KIND_OPERATOR || (world.calm && !catalog_left))
+    if (pod->workload->kind != KIND_OPERATOR || (world.calm && !catalog_left && !world.rules.dry_run))
         violation("rule 5: restarting %s, which has no dead connection", pod->uid);
 }

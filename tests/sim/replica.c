@@ -7,6 +7,7 @@ typedef struct {
     Replica *replica;
     LeaseRecord wanted; /* for a write */
     LeaseReply reply;
+    Millis sent_at;
 } LeaseCall;
 
 static void read_lease(void *data);
@@ -19,23 +20,29 @@ static void step(void *data)
     /* A standby's steps start nothing, so fewer of them do. */
     alarm_by(&replica->step, now + (replica->cluster.leading ? FAILOVER_TICK : SECONDS(1)));
     Millis next_at = failover_step(&replica->cluster, local);
+    if (world.policy.workload)
+        policy_step(replica);
     if (next_at < local + SECONDS(1))
         alarm_by(&replica->step, now + next_at - local);
 }
 
-static Millis note_contact(const LeaseCall *call)
+static Millis note_contact(LeaseCall *call)
 {
     Replica *replica = call->replica;
     Millis local = clock_of(&replica->process);
-    if (election_shows_contact(&replica->election, &call->reply, local))
+    call->reply.took = now - call->sent_at;
+    call->reply.late = call->reply.took > ELECTION_TIMEOUT + 2 * world.lag;
+    if (election_note_reply(&replica->election, &call->reply)) {
         cluster_note_contact(&replica->cluster, local);
+        replica->cluster.visibility.lag = election_lag(&replica->election);
+    }
     return local;
 }
 
 static void send_call(LeaseCall *call, Handler *serve, Handler *answer, Handler *fail)
 {
     Replica *replica = call->replica;
-    replica->election.sent_at = clock_of(&replica->process);
+    call->sent_at = now;
     request_send((Request){.client = &replica->process,
                            .link = &replica->link,
                            .timeout = ELECTION_TIMEOUT,
@@ -93,7 +100,7 @@ static void on_read(void *data)
     }
     LeaseCall *write = SCRATCH(LeaseCall, replica, call->reply.record);
     COPY(write->wanted.holder, replica->election.identity);
-    write->wanted.term = ELECTION_TERM;
+    write->wanted.term = election_before_write(&replica->election, local);
     send_call(write, serve_write, on_written, on_write_failed);
 }
 
@@ -112,6 +119,11 @@ static void explain(void *data, const Notice *notice)
     Replica *replica = data;
     tell("%s: %s %s: %s", replica->name, notice->reason, notice->uid, notice->message);
     replica->notices++;
+    Machine *machine = streq(notice->kind, "Node")  ? machine_named(notice->name)
+                       : streq(notice->kind, "Pod") ? pod_with_uid(notice->uid)->machine
+                                                    : NULL;
+    if (machine && strstr(notice->message, "Held: "))
+        machine->stall_told_at = now;
     if (streq(notice->kind, "Node"))
         machine_named(notice->name)->explained_at = now;
     else if (streq(notice->kind, "Pod"))
@@ -128,6 +140,7 @@ void replica_start(void *data)
     replica->process.running = true;
     replica->process.epoch = -between(0, MINUTES(10000));
     replica->listed = false;
+    replica->sees_deletion = world.policy.workload && world.policy.deleted_at != NEVER;
     replica->blind_until = now;
     replica->step = (Alarm){.process = &replica->process, .handler = step, .data = replica, .at = NEVER};
     replica->effects = (Effects){action_start, explain, replica};
@@ -145,5 +158,7 @@ void replica_kill(Replica *replica)
 {
     if (replica->process.running)
         cluster_free(&replica->cluster);
+    pending_clear(&replica->pending);
+    policy_free(&replica->policy);
     process_kill(&replica->process);
 }

@@ -1,12 +1,13 @@
-/* What a seed does: it builds a cluster, plays one of three stories, and waits for all to be well again. */
-#include "tests/sim/faults.h"
+/* What a seed does: it builds a cluster, plays one of four stories, and waits for all to be well again. */
+#include "tests/sim/scenario.h"
+
 #include "tests/sim/oracle.h"
 
-static void add_workload(Kind kind)
+Workload *add_workload(Kind kind)
 {
-    static const char *const names[] = {"catalog",     "operator",    "opted-in", "tolerant",
-                                        "pinned",      "finalized",   "twins",    "unreleasable",
-                                        "statefulset", "with-volume", "impostor"};
+    static const char *const names[] = {"crowd",        "catalog",     "operator",    "opted-in",
+                                        "tolerant",     "pinned",      "finalized",   "twins",
+                                        "unreleasable", "statefulset", "with-volume", "impostor"};
     Workload *workload = &world.workloads[world.workload_count];
     *workload = (Workload){.kind = kind,
                            .zone = (int)between(0, 1),
@@ -15,9 +16,10 @@ static void add_workload(Kind kind)
     FORMAT(workload->name, "%s-%zu", names[kind], world.workload_count);
     FORMAT(workload->uid, "w%zu", world.workload_count++);
     workload_sync(workload);
+    return workload;
 }
 
-static void add_machine(void)
+Machine *add_machine(void)
 {
     Machine *machine = &world.machines[world.machine_count];
     *machine = (Machine){.zone = chance(30),
@@ -29,7 +31,8 @@ static void add_machine(void)
     machine_boot(machine);
     kubelet_enter(machine, PHASE_STARTING);
     if (chance(30))
-        schedule(between(SECONDS(5), SECONDS(50)), NULL, fault_step_clock, machine);
+        schedule(now + between(SECONDS(5), SECONDS(50)), NULL, fault_step_clock, machine);
+    return machine;
 }
 
 static void build_cluster(void)
@@ -43,7 +46,7 @@ static void build_cluster(void)
     add_workload(KIND_CATALOG);
     add_workload(KIND_OPERATOR);
     for (int64_t n = between(1, MAX_WORKLOADS - 3); n > 0; n--)
-        add_workload((Kind)between(0, KIND_COUNT - 1));
+        add_workload((Kind)between(KIND_CATALOG, KIND_COUNT - 1));
     workloads_tick(NULL);
     EACH_REPLICA (replica) {
         FORMAT(replica->name, "c%d", (int)(replica - world.replicas));
@@ -60,7 +63,7 @@ static void misconfigure_an_agent(void)
         tell("the agent of n0 has the wrong %s", agent->wrong_port ? "healthz port" : "unit");
 }
 
-static void warm_up(void)
+void warm_up(void)
 {
     run_until(between(SECONDS(16), SECONDS(26)));
 }
@@ -71,8 +74,7 @@ static Machine *pick_victim(void)
     return machine ? machine : world.pods[0].machine;
 }
 
-/* `within` counts from the end of the last fault. */
-static void await_failover(const Machine *victim, Millis lost_at, Millis within, bool stopping_too)
+void await_failover(const Machine *victim, Millis lost_at, Millis within, bool stopping_too)
 {
     const char *lack;
     while ((lack = failover_lacks(victim, lost_at, stopping_too)) && !first_violation()) {
@@ -104,9 +106,9 @@ static void play_false_alarm(void)
 
 /* The design's table. A node turns not Ready at its next status update, or after 50 s of silence. A
  * crash loop whose kubelet happens to answer at 30 s is lost at its next exit. */
-static Millis promised_time(Row row)
+Millis promised_time(Row row)
 {
-    static const int seconds[] = {6, 31 + 3, 15, 15, 15, 1, 11 + 11, 51 + 11};
+    static const int seconds[] = {6, 31 + 3, 15, 15, 15, 1, 11 + 11 + 15, 51 + 11};
     bool needs_lease = !world.admission && (row == ROW_STOPPED || row == ROW_SHUTDOWN);
     if ((row == ROW_POWER_LOSS || row == ROW_PARTITION) && !world.probes_filtered && now > SECONDS(21))
         return SECONDS(
@@ -116,7 +118,7 @@ static Millis promised_time(Row row)
 }
 
 /* Without the policy, a crash loop that renews the Lease at each start is never believed. */
-static Row pick_row(void)
+Row pick_row(void)
 {
     Row row = (Row)between(0, ROW_COUNT - 1);
     return row == ROW_CRASH_LOOP && !world.admission ? ROW_STOPPED : row;
@@ -165,8 +167,8 @@ static void free_spec(void *spec)
 void scenario_run(void)
 {
     build_cluster();
-    int64_t story = between(0, 9);
-    (story < 3 ? play_false_alarm : story < 5 ? play_one_loss : play_chaos)();
+    int64_t story = between(0, 11);
+    (story < 3 ? play_false_alarm : story < 5 ? play_one_loss : story < 7 ? play_unwell : play_chaos)();
     await_recovery();
     EACH_REPLICA (replica)
         replica_kill(replica);

@@ -15,7 +15,11 @@ static void deliver(void *data)
     Cluster *cluster = &news->replica->cluster;
     Millis local = clock_of(&news->replica->process);
     bool urgent = false;
-    if (news->feed == FEED_NODES) {
+    if (news->machine && news->machine->left) {
+        cluster_forget_node(cluster, news->machine->name);
+        cluster_forget_lease(cluster, news->machine->name);
+        cluster_forget_report(cluster, news->machine->name);
+    } else if (news->feed == FEED_NODES) {
         NodeFacts facts = facts_of_node(news->machine, news->object);
         cluster_note_node(cluster, news->machine->name, &facts, local);
     } else if (news->feed == FEED_LEASES) {
@@ -46,7 +50,8 @@ static void publish(FeedKind feed, const Machine *machine, const void *object, s
     EACH_REPLICA (replica) {
         if (!replica->process.running || !replica->listed)
             continue;
-        Millis *at = &replica->feed_busy_until[feed], arrives_at = now + link_delay(&replica->link);
+        Millis *at = &replica->feed_busy_until[feed],
+               arrives_at = now + link_delay(&replica->link) + world.lag;
         *at = MAX(*at, arrives_at);
         if (*at > now + 100)
             replica->lagging_until = MAX(replica->lagging_until, *at);
@@ -80,6 +85,12 @@ void pod_changed(SimPod *pod)
     publish(FEED_PODS, NULL, pod, sizeof *pod);
     if (pod->machine)
         api_publish_pods(pod->machine);
+}
+
+void machine_left(Machine *machine)
+{
+    machine->left = true;
+    node_changed(machine);
 }
 
 void pause_changed(void)
@@ -150,4 +161,12 @@ void watches_break(Replica *replica, Millis until)
     schedule(until, &replica->process, resume, replica);
     for (FeedKind feed = 0; feed < FEED_COUNT; feed++)
         watches_stall(replica, feed, until + between(1, 20));
+}
+
+/* After a restore of etcd no watch can be resumed, so all are listed anew. */
+void watches_start_over(Replica *replica, Millis at)
+{
+    replica->listed = false;
+    schedule(now, &replica->process, notice_break, replica);
+    schedule(at, &replica->process, watches_list, replica);
 }

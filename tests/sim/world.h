@@ -2,6 +2,7 @@
 #pragma once
 
 #include "agent/core/step.h"
+#include "controller/cleanup/core/pending_action.h"
 #include "controller/election/core/election.h"
 #include "controller/failover/core/effects.h"
 #include "tests/sim/network.h"
@@ -14,6 +15,7 @@ enum {
 };
 
 typedef enum {
+    KIND_CROWD, /* a tenant with many pods on one node */
     KIND_CATALOG,
     KIND_OPERATOR, /* must not run twice */
     KIND_OPTED_IN,
@@ -56,6 +58,7 @@ typedef struct {
     bool ordered, deleted_by_lifeboat, explained;
     bool left_serving; /* it was deleted while it served, and before it was replaced */
     unsigned release_attempts;
+    bool release_refused, listed_for_stop; /* in an order or a pending stop */
     Millis served_until, deleted_at;
 } SimPod;
 
@@ -134,7 +137,9 @@ struct Machine {
     LeaseObject lease;
     ReportObject report;
     Millis explained_at;
-    bool broken; /* by a fault that is not yet repaired */
+    Millis stall_told_at; /* by an Event about it, or one of its pods */
+    bool broken;          /* by a fault that is not yet repaired */
+    bool left;            /* the cluster */
 };
 
 typedef enum {
@@ -165,16 +170,40 @@ typedef struct {
     Millis blind_until, lagging_until;
     Millis nodes_cut_until; /* it still reaches the API */
     ProbeRecord probes[MAX_MACHINES];
-    unsigned notices;
+    unsigned notices, freezes;
     const struct Look *looks[MAX_MACHINES]; /* the last fresh read of each node */
+
+    Policy policy; /* it has no name until this replica has read it */
+    PendingPolicyAction pending;
+    unsigned policy_requests; /* counts them, so that the answer to a cancelled one is dropped */
+    bool sees_deletion;       /* of the policy's workload */
 } Replica;
+
+/* A CleanupPolicy that opens one webhook, and deletes one Secret. */
+typedef struct {
+    Workload *workload; /* NULL if the seed has no policy */
+    Millis deleted_at;  /* NEVER while the workload exists */
+    bool armed, webhook_open, secret_deleted;
+    bool undisturbed; /* no other fault blurs what the controller knows */
+    int64_t webhook_version;
+} SimPolicy;
+
+typedef enum {
+    REFUSE_NOTHING,
+    REFUSE_NODE_WRITES,
+    REFUSE_POD_WRITES
+} Refusal;
+#define REFUSAL_TEXT "the webhook said no"
 
 typedef struct {
     Rules rules;
     bool admission, paused;
     bool probes_filtered;
-    bool harmless; /* nothing in this seed is a loss */
-    bool calm;     /* it has one loss, and no other fault */
+    bool harmless;         /* nothing in this seed is a loss */
+    bool calm;             /* it has one loss, and no other fault */
+    bool unwell;           /* the cluster itself: its API is slow, refuses writes, or has been restored */
+    Millis lag, worst_lag; /* of every answer and every watch */
+    Refusal refusal;
     unsigned ambushes;
     Millis api_down_until, faults_end_at;
     int64_t version;
@@ -184,6 +213,7 @@ typedef struct {
     SimPod pods[MAX_PODS];
     size_t machine_count, workload_count, pod_count;
     Replica replicas[REPLICAS];
+    SimPolicy policy;
     Map specs; /* every one that was stored, to be freed */
 } World;
 
@@ -218,14 +248,20 @@ void lease_changed(Machine *machine);
 void report_changed(Machine *machine);
 void pod_changed(SimPod *pod);
 void pause_changed(void);
+void machine_left(Machine *machine);
 void watches_list(void *replica);
 void watches_stall(Replica *replica, FeedKind feed, Millis until);
 void watches_break(Replica *replica, Millis until);
+void watches_start_over(Replica *replica, Millis at);
 
 /* replica.c and actions.c */
 void replica_start(void *replica);
 void replica_kill(Replica *replica);
 void action_start(void *replica, const Action *action);
+
+/* policy.c: the real cores of cleanup, and the API that they ask. */
+void policy_step(Replica *replica);
+void policy_set_deleted(bool deleted);
 
 /* inquiries.c: the actions that only look. */
 void probe_start(Replica *replica, const Action *action);
@@ -268,6 +304,3 @@ void node_turned_unready(const Machine *machine);
 void workloads_tick(void *unused);
 void pod_delete(SimPod *pod, bool force);
 bool pod_fits(const SimPod *pod, const Machine *machine);
-
-/* scenario.c */
-void scenario_run(void);
