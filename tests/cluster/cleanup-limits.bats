@@ -49,6 +49,7 @@ remove() { kubectl -n olm delete deployment "$1"; }
     prints 'after.*should match' policy bad a 'after: soon'
     prints 'unknown field|failOpen: Required' policy bad a "whileDown: [$(delete_lock a)]"
     prints 'at least 1 properties' policy bad a 'onceDeleted: [{}]'
+    prints 'must validate one and only one' policy bad a 'whileDown: [{failOpen: {kind: MutatingWebhookConfiguration}}]'
     prints NotFound kubectl get cleanuppolicy bad
 }
 
@@ -59,8 +60,10 @@ remove() { kubectl -n olm delete deployment "$1"; }
     armed_policy narrow narrow "after: 0s, onceDeleted: [{delete: {apiVersion: v1, kind: Secret, namespace: olm, name: key}},
         $(delete_lock narrow), $(delete_lock missing), {delete: {apiVersion: v1, kind: ConfigMap, name: narrow}},
         {removeFinalizer: {apiVersion: absent.example.com/v1, kind: Thing, finalizer: a/b}}]"
+    await policy_is narrow '[.actions[].state] == ["Failed", "Idle", "Invalid", "Invalid", "Invalid"]'
+    json_is 'any(.checks[]; .name == "policies" and .result == "failed")' lifeboat doctor -o json
     remove narrow
-    await policy_is narrow '[.actions[].state] == ["Failed", "Done", "Done", "Failed", "Done"]'
+    await policy_is narrow '[.actions[].state] == ["Failed", "Done", "Invalid", "Failed", "Invalid"]'
     policy_is narrow '.actions[0].message | test("lifeboat-policies/narrow needs the right to get secrets")'
     policy_is narrow '.actions[3].message | test("lives in a namespace")'
     prints 'lifeboat_cleanup_policy_failing\{policy="narrow"\} 1' controller_metrics
@@ -72,6 +75,42 @@ remove() { kubectl -n olm delete deployment "$1"; }
     await prints NotFound kubectl -n olm get secret key
 }
 
+@test "a missing right shows while the workload is up, and a renamed workload is followed" {
+    grant renamed get configmaps
+    lock renamed
+    deployment renamed n1
+    kubectl -n olm label deployment renamed olm.owner=thing.v1.0.0
+    policy renamed renamed "after: 0s, onceDeleted: [$(delete_lock renamed)]"
+    await policy_is renamed '.conditions[2] | .reason == "InvalidTarget" and (.message | test("right to delete configmaps"))'
+    grant renamed delete configmap
+    await policy_is renamed '.conditions[2].status == "True"'
+    deployment successor n1
+    kubectl -n olm label deployment successor olm.owner=thing.v2.0.0
+    remove renamed
+    await policy_is renamed '.phase == "Up" and (.conditions[1].message | test("now called successor"))'
+    locked renamed
+    remove successor
+    await unlocked renamed
+}
+
+@test "doctor lists the webhooks that can block Lifeboat, and does not call a paused controller ok" {
+    local found='.checks[] | select(.name == "webhooks") | .result == "warning" and (.detail | test("blocker .*can block the deletion of pods$"))'
+    kubectl apply -f - <<END
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {name: blocker}
+webhooks:
+- {name: a.example.com, admissionReviewVersions: [v1], sideEffects: None, clientConfig: {url: "https://127.0.0.1:1"},
+   namespaceSelector: {matchLabels: {only: here}},
+   rules: [{apiGroups: ["*"], apiVersions: ["*"], operations: ["*"], resources: ["*"], scope: Namespaced}]}
+END
+    json_is "$found" lifeboat doctor -o json
+    kubectl delete validatingwebhookconfiguration blocker
+    lifeboat pause
+    json_is '.checks[] | select(.name == "controller") | .result == "warning"' lifeboat doctor -o json
+    lifeboat resume
+}
+
 @test "naming the controller's own account borrows none of its rights" {
     local victim controller=(--as system:serviceaccount:lifeboat:lifeboat-controller)
     deployment victim n1
@@ -79,6 +118,7 @@ remove() { kubectl -n olm delete deployment "$1"; }
     armed_policy borrower lifeboat-controller "after: 0s,
         onceDeleted: [{delete: {apiVersion: v1, kind: Pod, namespace: olm, name: $victim}}]"
     remove borrower
+    await phase_is borrower Deleted
     await policy_is borrower '.actions[0].message | test("lifeboat-policies:lifeboat-controller.* cannot get")'
     untouched "$victim"
     kubectl "${controller[@]}" auth can-i delete pods -n olm

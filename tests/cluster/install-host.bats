@@ -81,7 +81,11 @@ teardown() { end_test; }
     done
     finding shutdown-delay warning 1m on n1 lifeboat doctor --config /run/wrong.yaml
     finding dbus warning . on n1 env DBUS_SYSTEM_BUS_ADDRESS=unix:path=/none lifeboat doctor
-    finding ebpf warning CAP_BPF on n1 setpriv --bounding-set -bpf,-sys_admin lifeboat doctor
+    finding ebpf ok . on n1 setpriv --bounding-set -bpf,-sys_admin lifeboat doctor # by the word of the agent
+    finding ebpf warning CAP_BPF on n1 setpriv --bounding-set -bpf,-sys_admin lifeboat doctor --config /run/wrong.yaml
+    kubectl config view --flatten | put n1 /etc/kubernetes/admin.conf 600 # as on a control-plane node
+    finding controller ok leads on n1 lifeboat doctor
+    on n1 rm /etc/kubernetes/admin.conf
     kubectl delete crd/cleanuppolicies.lifeboat.dev clusterrolebinding/lifeboat-agent
     await finding crds failed cleanuppolicies on n1 lifeboat doctor
     await finding rights failed 'patch nodereports/status' on n1 lifeboat doctor

@@ -3,7 +3,9 @@
     api.py DIR NODES CATALOGS HOSTS
 
 It reads DIR/good.pem and DIR/wrong.pem, writes its port to DIR/port, and logs each request to DIR/requests.
-It misbehaves as DIR/fault says, from the next SIGUSR1 on. It ends by itself after 15 minutes.
+It misbehaves as DIR/fault says, from the next SIGUSR1 on.
+Some faults take a word: "late SECONDS" and "refuse KIND". They and "webhook" spare clients other than Lifeboat.
+"backup" and "restore" are those of etcd. It ends by itself after 15 minutes.
 """
 import asyncio
 import contextlib
@@ -58,6 +60,24 @@ def misbehaviour(watching: bool) -> bytes | None:
     }.get(fault)
 
 
+def admission(method: str, kind: str) -> bytes | None:
+    """A refusal of one of Lifeboat's writes. Under "webhook", the configuration "gate" has a dead one on everything."""
+    gate = cluster.store.get("validatingwebhookconfigurations", {}).get("gate")
+    if method == "GET" or kind.endswith("webhookconfigurations"):
+        return None
+    if fault == "webhook" and gate and gate["webhooks"][0]["failurePolicy"] == "Fail":
+        return refusal(500, 'failed calling webhook "gate.example.com": connection refused')
+    return refusal(403, f"{kind} is forbidden: the policy says no") if fault == f"refuse {kind}" else None
+
+
+def lateness(head: str) -> float:
+    return float(fault.split()[1]) if fault.startswith("late ") and is_lifeboat(head) else 0
+
+
+def is_lifeboat(head: str) -> bool:
+    return "User-Agent: lifeboat" in head
+
+
 def selects(query: dict[str, str], item: dict) -> bool:
     key, is_set, values = query.get("labelSelector", "").partition(" in (")
     if is_set:
@@ -86,6 +106,8 @@ def answer(method: str, kind: str, name: str, query: dict[str, str], body: bytes
         return response(200, {"resources": [{"name": "secrets", "kind": "Secret", "namespaced": True}]})
     if method == "GET" and not name:
         return page(kind, query)
+    if kind == "selfsubjectaccessreviews" and json.loads(body)["spec"]["resourceAttributes"]["verb"] != "get":
+        return response(200, {"status": {"allowed": fault != "no-rights"}})
     if "dryRun" in query or kind.endswith("reviews"):
         return response(200, item or {})
     if method in ("POST", "PUT"):
@@ -100,20 +122,25 @@ def answer(method: str, kind: str, name: str, query: dict[str, str], body: bytes
     return response(200, item) if item else response(404, {"kind": "Status", "message": "not found", "details": {"name": name}})
 
 
-async def watch(kind: str, query: dict[str, str], reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+async def watch(kind: str, query: dict[str, str], late: float, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    def wants(item: dict) -> bool:
+        return int(item["metadata"]["resourceVersion"]) > int(query["resourceVersion"]) and selects(query, item)
+
     def send(line: bytes) -> None:
         if fault == "split":  # each byte in a chunk and a TLS record of its own
             for i in range(len(line)):
                 writer.write(chunk(line[i:i + 1]))
+        elif late:
+            asyncio.get_running_loop().call_later(late, writer.write, chunk(line))
         elif fault != "stall":
             writer.write(chunk(line))
 
     writer.write(CHUNKED)
     for change, items in ("DELETED", cluster.deleted.get(kind, [])), ("MODIFIED", cluster.store.get(kind, {}).values()):
         for item in items:
-            if int(item["metadata"]["resourceVersion"]) > int(query["resourceVersion"]) and selects(query, item):
+            if wants(item):
                 send(json.dumps({"type": change, "object": item}).encode() + b"\n")
-    watcher = (lambda item: selects(query, item), send)
+    watcher = (wants, send)
     cluster.watchers.setdefault(kind, []).append(watcher)
     try:
         await reader.read()
@@ -141,8 +168,11 @@ async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> N
             print(method, kind, name, file=log)
             bad = misbehaviour("watch" in query)
             if bad is None and "watch" in query:
-                return await watch(kind, query, reader, writer)
-            writer.write(bad or answer(method, kind, name, query, body, "strategic-merge" in head))
+                return await watch(kind, query, lateness(head), reader, writer)
+            refused = admission(method, kind) if is_lifeboat(head) else None
+            reply = bad or refused or answer(method, kind, name, query, body, "strategic-merge" in head)
+            await asyncio.sleep(lateness(head))
+            writer.write(reply)
             await writer.drain()
             if bad:
                 return
@@ -156,6 +186,8 @@ async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> N
 def switch_fault() -> None:
     global fault
     fault = (folder / "fault").read_text().strip()
+    if fault in ("backup", "restore"):
+        getattr(cluster, fault)()
     tls.load_cert_chain(folder / ("wrong.pem" if fault == "certificate" else "good.pem"))
     for writer in list(connections):
         with contextlib.suppress(AttributeError, OSError):  # it is closing already

@@ -1,5 +1,9 @@
-"""The state of the fake API server: a healthy cluster whose kubelets renew and whose agents beat."""
+"""The state of the fake API server: a healthy cluster whose kubelets renew and whose agents beat.
+
+On a node with the label objects.STOPPED the kubelet renews nothing, and the agent says that it is lost.
+"""
 import asyncio
+import copy
 import json
 import time
 
@@ -56,6 +60,12 @@ class Cluster:
         self.deleted.setdefault(kind, []).append(item)
         self.tell(kind, "DELETED", item)
 
+    def backup(self) -> None:
+        self.saved = copy.deepcopy((self.version, self.store, self.deleted))
+
+    def restore(self) -> None:
+        self.version, self.store, self.deleted = self.saved
+
     async def live(self) -> None:
         """Each Lease every 10 s, each report as its spec says, and each Node every 5 minutes."""
         count, last = len(self.names), time.monotonic()
@@ -65,11 +75,14 @@ class Cluster:
             for i, name in enumerate(self.names):
                 def due(period: float) -> bool:
                     return (moment + period * i / count) // period > (last + period * i / count) // period
-                report = self.store["nodereports"][name]
-                if due(10) and ("leases", name) not in self.real:
+                report = self.store["nodereports"].get(name)
+                if not report or name not in self.store["nodes"]:
+                    continue
+                stopped = objects.STOPPED in self.store["nodes"][name]["metadata"]["labels"]
+                if due(10) and not stopped and ("leases", name) not in self.real:
                     self.put("leases", objects.lease(name))
                 if due(report["spec"]["heartbeatMillis"] / 1000) and ("nodereports", name) not in self.real:
-                    self.put("nodereports", {**report, "status": objects.report_status(name, int(moment * 1000))})
+                    self.put("nodereports", {**report, "status": objects.report_status(name, int(moment * 1000), stopped)})
                 if due(300):
                     self.put("nodes", self.store["nodes"][name])
             last = moment

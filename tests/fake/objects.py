@@ -2,6 +2,8 @@
 import datetime
 import hashlib
 
+STOPPED = "fake/kubelet-stopped"
+
 
 def now() -> str:
     return datetime.datetime.now(datetime.timezone.utc).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
@@ -36,10 +38,10 @@ def lease(name: str) -> dict:
             "spec": {"holderIdentity": name, "leaseDurationSeconds": 40, "renewTime": now()}}
 
 
-def report_status(name: str, sequence: int) -> dict:
+def report_status(name: str, sequence: int, stopped: bool = False) -> dict:
     return {"bootID": uid(name), "heartbeat": {"sequence": sequence, "time": now()},
             "agent": {"version": "simulated", "sensor": "ebpf", "stopping": False},
-            "kubelet": {"state": "Healthy", "lost": False, "since": now(), "pid": 1000,
+            "kubelet": {"state": "Stopped" if stopped else "Healthy", "lost": stopped, "since": now(), "pid": 1000,
                         "evidence": "the process runs and healthz answers; kubelet.service: active (running); healthz: ok"}}
 
 

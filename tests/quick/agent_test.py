@@ -7,9 +7,9 @@ import signal
 import threading
 import time
 
-from node import Node, Pod, hook
-from waiting import slow, stays, until
-from world import HOME, cover
+from node import Node, Pod, hook, hung_folder
+from waiting import needs, slow, stays, until
+from world import HOME, cover, write
 
 # The agent asks systemd once a minute anyway, so only a shorter wait shows that a signal told it.
 BEFORE_THE_NEXT_POLL_S = 45
@@ -136,3 +136,67 @@ def test_a_shutdown_waits_for_the_hooks_and_the_controller(world):
     world.api.patch("nodereports", "n0", {"spec": {"shutdownHandled": True}})
     until(lambda: "the controller has acted and the hooks have run" in world.agent.log())
     assert not node.systemd.is_inhibited()
+
+
+def test_a_stop_goes_on_when_the_report_is_deleted_and_the_agent_restarts(world):
+    node, pod = Node(world), Pod(world, polite=False)
+    node.start_agent(stoppedAfter="1s")
+    node.stop_kubelet()
+    pod.order_stopped(grace=6)
+    until(lambda: pod.signals() and pod.id in saved_stops())
+    world.api.delete("nodereports", "n0")
+    until(lambda: not node.status()["api"]["connected"] or pod.process.returncode)
+    world.agent.kill()
+    world.agent.start(stoppedAfter="1s")
+    until(lambda: pod.process.returncode == -signal.SIGKILL)
+    assert pod.signals() == 1
+
+
+def test_containers_that_the_runtime_keeps_in_its_own_cgroup_are_stopped(world):
+    node, pod = Node(world), Pod(world, polite=False, stray=True)
+    node.start_agent(stoppedAfter="1s")
+    node.stop_kubelet()
+    pod.order_stopped(grace=2)
+    until(lambda: pod.stop_state() == "Stopped")
+    assert pod.signals() == 1 and pod.process.returncode == -signal.SIGKILL
+
+
+def test_an_empty_cgroup_is_not_called_stopped_while_its_containers_run_elsewhere(world):
+    node, pod = Node(world), Pod(world)
+    pod.procs.write_text("")
+    node.start_agent(stoppedAfter="1s")
+    node.stop_kubelet()
+    pod.order_stopped(grace=0)
+    until(lambda: pod.stop_state() == "CgroupNotFound")
+    assert pod.process.poll() is None and not world.api.events("Stopped")
+
+
+@needs("/dev/fuse")
+def test_a_disk_that_hangs_under_the_hooks_and_the_credentials_stops_no_report(world):
+    node = Node(world)
+    for name in "kubeconfig", "good.crt":
+        write(HOME / "disk" / name, (HOME / name).read_text())
+    node.start_agent(stoppedAfter="1s", hookTimeout="1s", hooksDir=f"{HOME}/disk/hooks",
+                     kubeconfig=f"{HOME}/disk/kubeconfig")
+    with hung_folder(HOME / "disk"):
+        node.stop_kubelet()
+        until(lambda: world.report()["status"]["kubelet"]["lost"])
+        for _ in range(2):
+            sequence = world.report()["status"]["heartbeat"]["sequence"]
+            until(lambda: world.report()["status"]["heartbeat"]["sequence"] > sequence)
+        assert "cannot be read in time" in world.agent.log()
+
+
+def test_the_hooks_of_events_that_wait_behind_another_all_run_in_order(world):
+    node = Node(world)
+    hook("kubelet-lost", "wait", f"until [ -e {HOME}/go ]; do sleep 0.1; done")
+    for name in "abc":
+        hook("kubelet-back", name, f"printf {name} >>{HOME}/ran")
+    node.start_agent(stoppedAfter="1s", hookTimeout="10m")
+    for count in 1, 2:
+        node.stop_kubelet()
+        until(lambda: node.events().count("KubeletLost") == count)
+        node.start_kubelet()
+        until(lambda: node.events().count("KubeletBack") == count)
+    (HOME / "go").touch()
+    until(lambda: (HOME / "ran").read_text() == "abcabc")

@@ -87,10 +87,10 @@ def test_a_wrong_certificate(world):
 
 
 @slow
-def test_watches_that_stall_make_every_node_look_silent_and_nothing_is_done(world):
+def test_watches_that_stall_are_listed_anew_and_nothing_is_done(world):
     start(world)
     world.api.fault("stall")
-    until(lambda: re.search("FailoverHeld|LossNotConfirmed", world.controller.log()))
+    until(lambda: world.api.requests().count("GET leases ") >= 6)  # three lists and watches: over a Lease's timeout
     recover(world)
 
 

@@ -39,3 +39,13 @@ def test_heartbeats_are_slow_until_a_protected_pod_arrives_and_again_once_it_has
     until(lambda: stored() - before >= 4)
     world.api.delete("catalogsources", "catalog-0")
     until(lambda: world.report()["spec"]["heartbeatMillis"] == 60000)
+
+
+def test_a_recreate_loop_names_the_manager_of_the_spec(world):
+    managers = [{"manager": "labeller", "fieldsV1": {}}, {"manager": "keeper", "fieldsV1": {"f:spec": {}}}]
+    world.start_leader(loopThreshold=2)
+    while not world.api.events("RecreateLoop"):
+        world.api.put("deployments", {"metadata": {"name": "looper", "namespace": "demo", "managedFields": managers}})
+        time.sleep(0.2)
+        world.api.delete("deployments", "looper")
+    assert "by keeper" in world.api.messages("RecreateLoop")

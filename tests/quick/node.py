@@ -1,4 +1,6 @@
 """The node n0 as the agent sees it: a fake kubelet under a fake systemd, and pods in a fake cgroup tree."""
+import contextlib
+import ctypes
 import json
 import os
 import pathlib
@@ -24,6 +26,16 @@ def ask(request):
 
 def hook(event, name, script):
     return write(HOME / "hooks" / event / name, f"#!/bin/sh\n{script}\n", 0o755)
+
+
+@contextlib.contextmanager
+def hung_folder(path):
+    """A FUSE file system whose server never answers, so every look inside it blocks."""
+    device = os.open("/dev/fuse", os.O_RDWR)
+    options = f"fd={device},rootmode=40000,user_id=0,group_id=0"
+    assert ctypes.CDLL(None).mount(b"hung", bytes(path), b"fuse", 0, options.encode()) == 0
+    yield
+    os.close(device)
 
 
 class Node:
@@ -67,9 +79,12 @@ class Node:
 
 
 class Pod:
-    """A process of the catalog pod, or of a new pod, that notes each SIGTERM and ends only if `polite`."""
+    """A process of the catalog pod, or of a new pod, that notes each SIGTERM and ends only if `polite`.
 
-    def __init__(self, world, name="catalog-0", polite=True):
+    A `stray` one is where containerd puts it with SystemdCgroup = false.
+    """
+
+    def __init__(self, world, name="catalog-0", polite=True, stray=False):
         self.world, self.name, self.id = world, name, objects.digest(name)
         self.marks = write(HOME / f"{name}.marks", "")
         item = world.api.get("pods", name) or world.api.put("pods", objects.catalog_pod(name, "n0"))
@@ -78,9 +93,12 @@ class Pod:
                              f"echo ready >{self.marks}; while :; do sleep 1 & wait; done")
         until(self.marks.read_text)
         path = f"kubepods/pod{self.uid}/{self.id}"
+        write(HOME / f"cgroup/kubepods/pod{self.uid}/cgroup.procs", "")
+        if stray:
+            name_of_slice = f"kubepods-pod{self.uid.replace('-', '_')}.slice"
+            path = f"system.slice/containerd.service/{name_of_slice}:cri-containerd:{self.id}"
         cover(f"/proc/{self.process.pid}/cgroup", f"0::/{path}\n")
         self.procs = write(HOME / "cgroup" / path / "cgroup.procs", f"{self.process.pid}\n")
-        write(self.procs.parents[1] / "cgroup.procs", "")
         self.bundle = write(f"/run/containerd/io.containerd.runtime.v2.task/k8s.io/{self.id}/config.json",
                             json.dumps({"annotations": {"io.kubernetes.cri.container-name": "registry-server"}}))
         world.api.patch("pods", name, {"status": {"containerStatuses": [
@@ -96,7 +114,8 @@ class Pod:
 
     def order_stopped(self, grace):
         """Does as the controller: stores the order, and force-deletes the pod."""
-        order = {"namespace": "olm", "name": self.name, "uid": self.uid, "gracePeriodSeconds": grace}
+        order = {"namespace": "olm", "name": self.name, "uid": self.uid, "gracePeriodSeconds": grace,
+                 "containers": [{"name": "registry-server", "id": self.id}]}
         self.world.api.patch("nodereports", "n0", {"spec": {"stopOrders": [order]}})
         self.world.api.delete("pods", self.name)
 

@@ -1,6 +1,9 @@
 """Waiting for conditions. Deadlines are generous: a test asserts what happens, never how fast."""
+import os
+import sys
 import time
 
+SKIPPED = 77
 PATIENCE_S = 120
 LOOK_EVERY_S = 0.2
 
@@ -8,6 +11,11 @@ LOOK_EVERY_S = 0.2
 def slow(test):
     """Marks a test that waits for a long timeout, so that the runner starts it first."""
     return test
+
+
+def needs(device):
+    """Marks a test that is skipped for a user who may not open the device."""
+    return lambda test: test if os.access(device, os.W_OK) else lambda world: sys.exit(SKIPPED)
 
 
 def until(condition, seconds=PATIENCE_S):

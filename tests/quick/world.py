@@ -3,6 +3,7 @@
 The cluster has the nodes n0, n1 and n2, and one catalog pod, catalog-0, on n0. The real agent runs as n0.
 The fake API server plays the other two, and n0 too until a kubelet or an agent starts.
 """
+import contextlib
 import http.client
 import json
 import os
@@ -51,8 +52,8 @@ def spawn_fake(name, *arguments):
 class Api:
     """The fake API server. It keeps objects by kind and name, whatever their group and namespace."""
 
-    def __init__(self):
-        self.process = spawn_fake("api", HOME, 3, 1, 1)
+    def __init__(self, nodes=3, catalogs=1):
+        self.process = spawn_fake("api", HOME, nodes, catalogs, catalogs)
         self.port = int(until(lambda: (HOME / "port").exists() and (HOME / "port").read_text()))
         self.connection = http.client.HTTPSConnection(
             "127.0.0.1", self.port, context=ssl.create_default_context(cafile=HOME / "good.crt"))
@@ -83,6 +84,18 @@ class Api:
     def events(self, reason=None):
         return [event for event in self.request("GET", "events")["items"] if reason in (None, event["reason"])]
 
+    def messages(self, reason):
+        return "\n".join(event["message"] for event in self.events(reason))
+
+    def enforce_admission(self):
+        """So that the controller believes an agent at once."""
+        for kind, item in json.loads((REPO / "tests/compat/42b15f3/samples/admission.json").read_text()).items():
+            self.put(kind, item)
+
+    def stop_kubelet(self, node):
+        """Of a node that the fake plays."""
+        self.patch("nodes", node, {"metadata": {"labels": {objects.STOPPED: ""}}})
+
     def requests(self):
         """Each request since the last fault, as "METHOD KIND NAME"."""
         return (HOME / "requests").read_text().splitlines()
@@ -99,8 +112,8 @@ class Api:
 class Daemon:
     """The real agent or controller. Any end that the test did not ask for fails the test."""
 
-    def __init__(self, name, port):
-        self.name, self.port, self.process = name, port, None
+    def __init__(self, name, port, command=None):
+        self.name, self.port, self.command, self.process = name, port, command or name, None
 
     def start(self, *flags, **config):
         if self.name == "agent":
@@ -110,7 +123,7 @@ class Daemon:
 
     def start_with(self, config, *flags):
         assert not self.process
-        self.process = spawn(self.name, LIFEBOAT, self.name, "--config", config, *flags)
+        self.process = spawn(self.name, LIFEBOAT, self.command, "--config", config, *flags)
         until(lambda: self.get("/healthz"))
 
     def check(self):
@@ -128,6 +141,12 @@ class Daemon:
         self.process.wait()
         self.process = None
 
+    @contextlib.contextmanager
+    def frozen(self):
+        self.process.send_signal(signal.SIGSTOP)
+        yield
+        self.process.send_signal(signal.SIGCONT)
+
     def get(self, path):
         """The body of a 200, or None."""
         self.check()
@@ -144,6 +163,10 @@ class Daemon:
     def metric(self, series):
         lines = (self.get("/metrics") or "").splitlines()
         return next((float(line.split()[-1]) for line in lines if line.startswith(series + " ")), None)
+
+    def peak_mb(self):
+        status = pathlib.Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.split("VmHWM:")[1].split()[0]) / 1024
 
     def log(self):
         self.check()
@@ -166,6 +189,15 @@ class World:
         self.started_api = self.started_api or Api()
         return self.started_api
 
+    def start_api(self, **size):
+        self.started_api = Api(**size)
+
+    def start_leader(self, **config):
+        """A controller that believes agents, once it leads."""
+        self.api.enforce_admission()
+        self.controller.start(markCatalogPods=False, **config)
+        until(lambda: self.controller.metric("lifeboat_controller_leader") == 1)
+
     def report(self, node="n0"):
         self.agent.check()
         self.controller.check()
@@ -176,6 +208,9 @@ class World:
         done = subprocess.run([LIFEBOAT, *arguments], capture_output=True, text=True, env=ENVIRONMENT, cwd=HOME)
         assert done.returncode >= 0, f"lifeboat {arguments} died of signal {-done.returncode}"
         return done
+
+    def run_in_background(self, *arguments):
+        return subprocess.Popen([LIFEBOAT, *arguments], stdout=subprocess.PIPE, text=True, env=ENVIRONMENT, cwd=HOME)
 
     def __enter__(self):
         return self
