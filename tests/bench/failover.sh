@@ -77,7 +77,7 @@ measure hang $runs "Kubelet hung" 15
 measure power 5 "Power loss" 8 7
 measure partition $runs "Partition" 8 7
 measure shutdown $runs "Orderly shutdown" 1
-measure runtime 1 "Runtime down, from NotReady" 11
+measure runtime 1 "Runtime down, from NotReady" 26
 measure no_agent 1 "No agent, from NotReady" 11
 
 controller_restart c1 'probeNodes: false'

@@ -18,3 +18,11 @@ mend_hang() { on n1 systemctl kill -s CONT kubelet; }
 
 power() { lab poweroff n1; }
 mend_power() { lab boot n1; }
+
+# late_replies_up: controllers that start from now on reach the API through a proxy. replies_late SECONDS sets its delay.
+late_replies_up() {
+    replies_late 0
+    lab spawn late python3 -B "$REPO/tests/bench/late_replies.py" "$LAB_API" "$LAB_DIR/lateness"
+    sed -i s/:6443/:6444/ "$LAB_DIR/shared/controller.kubeconfig"
+}
+replies_late() { echo "$1" >"$LAB_DIR/lateness"; }

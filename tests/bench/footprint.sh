@@ -3,7 +3,6 @@
 # shellcheck source=tests/bench/lib.bash
 source "$(dirname "$0")/lib.bash"
 
-megabytes() { awk -v key="$1:" '$1 == key { printf "%.1f", $2 / 1024; found = 1 } END { exit !found }'; }
 agent_file() { on n1 sh -c "cat /proc/$agent/$1"; }
 cpu_us() { agent_file 'task/*/schedstat' | awk '{ total += $1 } END { printf "%d", total / 1000 }'; }
 

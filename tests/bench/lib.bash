@@ -49,3 +49,6 @@ worst() { percentile 100 "$@"; }
 
 # seconds MILLISECONDS: prints "5.12 s".
 seconds() { printf '%d.%02d s' $(($1 / 1000)) $(($1 % 1000 / 10)); }
+
+# megabytes KEY: that line of the /proc/PID/status on standard input.
+megabytes() { awk -v key="$1:" '$1 == key { printf "%.1f", $2 / 1024; found = 1 } END { exit !found }'; }

@@ -1,11 +1,13 @@
 #!/bin/bash
-# One node, then 100 of 1,000, lost at once: the real API server, scheduler and controllers, with simulated nodes.
+# Many of 1,000 nodes lost at once: the real API server, scheduler and controllers, with simulated nodes.
 # shellcheck source=tests/bench/lib.bash
 source "$(dirname "$0")/lib.bash"
+# shellcheck source=tests/bench/faults.bash
+source "$(dirname "$0")/faults.bash"
 
 # The nodes that hold a protected pod and are still alive.
 holders() { api '/api/v1/namespaces/default/pods?labelSelector=app=moved' | jq -r '.items[].spec.nodeName // empty' | sort -u | grep -vxFf "$LAB_DIR/dead"; }
-all_placed() { (($(holders | wc -l) == 100)); }
+all_placed() { (($(holders | wc -l) == replicas)); }
 calm() { prints "^lifeboat_nodes\\{healthy=\"true\"\\} $((1000 - $(grep -c sim "$LAB_DIR/dead")))" controller_metrics; }
 
 # lose COUNT: prints the milliseconds until the last replacement was bound.
@@ -23,8 +25,11 @@ lose() {
     echo $((bound - began))
 }
 
+replicas=100
 cluster_up 1
 install_api
+apply -k "$REPO/packaging/kubernetes/priority" >/dev/null
+late_replies_up
 kubectl delete node n1 >/dev/null && lab poweroff n1
 echo none >"$LAB_DIR/dead"
 lab spawn nodes python3 -B "$REPO/tests/bench/simulated_nodes.py" "$LAB_DIR" "$LAB_API" 1000
@@ -49,4 +54,14 @@ heading "1,000 simulated nodes (real API server)"
 judge "$many <= 30000" "100 lost at once, until every replacement is bound" "$(seconds "$many")" "30 s" "$(seconds "$one") for one node"
 deleted=$(deleted_pods | wc -l)
 judge "$deleted == 101" "Pods deleted" "$deleted" 101
+
+echo none >"$LAB_DIR/dead"
+replicas=300
+kubectl scale deployment moved --replicas $replicas >/dev/null
+await 300 all_placed
+replies_late 0.2
+many=$(lose 300)
+judge "$many <= 60000" "300 lost at once, with every reply 200 ms late" "$(seconds "$many")" "60 s"
+deleted=$(deleted_pods | wc -l)
+judge "$deleted == 401" "Pods deleted" "$deleted" 401
 row "Controller's peak RSS" "$(awk '/VmHWM/ { printf "%.1f MB", $2 / 1024 }' "/proc/$(cat "$LAB_DIR/c1.pid")/status")"

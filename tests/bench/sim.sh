@@ -4,12 +4,13 @@
 source "$(dirname "$0")/lib.bash"
 cd "$(dirname "$0")/../.."
 
-SEEDS=100000
+SEEDS=1000000
 cmake --build build --target sim >/dev/null
 heading "Simulation"
 
 began=$(now_ms)
-build/tests/sim/sim 1 $SEEDS | sed '/ 0 failed$/d'
+part=$((SEEDS / 20))
+seq 1 $part $SEEDS | xargs -P "$(nproc)" -I FIRST build/tests/sim/sim FIRST $part | sed '/ 0 failed$/d'
 row "Violations in $SEEDS seeds" "0, in $(seconds $(($(now_ms) - began)))" "0"
 
 results=$(tests/sim/mutants build) || { echo "$results" && exit 1; }
