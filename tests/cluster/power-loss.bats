@@ -47,6 +47,7 @@ probes_were_filtered() { prints 'packets [1-9]' in_controller nft list table ip 
 
 @test "nor does a silent agent, while the controller is cut off from the nodes" {
     filter_probes drop
+    plan_end n1 6/ABRT # by systemd's watchdog, if this takes over 20 s
     on n1 systemctl kill -s STOP lifeboat-agent
     await probes_were_filtered
     await report_is n1 .spec.verdict.agentAbsent
@@ -101,7 +102,8 @@ probes_were_filtered() { prints 'packets [1-9]' in_controller nft list table ip 
     lab boot n1
     await_recovery
     await no_marks n1
-    await ready_on app=spread n1
+    # The kubelet's first status after a boot can still call the old container Ready.
+    await pod_is "$(recall spread)" ".status.containerStatuses[0].restartCount > 0 and $POD_READY"
 }
 
 @test "a node with no protected pod is diverted too, and after a partition its pods serve again" {

@@ -38,6 +38,7 @@ on_all() { for node in n1 n2 n3; do on "$node" "$@"; done; }
 }
 
 @test "the agent is frozen, killed and restarted on all nodes" {
+    for node in n1 n2 n3; do plan_end "$node" 6/ABRT; done # by systemd's watchdog, if this takes over 20 s
     on_all systemctl kill -s STOP lifeboat-agent
     stays 16 never_tainted
     for node in n1 n2 n3; do agent_kill "$node"; done
