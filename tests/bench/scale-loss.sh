@@ -55,7 +55,6 @@ judge "$many <= 30000" "100 lost at once, until every replacement is bound" "$(s
 deleted=$(deleted_pods | wc -l)
 judge "$deleted == 101" "Pods deleted" "$deleted" 101
 
-echo none >"$LAB_DIR/dead"
 replicas=300
 kubectl scale deployment moved --replicas $replicas >/dev/null
 await 300 all_placed
