@@ -37,17 +37,20 @@ static bool has_room_for(const ReportSpec *spec, const char *namespace)
     return total < MAX_SPEC_PODS * 3 / 4 || (total < MAX_SPEC_PODS && own < FEW_ORDERS);
 }
 
+static bool has_stop(const ReportSpec *spec, const char *uid)
+{
+    return report_spec_order(spec, uid) || report_spec_pending_stop(spec, uid);
+}
+
 static bool needs_stop(const ReportSpec *spec, const Pod *pod)
 {
     const PodRef *ref = &pod->facts.ref;
-    return !report_spec_order(spec, ref->uid) && !report_spec_pending_stop(spec, ref->uid) &&
-           has_room_for(spec, ref->namespace);
+    return !has_stop(spec, ref->uid) && has_room_for(spec, ref->namespace);
 }
 
 bool orders_left_out(const Cluster *cluster, const Node *node, const char *uid)
 {
-    return node_marks(cluster, node).taint && !cluster->rules->dry_run &&
-           !report_spec_order(&node->spec, uid) && !report_spec_pending_stop(&node->spec, uid);
+    return node_marks(cluster, node).taint && !cluster->rules->dry_run && !has_stop(&node->spec, uid);
 }
 
 bool orders_cover(const Cluster *cluster, const Node *node, const Pod *pod)
