@@ -143,6 +143,7 @@ typedef struct {
     Millis write_failed_at, blocked_until;
     bool watching, leading, paused;
     bool writes_blocked; /* those of our Lease or of taints keep failing */
+    bool crowded;        /* many nodes wait for their turn in a failover */
     bool shadowing; /* this is a dry run beside a real controller, so it leaves Lifeboat's objects to that */
 
     Map nodes;      /* of Node, by name */

@@ -68,7 +68,8 @@ static void advance(Cluster *cluster, Node *node, Millis now)
     bool needs_condition = node_is_lost(node) && marks.taint && !marks.condition;
     /* A released pod goes back before the taint goes, or its replacement could be placed beside it. */
     bool pod_first = pod && pod->plan.remedy == REMEDY_GIVE_BACK && !node->pending_failover.failures;
-    if (needs_condition && !(pod && node->pending_failover.failures))
+    /* In a crowd, the condition waits for a moment that the rate limit leaves free. */
+    if (needs_condition && !(pod && (node->pending_failover.failures || cluster->crowded)))
         start(cluster, node, (Action){.id = {.kind = ACTION_SET_CONDITION}, .node = &node->facts}, NULL, now);
     else if (!pod_first &&
              (has_recovered(node, &node->evidence, &node->verdict) || (node_is_lost(node) && !marks.taint)))
@@ -119,6 +120,7 @@ static void advance_all(Cluster *cluster, Millis now)
     }
     if (count > 1)
         qsort(waiting, count, sizeof *waiting, longest_first);
+    cluster->crowded = count > MAX_REQUESTS;
     for (size_t i = 0; i < count && requests + REQUESTS_OF_A_READ <= MAX_REQUESTS; i++) {
         advance(cluster, waiting[i].node, now);
         requests += requests_of(waiting[i].node);

@@ -16,6 +16,8 @@ enum {
     /* At once. Routine ones, such as the first 5,000 reports, leave room for those of a failover. */
     MAX_WRITES = 16,
     MAX_ROUTINE_WRITES = 8,
+    MAX_TELLING_WRITES =
+        2, /* in a crowd, where each takes the API server's time from a taint or a deletion */
 };
 
 /* OLM's pods come first, so that no tenant's can push them off the list. The order is the same for every
@@ -110,6 +112,16 @@ static ReportSpec wanted_spec(const Cluster *cluster, Node *node, Millis now)
     return spec;
 }
 
+/* Whether the change is only for people to read. */
+static bool only_tells(const ReportSpec *wanted, const ReportSpec *stored)
+{
+    ReportSpec untold = *wanted;
+    untold.verdict = stored->verdict;
+    untold.pods = stored->pods;
+    untold.pod_count = stored->pod_count;
+    return report_spec_equal(&untold, stored);
+}
+
 bool reports_step(Cluster *cluster, Node *node, size_t under_way, Millis now)
 {
     bool routine = !needs_fast_heartbeat(cluster, node) && !node->evidence.heartbeat.shutting_down;
@@ -123,6 +135,8 @@ bool reports_step(Cluster *cluster, Node *node, size_t under_way, Millis now)
         node->pending_report.failures = 0;
         return false;
     }
+    if (cluster->crowded && under_way >= MAX_TELLING_WRITES && only_tells(&spec, &node->spec))
+        return false;
     if (takes_turn)
         pace_count(&cluster->report_pace, TURN_INTERVAL, now);
     Action action = {.id = {.kind = node->has_report ? ACTION_WRITE_SPEC : ACTION_CREATE_REPORT},
