@@ -89,7 +89,7 @@ Kinship kinship_by_identity(const char *remembered, const char *identity)
 
 Kinship kinship_of(const PolicyTarget *wanted, const char *remembered, const cJSON *workload)
 {
-    autofree char *identity = identity_of(workload);
     Kinship by_spec = kinship_by_spec(wanted, workload);
+    autofree char *identity = by_spec ? NULL : identity_of(workload);
     return by_spec ? by_spec : kinship_by_identity(remembered, identity);
 }

@@ -8,7 +8,6 @@
 /* Each node's proxy takes a moment to learn that the new pod serves and the old one has gone. */
 #define SERVICES_FOLLOW_WITHIN SECONDS(3)
 
-#define EXPLAIN_WAIT_AFTER SECONDS(10)
 enum {
     FEW_ORDERS = 16,
     MAX_SPEC_CONTAINERS = 512,
@@ -86,7 +85,7 @@ static bool is_due(const Cluster *cluster, Node *node, PendingStop *stop, Millis
         stop->hold = hold_text(HOLD_PAUSED, NULL);
     else if (wait->replaced_at == NEVER)
         stop->hold = hold_text(obstacle.hold ? obstacle.hold : HOLD_AWAITING_REPLACEMENT, obstacle.text);
-    if (*stop->hold.name && !wait->explained && now - wait->deleted_at >= EXPLAIN_WAIT_AFTER) {
+    if (*stop->hold.name && !wait->explained && now - wait->deleted_at >= DUE_WITHIN) {
         wait->explained = true;
         explain_pod(cluster, &stop->order.ref, false, "StopHeld",
                     "Leaving this deleted pod's processes running: %s", stop->hold.message);
@@ -131,7 +130,7 @@ static size_t containers_to_list(const ReportSpec *spec, const PodFacts *pod)
         total += spec->orders[i].container_count;
     for (size_t i = 0; i < spec->pending_stop_count; i++)
         total += spec->pending_stops[i].order.container_count;
-    return total <= MAX_SPEC_CONTAINERS || pod->container_count == 1 ? pod->container_count : 0;
+    return total <= MAX_SPEC_CONTAINERS ? pod->container_count : 0;
 }
 
 static void add_stop(const Cluster *cluster, ReportSpec *spec, const Pod *pod)

@@ -12,8 +12,6 @@
 
 /* Most holds of a node end by themselves within this time, so an Event is raised only for a longer one. */
 #define EXPLAIN_HOLD_AFTER SECONDS(5)
-/* Waiting for a replacement to start is what a failover does, and is told only when it takes longer. */
-#define EXPLAIN_WAIT_AFTER SECONDS(10)
 
 static bool first_time(unsigned *explained, Hold hold)
 {
@@ -85,7 +83,7 @@ static void explain_hold(const Cluster *cluster, Pod *pod, Millis now)
     if (hold)
         pod->held_since = MIN(pod->held_since, now);
     if (hold && pod->cause && hold != HOLD_DRY_RUN && hold != HOLD_RATE_LIMIT && cluster->leading &&
-        (!routine || now - pod->held_since >= EXPLAIN_WAIT_AFTER) && first_time(&pod->holds_explained, hold))
+        (!routine || now - pod->held_since >= DUE_WITHIN) && first_time(&pod->holds_explained, hold))
         explain_pod(cluster, &pod->facts.ref, !routine, "DeletionHeld",
                     "Not removing this pod although %s: %s", CAUSES[pod->cause].meaning,
                     hold_text(hold, pod->plan.detail).message);

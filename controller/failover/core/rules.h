@@ -34,6 +34,8 @@ typedef struct {
 
 extern const Rules DEFAULT_RULES;
 
+/* Safety rule 10: whatever is due, and takes longer than this, is explained. */
+#define DUE_WITHIN SECONDS(10)
 /* The most that a heartbeat is expected to be delayed on its way. */
 #define HEARTBEAT_SLACK SECONDS(3)
 /* The election reaches the API every 2 s. After a gap this long we were blind, or frozen. */

@@ -3,8 +3,6 @@
 #include "controller/failover/core/effects.h"
 #include "controller/failover/core/plan.h"
 
-#define DUE_WITHIN SECONDS(10)
-
 static const char *node_task(const Cluster *cluster, const Node *node)
 {
     Marks marks = node_marks(cluster, node);
@@ -46,9 +44,11 @@ static HoldText stall_text(const Cluster *cluster, const Node *node, const Stall
 {
     if (stall->hold != HOLD_STALLED)
         return hold_text(stall->hold, NULL);
+    bool was_blind = stall->since < cluster->visibility.listening_since;
     bool slow = cluster->visibility.lag || node->last_read_took;
     autofree char *text = xformat("could not %s yet: %s", stall->task,
                                   node->problem ? node->problem
+                                  : was_blind   ? "the controller could not see the cluster for a time"
                                   : slow        ? "the API server is slow to answer"
                                                 : "other work is ahead of it");
     return hold_text(HOLD_STALLED, text);
