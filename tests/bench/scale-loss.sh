@@ -34,7 +34,9 @@ kubectl delete node n1 >/dev/null && lab poweroff n1
 echo none >"$LAB_DIR/dead"
 lab spawn nodes python3 -B "$REPO/tests/bench/simulated_nodes.py" "$LAB_DIR" "$LAB_API" 1000
 controller_start
-await 300 calm
+# While they join, the simulated nodes fall behind with their Leases, and some are rightly taken for lost.
+await 300 stays 30 calm
+await unmarked
 kubectl apply -f - >/dev/null <<'END'
 apiVersion: apps/v1
 kind: Deployment

@@ -200,3 +200,15 @@ def test_the_hooks_of_events_that_wait_behind_another_all_run_in_order(world):
         until(lambda: node.events().count("KubeletBack") == count)
     (HOME / "go").touch()
     until(lambda: (HOME / "ran").read_text() == "abcabc")
+
+
+@slow
+def test_an_agent_that_stalled_for_longer_than_its_timeouts_misjudges_nothing(world):
+    node, pod = Node(world), Pod(world, polite=False)
+    node.start_agent(hungAfter="5s")
+    pod.order_stopped(grace=0)
+    until(lambda: pod.stop_state() == "Refused")
+    with world.agent.frozen():
+        time.sleep(8)
+    stays(6, lambda: node.status()["kubelet"]["state"] == "Healthy" and pod.process.poll() is None)
+    assert "KubeletLost" not in node.events() and not pod.signals()

@@ -1,9 +1,10 @@
-"""Safety rule 11: an object that passes a limit gets a clear refusal, and harms nothing else."""
-from node import Node
-from waiting import slow, until
+"""Safety rule 11: an object that passes a limit gets a clear refusal, and harms nothing else.
 
-# A sanitized daemon holds on to what it has freed, so this is far more than the benchmark allows.
-MEMORY_CAP_MB = 600
+Like every quick test, these run under world.py's cap on memory and the runner's cap on time.
+"""
+import policy_test as policy
+from node import Node, hook
+from waiting import slow, until
 
 
 def tenant_pod(name, metadata=None, **spec):
@@ -52,7 +53,6 @@ def test_pods_over_each_limit_are_skipped_with_an_event_and_a_catalog_still_fail
           == names(WITHIN_THE_LIMITS) | {"catalog-0"})
     node.stop_kubelet()
     until(lambda: not world.api.get("pods", "catalog-0"))
-    assert max(world.controller.peak_mb(), world.agent.peak_mb()) < MEMORY_CAP_MB
     assert "over the limit" not in world.controller.log() + world.agent.log()
 
 
@@ -81,3 +81,62 @@ def test_a_policy_whose_selector_is_too_wide_says_so(world):
         "workload": {"kind": "Deployment", "namespace": "demo", "selector": {"matchLabels": {"app": "many"}}}}})
     world.start_leader()
     until(lambda: "More than 8 workloads match" in status())
+
+
+@slow
+def test_orders_and_their_containers_end_at_their_limits_and_the_event_says_so(world):
+    for i in range(270):
+        pod = tenant_pod(f"crowd-{i}", {"namespace": f"tenant-{i % 90}"}, containers=containers(1 + i % 2 * 9))
+        world.api.put("pods", pod)
+    world.start_leader(deleteInterval="1ms", deleteBurst=1000)
+    until(lambda: world.report()["spec"]["protectedPods"])
+    world.api.stop_kubelet("n0")
+    until(lambda: "no room for another stop order" in world.api.messages("ForceDeleted"))
+    spec = world.report()["spec"]
+    stops = spec["stopOrders"] + spec.get("pendingStops", [])
+    assert len(stops) == 256 and 500 < sum(len(stop.get("containers", [])) for stop in stops) <= 512
+
+
+def test_holds_beyond_the_first_32_give_only_their_reason(world):
+    for i in range(40):
+        world.api.put("pods", tenant_pod(f"crowd-{i}"))
+    world.start_leader()
+    until(lambda: world.report()["spec"]["protectedPods"])
+    world.api.fault("refuse pods")
+    world.api.stop_kubelet("n0")
+
+    def holds():
+        pods = world.report()["spec"]["protectedPods"]
+        return [pod["held"]["message"] for pod in pods if pod.get("held", {}).get("reason") == "Stalled"]
+
+    until(lambda: len(holds()) == 41 and sum("forbidden" in hold for hold in holds()) == 32)
+
+
+def test_a_selector_for_too_many_webhooks_opens_none_and_says_so(world):
+    policy.install(world, "v1")
+    for i in range(33):
+        policy.webhook(world, f"hook-{i}", {"a": "b"})
+    policy.arm(world, {"name": "v1"}, (), [policy.open_hook(selector={"matchLabels": {"a": "b"}})])
+    world.api.delete("pods", "v1")
+    until(lambda: policy.status(world)["phase"] == "Down" and "more than 32 configurations" in policy.condition(world))
+    assert not any(policy.is_open(world, f"hook-{i}") for i in range(33))
+
+
+def test_a_selector_that_is_too_long_makes_its_policy_invalid(world):
+    labels = {f"label-{i}": "v" * 63 for i in range(8)}
+    world.api.put("cleanuppolicies", {"metadata": {"name": "policy"}, "spec": {
+        "serviceAccountName": "cleaner",
+        "workload": {"kind": "Deployment", "namespace": "demo", "selector": {"matchLabels": labels}}}})
+    world.start_leader()
+    until(lambda: "selector.matchLabels is too long" in policy.condition(world))
+
+
+def test_hooks_beyond_the_queue_are_dropped_with_a_line(world):
+    node = Node(world)
+    for i in range(300):
+        hook("kubelet-lost", f"wait-{i}", "sleep 600")
+    node.start_agent(stoppedAfter="1s", hookTimeout="10m")
+    node.stop_kubelet()
+    until(lambda: "KubeletLost" in node.events())
+    node.start_kubelet()
+    until(lambda: "kubelet-back: its hooks were dropped, because 256 are waiting" in world.agent.log())

@@ -20,8 +20,11 @@ from waiting import until
 REPO = pathlib.Path(__file__).resolve().parents[2]
 LIFEBOAT = pathlib.Path(os.environ.get("LIFEBOAT", REPO / "build/asan/lifeboat")).resolve()
 HOME = pathlib.Path("/run/world")
+# A daemon that outgrows this is ended, which fails its test. A sanitized one is far larger than a released one.
+MEMORY_CAP = "hard_rss_limit_mb=300:quarantine_size_mb=32"
 ENVIRONMENT = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", "KUBECONFIG": str(HOME / "kubeconfig"),
-               "ASAN_OPTIONS": f"log_path={HOME}/sanitizer", "UBSAN_OPTIONS": f"log_path={HOME}/sanitizer"}
+               "ASAN_OPTIONS": f"log_path={HOME}/sanitizer:{MEMORY_CAP}",
+               "UBSAN_OPTIONS": f"log_path={HOME}/sanitizer"}
 BOOT_ID = objects.uid("n0")
 
 
@@ -163,10 +166,6 @@ class Daemon:
     def metric(self, series):
         lines = (self.get("/metrics") or "").splitlines()
         return next((float(line.split()[-1]) for line in lines if line.startswith(series + " ")), None)
-
-    def peak_mb(self):
-        status = pathlib.Path(f"/proc/{self.process.pid}/status").read_text()
-        return int(status.split("VmHWM:")[1].split()[0]) / 1024
 
     def log(self):
         self.check()
