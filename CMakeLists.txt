@@ -36,6 +36,7 @@ pkg_check_modules(BPF REQUIRED IMPORTED_TARGET libbpf>=1.0)
 pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET libcjson)
 pkg_check_modules(CRYPTO REQUIRED IMPORTED_TARGET libcrypto)
 pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl>=7.76)
+pkg_check_modules(PROTOBUF REQUIRED IMPORTED_TARGET libprotobuf-c)
 pkg_check_modules(SYSTEMD REQUIRED IMPORTED_TARGET libsystemd)
 pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
@@ -43,6 +44,7 @@ find_library(EV_LIBRARY ev REQUIRED)
 find_path(UTHASH_INCLUDE_DIR uthash.h REQUIRED)
 
 include(cmake/bpf.cmake)
+include(cmake/proto.cmake)
 
 # One static library for each folder. They link one way: cli -> agent, controller -> common.
 function(lifeboat_library name)
@@ -53,8 +55,8 @@ function(lifeboat_library name)
 endfunction()
 
 lifeboat_library(common PkgConfig::CJSON PkgConfig::CRYPTO PkgConfig::CURL PkgConfig::SYSTEMD PkgConfig::YAML
-                 ${EV_LIBRARY} Threads::Threads)
-lifeboat_library(agent common skeleton PkgConfig::BPF)
+                 PkgConfig::PROTOBUF ${EV_LIBRARY} Threads::Threads)
+lifeboat_library(agent common skeleton proto PkgConfig::BPF)
 lifeboat_library(controller common)
 lifeboat_library(cli agent controller PkgConfig::ZLIB)
 

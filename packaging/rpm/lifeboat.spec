@@ -19,6 +19,7 @@ AutoReqProv:    no
 BuildRequires:  gcc make cmake >= 3.20 clang bpftool libev-devel uthash-devel
 BuildRequires:  pkgconfig(libbpf) >= 1.0 pkgconfig(libcjson) pkgconfig(libcurl) >= 7.76
 BuildRequires:  pkgconfig(libcrypto) pkgconfig(libsystemd) pkgconfig(yaml-0.1) pkgconfig(zlib)
+BuildRequires:  pkgconfig(libprotobuf-c) protobuf-c-compiler
 %endif
 
 %description
