@@ -9,6 +9,7 @@
 #include "agent/pod_stopper.h"
 #include "agent/query_server.h"
 #include "agent/reporter.h"
+#include "agent/runtime_monitor.h"
 #include "agent/saved_state.h"
 #include "common/base/text.h"
 #include "common/io/file.h"
@@ -23,6 +24,7 @@ typedef struct {
     Recorder *recorder; /* NULL until the node's name is known */
     Hooks *hooks;
     KubeletMonitor *kubelet;
+    RuntimeMonitor *runtime;
     Reporter *reporter;
     PodMonitor *pods;
     PodStopper *stopper;
@@ -57,6 +59,9 @@ static void carry_out(Daemon *daemon, const AgentCommand *command)
         break;
     case DO_PROBE_HEALTHZ:
         kubelet_monitor_probe(daemon->kubelet);
+        break;
+    case DO_ASK_RUNTIME:
+        runtime_monitor_ask(daemon->runtime, command->timeout);
         break;
     case DO_SEND_HEARTBEAT:
         reporter_send(daemon->reporter, command->timeout);
@@ -236,6 +241,7 @@ static void start_core(Agent *agent)
     const AgentSettings *settings = &agent->settings;
     AgentRules rules = {.kubelet = settings->rules,
                         .shutdown = settings->shutdown,
+                        .runtime_lost_after = settings->runtime_lost_after,
                         .stop_pods = settings->stop_pods,
                         .unit = settings->unit,
                         .process = settings->process};
@@ -251,7 +257,9 @@ static void daemon_free(Daemon *daemon)
     pod_stopper_free(daemon->stopper);
     pod_monitor_free(daemon->pods);
     reporter_free(daemon->reporter);
+    runtime_monitor_free(daemon->runtime);
     kubelet_monitor_free(daemon->kubelet);
+    http_pool_free(agent->local);
     hooks_free(daemon->hooks);
     eventlog_free(agent->log);
     systemd_free(agent->systemd);
@@ -293,6 +301,8 @@ int agent_run(const AgentOptions *options, Error *error)
     agent->started_at = monotonic_clock();
     agent->metrics = metrics_new((MetricsSource){collect_metrics, why_unready, &daemon});
     agent->systemd = systemd_new(agent->settings.unit, agent->settings.shutdown.delay > 0, on_systemd, agent);
+    agent->local = http_pool_new();
+    daemon.runtime = runtime_monitor_new(agent);
     daemon.hooks = hooks_new(agent);
     daemon.pods = pod_monitor_new(agent);
     daemon.stopper = pod_stopper_new(agent);

@@ -9,13 +9,17 @@
 #include "common/io/metrics.h"
 #include "common/kube/client.h"
 
+#define CRI_METHOD(name) "/runtime.v1.RuntimeService/" name
+
 typedef struct {
     AgentSettings settings;
     AgentCore core;
     char *run_dir;
     Millis started_at, events_lost_at;
 
+    char kubelet_folder[NAME_SIZE];
     Kube *kube;
+    HttpPool *local; /* for the runtime, CSI drivers and preStop hooks */
     Metrics *metrics;
     Tracer *tracer; /* NULL on the fallback sensor */
     Systemd *systemd;

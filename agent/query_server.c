@@ -37,6 +37,7 @@ static cJSON *describe_status(const Agent *agent, const char *problem)
 {
     const AgentCore *core = &agent->core;
     AgentStatus status = {.version = LIFEBOAT_VERSION,
+                          .runtime = agent_runtime_status(core),
                           .lost_events = (int64_t)tracer_lost_events(agent->tracer),
                           .connected = !problem,
                           .last_heartbeat = core->heartbeat_stored_at,

@@ -1,5 +1,6 @@
 #include "agent/saved_state.h"
 
+#include "agent/host/kubelet_setup.h"
 #include "common/io/file.h"
 #include "common/io/log.h"
 
@@ -55,6 +56,25 @@ static void restore_kubelet(Agent *agent)
                                               .answered_pid = (int)json_int(state, "answeredPid", 0)};
 }
 
+void saved_state_write_setup(const Agent *agent)
+{
+    autojson cJSON *state = cJSON_CreateObject();
+    json_put_text(state, "kubeletFolder", agent->kubelet_folder);
+    json_put_text(state, "runtimeSocket", agent->core.runtime_socket);
+    json_put_flag(state, "runtimeHasAnswered", agent->core.runtime.has_answered);
+    save(agent, "setup.json", state);
+}
+
+static void restore_setup(Agent *agent)
+{
+    autojson cJSON *state = load(agent, "setup.json");
+    const char *saved = json_text(state, "runtimeSocket"), *set = agent->settings.runtime_socket;
+    COPY(agent->kubelet_folder, state ? json_text(state, "kubeletFolder") : DEFAULT_KUBELET_FOLDER);
+    COPY(agent->core.runtime_socket, *set ? set : saved);
+    agent->core.runtime.has_answered =
+        json_flag(state, "runtimeHasAnswered") && streq(agent->core.runtime_socket, saved);
+}
+
 void saved_state_write_stops(const Agent *agent)
 {
     autojson cJSON *state = cJSON_CreateObject();
@@ -93,5 +113,6 @@ static void restore_stops(Agent *agent)
 void saved_state_restore(Agent *agent)
 {
     restore_kubelet(agent);
+    restore_setup(agent);
     restore_stops(agent);
 }

@@ -5,4 +5,5 @@
 
 void saved_state_restore(Agent *agent);
 void saved_state_write_kubelet(const Agent *agent);
+void saved_state_write_setup(const Agent *agent); /* what only a running kubelet tells */
 void saved_state_write_stops(const Agent *agent);

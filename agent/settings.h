@@ -1,7 +1,7 @@
 /* The agent's config file. docs/configuration.md explains each key. */
 #pragma once
 
-#include "agent/core/kubelet_state.h"
+#include "agent/core/runtime_watch.h"
 #include "agent/core/shutdown.h"
 #include "common/io/config.h"
 
@@ -16,7 +16,8 @@ typedef struct {
     char hooks_dir[SETTING_TEXT_SIZE], cgroup_root[SETTING_TEXT_SIZE];
     char socket[SETTING_TEXT_SIZE], metrics_address[SETTING_TEXT_SIZE];
     int socket_group; /* -1 for none */
-    Millis hook_timeout;
+    char runtime_socket[SETTING_TEXT_SIZE];
+    Millis runtime_lost_after, hook_timeout;
     ShutdownRules shutdown;
     bool ebpf, stop_pods;
 } AgentSettings;

@@ -82,6 +82,7 @@ static void print_node(const NodeReport *report)
     table_fact(&table, "Kubelet", kubelet_of(report), status->kubelet.evidence);
     table_fact(&table, "Last exit", time_ago(status->kubelet.last_exit.time).text,
                status->kubelet.last_exit.summary);
+    add_runtime_fact(&table, &status->runtime);
     table_fact(&table, "Agent", agent_of(report), status->sensor_problem);
     table_fact(&table, "Last beat", time_ago(status->time).text, "");
     table_fact(&table, "Shutdown", status->shutting_down ? "announced" : "", "");

@@ -1,7 +1,5 @@
 #include "cli/report_sections.h"
 
-#include "cli/output.h"
-
 static Table begin_section(const char *header)
 {
     Table table = {.indent = "  "};
@@ -76,4 +74,11 @@ void print_hook_results(const HookStatus *hooks, size_t count)
         table_cell(&table, "%s", hooks[i].result);
     }
     end_section(&table, "Hook results");
+}
+
+void add_runtime_fact(Table *table, const RuntimeStatus *runtime)
+{
+    autofree char *state =
+        xformat("%s%s", RUNTIME_STATE_NAMES[runtime->state], runtime->lost ? ", lost" : "");
+    table_fact(table, "Runtime", *runtime->evidence ? state : "", runtime->evidence);
 }

@@ -1,6 +1,7 @@
 /* The lists of a NodeReport as titled tables, for `nodes NODE` and `status`. An empty list prints nothing. */
 #pragma once
 
+#include "cli/output.h"
 #include "common/api/report_status.h"
 
 void print_protected_pods(const ProtectedPod *pods, size_t count);
@@ -8,3 +9,5 @@ void print_pending_stops(const PendingStop *stops, size_t count);
 void print_stops(const char *title, const StopStatus *stops, size_t count);
 void print_endings(const EndingStatus *endings, size_t count);
 void print_hook_results(const HookStatus *hooks, size_t count);
+
+void add_runtime_fact(Table *table, const RuntimeStatus *runtime);

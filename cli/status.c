@@ -18,6 +18,7 @@ static void print_status(const AgentStatus *status)
     table_tone(&table, kubelet->state == KUBELET_HEALTHY ? TONE_GOOD : TONE_BAD);
     table_fact(&table, "Since", time_ago(kubelet->since).text, "");
     table_fact(&table, "Last exit", time_ago(kubelet->last_exit.time).text, kubelet->last_exit.summary);
+    add_runtime_fact(&table, &status->runtime);
     table_fact(&table, "Sensor", status->sensor, status->sensor_problem);
     table_fact(&table, "Cgroups", *status->cgroup_problem ? "unreadable" : "", status->cgroup_problem);
     table_fact(&table, "Lost events", lost_events, "");
@@ -48,14 +49,15 @@ static ExitCode run_status(const Options *options)
         print_json(reply);
     else
         print_status(&status);
-    return status.kubelet.state == KUBELET_HEALTHY ? EXIT_FINE : EXIT_BAD_NEWS;
+    return status.kubelet.state == KUBELET_HEALTHY && !status.runtime.lost ? EXIT_FINE : EXIT_BAD_NEWS;
 }
 
 const Command COMMAND_STATUS = {
     .name = "status",
     .operands = "",
     .summary = "On a node: show the kubelet's state, as the agent sees it",
-    .details = "Answers also while the API is down. Exits 1 unless the kubelet is Healthy.\n",
+    .details = "Answers also while the API is down. Exits 1 unless the kubelet is Healthy,\n"
+               "or if the container runtime is lost.\n",
     .examples = "lifeboat status\nlifeboat status -o json | jq .kubelet.state\n",
     .flags = TAKES(SOCKET) | TAKES(OUTPUT),
     .run = run_status,

@@ -17,7 +17,7 @@ static StopDecision leave_to_kubelet(StopProgress *progress, const StopFacts *fa
 {
     /* Only a kubelet that is really back resets the grace period. An agent that restarts also passes through
      * here. */
-    if (facts->kubelet.state == KUBELET_HEALTHY && progress->began_at != NEVER)
+    if (facts->kubelet.state == KUBELET_HEALTHY && !facts->runtime.in_doubt && progress->began_at != NEVER)
         *progress = (StopProgress){.began_at = NEVER, .killed_at = NEVER, .stood_down = true};
     if (progress->stood_down || progress->began_at != NEVER)
         return (StopDecision){STOP_STOOD_DOWN, STOP_WAIT,
@@ -31,7 +31,7 @@ StopDecision stop_decide(StopProgress *progress, const StopFacts *facts, Millis 
     progress->stopped |= progress->began_at != NEVER && facts->cgroup_found && facts->processes == 0;
     if (progress->stopped)
         return (StopDecision){STOP_STOPPED, STOP_WAIT, "the pod's cgroup is empty"};
-    if (!facts->kubelet.may_stop_pods)
+    if (!facts->kubelet.may_stop_pods && !facts->runtime.lost)
         return leave_to_kubelet(progress, facts);
     if (facts->api == API_POD_LIVE)
         return (StopDecision){STOP_REFUSED, STOP_WAIT, "the pod is still running in the API"};

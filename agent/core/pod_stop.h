@@ -2,7 +2,7 @@
  * stopped: without an order it is never asked. */
 #pragma once
 
-#include "agent/core/kubelet_state.h"
+#include "agent/core/runtime_watch.h"
 
 typedef enum {
     API_POD_UNKNOWN,
@@ -12,6 +12,7 @@ typedef enum {
 
 typedef struct {
     KubeletView kubelet;
+    RuntimeView runtime;
     ApiPod api;
     Millis grace;
     bool cgroup_found;

@@ -20,11 +20,22 @@ void agent_kubelet_status(const AgentCore *core, KubeletStatus *out)
         out->last_exit = kubelet_exit_status(&watch->last_exit);
 }
 
+RuntimeStatus agent_runtime_status(const AgentCore *core)
+{
+    const RuntimeWatch *watch = &core->runtime;
+    RuntimeStatus status = {.state = watch->view.state, .lost = watch->view.lost};
+    bool waits = watch->view.state == RUNTIME_UNRESPONSIVE && watch->asking;
+    FORMAT(status.evidence, "%s%s%s", core->runtime_socket, *core->runtime_socket ? ": " : "",
+           waits ? "it takes connections, but does not answer" : watch->last_text);
+    return status;
+}
+
 void agent_report_status(const AgentCore *core, int64_t wall_time, ReportStatus *out)
 {
     *out = (ReportStatus){.sequence = core->heartbeats.sequence,
                           .time = wall_time,
                           .version = LIFEBOAT_VERSION,
+                          .runtime = agent_runtime_status(core),
                           .stopping = core->shutdown.stopping,
                           .shutting_down = core->shutdown.shutting_down};
     COPY(out->boot_id, core->boot_id);

@@ -6,5 +6,7 @@
 const char *agent_sensor(const AgentCore *core); /* "ebpf" or "fallback" */
 void agent_kubelet_status(const AgentCore *core, KubeletStatus *out);
 
+RuntimeStatus agent_runtime_status(const AgentCore *core);
+
 /* For DO_SEND_HEARTBEAT. Free it with report_status_free. */
 void agent_report_status(const AgentCore *core, int64_t wall_time, ReportStatus *out);

@@ -6,7 +6,10 @@
 
 void agent_init(AgentCore *core, const AgentRules *rules, Random random, Clocks clocks)
 {
-    *core = (AgentCore){.rules = *rules, .systemd.unit_text = "no D-Bus", .shutdown = SHUTDOWN_NOT_BEGUN};
+    *core = (AgentCore){.rules = *rules,
+                        .systemd.unit_text = "no D-Bus",
+                        .runtime = RUNTIME_NOT_ASKED,
+                        .shutdown = SHUTDOWN_NOT_BEGUN};
     kubelet_watch_init(&core->kubelet, after_prefix(rules->unit, rules->process), clocks);
     schedule_init(&core->heartbeats, random);
 }
@@ -100,17 +103,28 @@ static ShutdownFacts shutdown_facts(const AgentCore *core)
     };
 }
 
-static Millis step_stops(AgentCore *core, bool kubelet_changed, Millis now, AgentCommands *out)
+static Millis step_runtime(AgentCore *core, Millis now, AgentCommands *out, bool *changed)
+{
+    const Kubelet *kubelet = &core->kubelet.kubelet;
+    RuntimeContext context = {.lost_after = core->rules.runtime_lost_after,
+                              .often = schedule_is_fast(&core->heartbeats),
+                              .node_is_stalled =
+                                  kubelet->pid && kubelet->probe == PROBE_FAILED && !core->kubelet.view.lost};
+    return runtime_watch_step(&core->runtime, &context, now, out, changed);
+}
+
+static Millis step_stops(AgentCore *core, bool node_changed, Millis now, AgentCommands *out)
 {
     StopContext context = {
         .enabled = core->rules.stop_pods,
         .node = core->node,
         .spec = spec_of(core),
         .kubelet = core->kubelet.view,
+        .runtime = core->runtime.view,
         .kubelet_is_current = kubelet_watch_is_current(&core->kubelet, now),
         .history = &core->history,
         .history_is_live = core->pod_watch_is_live,
-        .changed = kubelet_changed || core->spec_changed || core->pods_changed,
+        .changed = node_changed || core->spec_changed || core->pods_changed,
     };
     if (core->pod_watch_is_live)
         stops_restore_history(&core->stops, &core->history, now);
@@ -121,7 +135,7 @@ static Millis step_stops(AgentCore *core, bool kubelet_changed, Millis now, Agen
 static bool is_troubled(const AgentCore *core)
 {
     KubeletState state = core->kubelet.view.state;
-    return core->shutdown.shutting_down || core->shutdown.stopping ||
+    return core->shutdown.shutting_down || core->shutdown.stopping || core->runtime.view.lost ||
            (state != KUBELET_HEALTHY && state != KUBELET_UNKNOWN);
 }
 
@@ -151,15 +165,18 @@ Millis agent_step(AgentCore *core, Clocks clocks, AgentCommands *out)
     core->report_changed |= shutdown_announce(&core->shutdown, &facts, now, out);
     bool kubelet_changed =
         kubelet_watch_judge(&core->kubelet, &core->rules.kubelet, core->shutdown.shutting_down, clocks, out);
+    bool runtime_changed;
+    Millis runtime_at = step_runtime(core, now, out, &runtime_changed);
     bool pods_ended = core->pods_changed && pod_news_tell(&core->pod_news, &core->history, clocks, out);
     /* While the kubelet works, endings can wait for the next heartbeat. */
-    core->report_changed |= kubelet_changed || (pods_ended && core->kubelet.view.state != KUBELET_HEALTHY);
+    core->report_changed |=
+        kubelet_changed || runtime_changed || (pods_ended && core->kubelet.view.state != KUBELET_HEALTHY);
 
-    Millis stops_at = step_stops(core, kubelet_changed, now, out);
+    Millis stops_at = step_stops(core, kubelet_changed || runtime_changed, now, out);
     Millis heartbeat_at = step_heartbeat(core, now, out);
     facts = shutdown_facts(core);
     Millis leave_at = shutdown_finish(&core->shutdown, &facts, now, out);
     Millis look_at = kubelet_watch_end_step(&core->kubelet, schedule_is_fast(&core->heartbeats));
     core->spec_changed = core->pods_changed = core->report_changed = false;
-    return MIN(MIN(stops_at, heartbeat_at), MIN(leave_at, look_at));
+    return MIN(MIN(stops_at, heartbeat_at), MIN(leave_at, MIN(look_at, runtime_at)));
 }

@@ -5,6 +5,7 @@
 #include "agent/core/heartbeat_schedule.h"
 #include "agent/core/kubelet_watch.h"
 #include "agent/core/pod_news.h"
+#include "agent/core/runtime_watch.h"
 #include "agent/core/shutdown.h"
 #include "agent/core/stop_orders.h"
 #include "common/api/report.h"
@@ -12,6 +13,7 @@
 typedef struct {
     KubeletRules kubelet;
     ShutdownRules shutdown;
+    Millis runtime_lost_after;
     bool stop_pods;
     const char *unit, *process; /* the kubelet's names */
 } AgentRules;
@@ -28,7 +30,9 @@ typedef struct {
     bool report_watch_is_live, pod_watch_is_live, events_are_queued;
 
     SystemdView systemd;
+    char runtime_socket[SOCKET_PATH_SIZE]; /* "" until it has been found */
     KubeletWatch kubelet;
+    RuntimeWatch runtime;
     Shutdown shutdown;
     Stops stops;
     PodHistory history;
@@ -49,7 +53,7 @@ typedef struct {
 void agent_init(AgentCore *core, const AgentRules *rules, Random random, Clocks clocks);
 void agent_free(AgentCore *core);
 
-/* Further notes are those of kubelet_watch.h, stop_orders.h and shutdown.h. */
+/* Further notes are those of kubelet_watch.h, runtime_watch.h, stop_orders.h and shutdown.h. */
 void agent_note_systemd(AgentCore *core, const SystemdView *view);
 void agent_note_report(AgentCore *core, const NodeReport *report); /* NULL if it has gone */
 void agent_note_heartbeat_reply(AgentCore *core, bool stored, Millis retry_after, Clocks clocks);

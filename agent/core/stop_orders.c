@@ -281,6 +281,7 @@ static Outcome advance(Stops *stops, Stop *stop, const StopContext *context, Mil
     if (stop->just_signalled && progress.began_at != NEVER)
         progress.began_at = now;
     StopFacts facts = {.kubelet = context->kubelet,
+                       .runtime = context->runtime,
                        .api = api_says(stop, context),
                        .grace = stop->order.grace,
                        .cgroup_found = stop->listed && stop->processes.cgroup_found,
@@ -318,7 +319,7 @@ static Outcome advance(Stops *stops, Stop *stop, const StopContext *context, Mil
 static bool needs_processes(const Stop *stop, const StopContext *context)
 {
     return context->enabled && !stop->listed && !stop->progress.stopped &&
-           (stop->progress.began_at != NEVER || context->kubelet.may_stop_pods);
+           (stop->progress.began_at != NEVER || context->kubelet.may_stop_pods || context->runtime.lost);
 }
 
 Millis stops_step(Stops *stops, const StopContext *context, Millis now, AgentCommands *out,

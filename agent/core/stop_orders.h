@@ -58,6 +58,7 @@ typedef struct {
     const char *node;
     const ReportSpec *spec; /* NULL if there is none */
     KubeletView kubelet;
+    RuntimeView runtime;
     bool kubelet_is_current; /* no new kubelet can have been missed */
     const PodHistory *history;
     bool history_is_live;

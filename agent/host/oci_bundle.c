@@ -4,8 +4,18 @@
 #include "common/io/file.h"
 
 #include <fcntl.h>
+#include <glob.h>
 
 #define MAX_BUNDLE ((size_t)2 << 20)
+
+static const struct {
+    const char *before, *after; /* the container's id */
+    const char *socket;
+} PLACES[] = {
+    {"/run/containerd/io.containerd.runtime.v2.task/k8s.io/", "/config.json",
+     "/run/containerd/containerd.sock"},
+    {"/run/containers/storage/overlay-containers/", "/userdata/config.json", "/run/crio/crio.sock"},
+};
 
 static const char *either(const cJSON *notes, const char *containerd_key, const char *crio_key)
 {
@@ -29,14 +39,8 @@ void bundle_parse(const cJSON *config, Bundle *out)
 
 bool bundle_read(const char *container_id, Bundle *out)
 {
-    static const struct {
-        const char *before, *after;
-    } places[] = {
-        {"/run/containerd/io.containerd.runtime.v2.task/k8s.io/", "/config.json"},
-        {"/run/containers/storage/overlay-containers/", "/userdata/config.json"},
-    };
-    for (size_t i = 0; i < COUNT(places); i++) {
-        autofree char *path = xformat("%s%s%s", places[i].before, container_id, places[i].after);
+    for (size_t i = 0; i < COUNT(PLACES); i++) {
+        autofree char *path = xformat("%s%s%s", PLACES[i].before, container_id, PLACES[i].after);
         autobuf Buf text = {0};
         autojson cJSON *config =
             file_read_at(AT_FDCWD, path, MAX_BUNDLE, &text) == 0 ? json_parse(text.data, text.length) : NULL;
@@ -46,4 +50,15 @@ bool bundle_read(const char *container_id, Bundle *out)
         }
     }
     return false;
+}
+
+const char *bundle_owner_socket(void)
+{
+    for (size_t i = 0; i < COUNT(PLACES); i++) {
+        autofree char *pattern = xformat("%s*%s", PLACES[i].before, PLACES[i].after);
+        AUTO(globfree) glob_t found = {0};
+        if (glob(pattern, GLOB_NOSORT, NULL, &found) == 0)
+            return PLACES[i].socket;
+    }
+    return "";
 }

@@ -11,3 +11,6 @@ typedef struct {
 
 void bundle_parse(const cJSON *config, Bundle *out);
 bool bundle_read(const char *container_id, Bundle *out);
+
+/* The socket of the runtime that has bundles on this node, or "". */
+const char *bundle_owner_socket(void);

@@ -142,6 +142,19 @@ static void check_healthz(cJSON *checks, const char *url)
     healthz_free(healthz);
 }
 
+static void check_runtime(cJSON *checks, const RuntimeStatus *runtime)
+{
+    if (runtime->state == RUNTIME_HEALTHY)
+        doctor_note(checks, "runtime", CHECK_OK, NULL, "%s", runtime->evidence);
+    else if (runtime->state != RUNTIME_UNKNOWN)
+        doctor_note(checks, "runtime", CHECK_FAILED, "restart the container runtime", "%s",
+                    runtime->evidence);
+    else if (*runtime->evidence)
+        doctor_note(checks, "runtime", CHECK_WARNING,
+                    "set runtimeSocket; an agent pod needs the socket's folder mounted",
+                    "%s; a hang goes unnoticed, and no preStop hook can run", runtime->evidence);
+}
+
 /* The kernel accepts a connection for a frozen process too, so only an answer counts. */
 static void check_agent(cJSON *checks, const char *path, int result)
 {
@@ -170,5 +183,6 @@ void doctor_check_node(cJSON *checks, const AgentSettings *settings)
     check_systemd(checks, settings);
     check_process(checks, settings);
     check_healthz(checks, settings->healthz);
+    check_runtime(checks, &agent.runtime);
     check_agent(checks, settings->socket, r);
 }

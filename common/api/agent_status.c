@@ -4,6 +4,7 @@ const Field AGENT_STATUS_FIELDS[] = {
     {"node", FIELD_TEXT, AT(AgentStatus, node)},
     {"version", FIELD_TEXT, AT(AgentStatus, version)},
     {"kubelet", FIELD_OBJECT, AT(AgentStatus, kubelet), .fields = KUBELET_STATUS_FIELDS},
+    {"runtime", FIELD_OBJECT, AT(AgentStatus, runtime), .fields = RUNTIME_STATUS_FIELDS, .optional = true},
     {"sensor", FIELD_TEXT, AT(AgentStatus, sensor)},
     {"sensorProblem", FIELD_TEXT, AT(AgentStatus, sensor_problem), .optional = true},
     {"cgroupProblem", FIELD_TEXT, AT(AgentStatus, cgroup_problem), .optional = true},

@@ -5,3 +5,8 @@ const char *const KUBELET_STATE_NAMES[KUBELET_STATE_COUNT] = {
     [KUBELET_RESTARTING] = "Restarting",     [KUBELET_STOPPED] = "Stopped",
     [KUBELET_UNRESPONSIVE] = "Unresponsive",
 };
+
+const char *const RUNTIME_STATE_NAMES[RUNTIME_STATE_COUNT] = {[RUNTIME_UNKNOWN] = "Unknown",
+                                                              [RUNTIME_HEALTHY] = "Healthy",
+                                                              [RUNTIME_DOWN] = "Down",
+                                                              [RUNTIME_UNRESPONSIVE] = "Unresponsive"};

@@ -34,3 +34,13 @@ typedef enum {
 } KubeletState;
 
 extern const char *const KUBELET_STATE_NAMES[KUBELET_STATE_COUNT];
+
+typedef enum {
+    RUNTIME_UNKNOWN,
+    RUNTIME_HEALTHY,
+    RUNTIME_DOWN, /* nothing listens on its socket, as during a restart */
+    RUNTIME_UNRESPONSIVE,
+    RUNTIME_STATE_COUNT,
+} RuntimeState;
+
+extern const char *const RUNTIME_STATE_NAMES[RUNTIME_STATE_COUNT];

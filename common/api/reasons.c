@@ -17,6 +17,7 @@ const Term LOSSES[LOSS_COUNT] = {
     [LOSS_SHUTDOWN] = {"Shutdown", "the node announced a shutdown"},
     [LOSS_PLANNED_SHUTDOWN] = {"PlannedShutdown", "the node is cordoned and announced a shutdown"},
     [LOSS_NOT_READY] = {"NodeNotReady", "the node has stayed not Ready"},
+    [LOSS_RUNTIME_DOWN] = {"RuntimeDown", "the container runtime does not answer"},
 };
 
 const Term HOLDS[HOLD_COUNT] = {
@@ -37,7 +38,7 @@ const Term HOLDS[HOLD_COUNT] = {
     [HOLD_AWAITING_REPLACEMENT] = {"AwaitingReplacement", "no replacement is Ready on a healthy node yet"},
     [HOLD_REPLACEMENT_BLOCKED] = {"ReplacementBlocked", "its replacement cannot start"},
     [HOLD_CORDONED] = {"Cordoned", "the node is cordoned, so its kubelet may be stopped for an upgrade"},
-    [HOLD_UNCONFIRMED] = {"Unconfirmed", "the agent calls the kubelet lost, but its Lease is still renewed"},
+    [HOLD_UNCONFIRMED] = {"Unconfirmed", "the agent reports a loss, but the kubelet still reports as usual"},
     [HOLD_STOP_FAILED] = {"StopFailed", "the agent cannot stop a deleted pod's processes"},
     [HOLD_STALLED] = {"Stalled", "a step is due, and has not been done"},
     [HOLD_CHECK_FAILED] = {"CheckFailed", "what decides how it may move could not be read"},

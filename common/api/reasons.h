@@ -36,6 +36,7 @@ typedef enum {
     LOSS_SHUTDOWN,
     LOSS_PLANNED_SHUTDOWN,
     LOSS_NOT_READY,
+    LOSS_RUNTIME_DOWN,
     LOSS_COUNT,
 } Loss;
 

@@ -28,6 +28,14 @@ const Field KUBELET_STATUS_FIELDS[] = {
     {0},
 };
 
+const Field RUNTIME_STATUS_FIELDS[] = {
+    {"evidence", FIELD_TEXT, AT(RuntimeStatus, evidence)},
+    {"state", FIELD_ENUM, AT(RuntimeStatus, state), .names = RUNTIME_STATE_NAMES,
+     .name_count = RUNTIME_STATE_COUNT},
+    {"lost", FIELD_FLAG, AT(RuntimeStatus, lost)},
+    {0},
+};
+
 const Field STOP_STATUS_FIELDS[] = {
     {"", FIELD_OBJECT, AT(StopStatus, ref), .fields = POD_REF_FIELDS},
     {"state", FIELD_TEXT, AT(StopStatus, state)},
@@ -61,6 +69,7 @@ const Field REPORT_STATUS_FIELDS[] = {
     {"agent.stopping", FIELD_FLAG, AT(ReportStatus, stopping)},
     {"shuttingDown", FIELD_FLAG, AT(ReportStatus, shutting_down)},
     {"kubelet", FIELD_OBJECT, AT(ReportStatus, kubelet), .fields = KUBELET_STATUS_FIELDS},
+    {"runtime", FIELD_OBJECT, AT(ReportStatus, runtime), .fields = RUNTIME_STATUS_FIELDS, .optional = true},
     {"stops", FIELD_LIST, LIST_AT(ReportStatus, stops, stop_count), .fields = STOP_STATUS_FIELDS},
     {"endings", FIELD_LIST, LIST_AT(ReportStatus, endings, ending_count), .fields = ENDING_FIELDS},
     {"hooks", FIELD_LIST, LIST_AT(ReportStatus, hooks, hook_count), .fields = HOOK_FIELDS},

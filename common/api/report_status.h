@@ -35,6 +35,12 @@ typedef struct {
     ExitStatus last_exit;
 } KubeletStatus;
 
+typedef struct {
+    char evidence[SENTENCE_SIZE]; /* "" from an agent that does not watch the runtime */
+    RuntimeState state;
+    bool lost;
+} RuntimeStatus;
+
 /* The states of a stop in which its pod's processes may run on. */
 #define STOP_STATE_NOT_FOUND "CgroupNotFound"
 #define STOP_STATE_NOT_EMPTY "NotEmpty"
@@ -64,12 +70,14 @@ typedef struct {
     char version[WORD_SIZE], sensor[WORD_SIZE], sensor_problem[SENTENCE_SIZE];
     bool stopping, shutting_down;
     KubeletStatus kubelet;
+    RuntimeStatus runtime;
     StopStatus *stops;
     EndingStatus *endings;
     HookStatus *hooks;
     size_t stop_count, ending_count, hook_count;
 } ReportStatus;
 
-extern const Field REPORT_STATUS_FIELDS[], KUBELET_STATUS_FIELDS[], STOP_STATUS_FIELDS[];
+extern const Field REPORT_STATUS_FIELDS[], KUBELET_STATUS_FIELDS[], RUNTIME_STATUS_FIELDS[],
+    STOP_STATUS_FIELDS[];
 
 void report_status_free(ReportStatus *status);

@@ -26,6 +26,8 @@ typedef int64_t Millis;
 #define UID_SIZE 40
 #define VERSION_SIZE 32
 
+#define SOCKET_PATH_SIZE 108
+
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))

@@ -69,7 +69,9 @@ static void on_report(void *user, const cJSON *object)
     AUTO(report_free) NodeReport report;
     report_read(object, &report);
     Heartbeat heartbeat = heartbeat_of(&report.status);
-    cluster_note_report(heartbeat.lost || heartbeat.shutting_down ? changed_cluster(user) : cluster_of(user),
+    cluster_note_report(heartbeat.lost || heartbeat.runtime_lost || heartbeat.shutting_down
+                            ? changed_cluster(user)
+                            : cluster_of(user),
                         report.name, &heartbeat, report.generation, &report.spec, monotonic_clock());
 }
 

@@ -44,6 +44,9 @@ static void carry_out(Machine *machine, const AgentCommand *command)
     case DO_PROBE_HEALTHZ:
         host_probe(machine);
         break;
+    case DO_ASK_RUNTIME:
+        host_ask_runtime(machine, command->timeout);
+        break;
     case DO_SEND_HEARTBEAT:
         api_send_heartbeat(machine, command->timeout);
         break;
@@ -103,6 +106,7 @@ static AgentCore *start_core(const Machine *machine)
     const SimAgent *agent = &machine->agent;
     AgentRules rules = {.kubelet = DEFAULT_KUBELET_RULES,
                         .shutdown = DEFAULT_SHUTDOWN_RULES,
+                        .runtime_lost_after = DEFAULT_RUNTIME_LOST_AFTER,
                         .stop_pods = true,
                         .unit = agent->wrong_unit ? "other.service" : "kubelet.service",
                         .process = "kubelet"};
@@ -113,6 +117,7 @@ static AgentCore *start_core(const Machine *machine)
     if (agent->files.kubelet.seen)
         core->kubelet.kubelet.saved = agent->files.kubelet;
     core->kubelet.loss_announced = agent->files.loss_announced;
+    core->runtime.has_answered = agent->files.runtime_has_answered;
     copy_stops(&agent->files.stops, &core->stops);
     return core;
 }

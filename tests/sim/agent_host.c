@@ -74,6 +74,27 @@ void host_probe(Machine *machine)
              SCRATCH(ProbeCall, machine, ++agent->probe, now + PROBE_TIMEOUT));
 }
 
+static void answer_for_runtime(void *data)
+{
+    ProbeCall *call = data;
+    Machine *machine = call->machine;
+    bool waits = machine->runtime_down ? machine->runtime_frozen : now < machine->runtime_slow_until;
+    if (waits && now < call->deadline) {
+        schedule(MIN(now + 500, call->deadline), &machine->agent.process, answer_for_runtime, call);
+        return;
+    }
+    Probe result = waits ? PROBE_FAILED : machine->runtime_down ? PROBE_REFUSED : PROBE_OK;
+    runtime_watch_note_answer(&machine->agent.core->runtime, result, "");
+    machine->agent.files.runtime_has_answered |= result == PROBE_OK;
+    agent_wake_up(machine);
+}
+
+void host_ask_runtime(Machine *machine, Millis timeout)
+{
+    schedule(now + 1, &machine->agent.process, answer_for_runtime,
+             SCRATCH(ProbeCall, machine, 0, now + timeout));
+}
+
 void host_list_processes(const SimPod *pod)
 {
     RunningContainer container = {.id = CONTAINER, .name = CONTAINER};

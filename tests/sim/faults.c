@@ -133,6 +133,12 @@ static void stall_agent_watch(Machine *machine, Millis until)
     *(chance(50) ? &machine->agent.report_stalled_until : &machine->agent.pods_stalled_until) = until;
 }
 
+static void slow_runtime_down(Machine *machine, Millis until)
+{
+    if (now > machine->runtime_slow_until + SECONDS(5) && !machine->broken)
+        machine->runtime_slow_until = MIN(until, now + SECONDS(25));
+}
+
 static void cut_off_briefly(Machine *machine, Millis until)
 {
     machine->link.cut_until = MAX(machine->link.cut_until, now + SECONDS(5));
@@ -276,7 +282,7 @@ static void meddle(Machine *unused, Millis until)
 
 /* The first HARMLESS of them must, alone, move no pod and taint no node. */
 enum {
-    HARMLESS = 18
+    HARMLESS = 19
 };
 static const struct {
     const char *name;
@@ -299,6 +305,7 @@ static const struct {
     {"restart each kubelet", restart_kubelets},
     {"stop all kubelets", stop_all_kubelets},
     {"cut off all nodes", cut_off_all_nodes},
+    {"slow the runtime down", slow_runtime_down},
     {"pause", pause_all},
     {"lose the node", lose_node},
     {"lose the node", lose_node},

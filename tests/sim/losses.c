@@ -8,6 +8,9 @@ void loss_begin(Machine *machine, Row row)
     machine->broken = true;
     machine->crash_loop = row == ROW_CRASH_LOOP;
     machine->runtime_down = row == ROW_RUNTIME_DOWN;
+    machine->runtime_frozen = machine->runtime_down && world.admission && chance(50);
+    if (machine->runtime_down)
+        machine->runtime_down_since = now;
     if (row == ROW_STOPPED || row == ROW_CRASH_LOOP)
         kubelet_enter(machine, row == ROW_STOPPED ? PHASE_STOPPED : PHASE_WAITING);
     else if (row == ROW_HUNG)
@@ -30,6 +33,8 @@ void loss_repair(void *data)
         return;
     }
     tell("REPAIR of %s", machine->name);
+    if (machine->runtime_down)
+        machine->runtime_back_at = now;
     bool crashing = machine->crash_loop;
     machine->broken = machine->crash_loop = machine->runtime_down = false;
     machine->link.cut_until = machine->kubelet_cut_until = 0;

@@ -9,11 +9,18 @@ bool kubelet_reaches_api(const Machine *machine)
     return machine->phase == PHASE_RUNNING && now >= machine->kubelet_cut_until && link_is_up(&machine->link);
 }
 
+/* A kubelet needs two minutes to give up on a runtime that is frozen. */
+static bool runtime_shows_down(const Machine *machine)
+{
+    return machine->runtime_down &&
+           (!machine->runtime_frozen || now >= machine->runtime_down_since + MINUTES(2));
+}
+
 static void renew(void *data)
 {
     Machine *machine = data;
     bool renewed = kubelet_reaches_api(machine) && !link_loses(&machine->link);
-    Readiness ready = machine->runtime_down ? READY_FALSE : READY_TRUE;
+    Readiness ready = runtime_shows_down(machine) ? READY_FALSE : READY_TRUE;
     Millis period = between(now < SECONDS(5) ? 0 : 10000, 10400); /* the first spreads the nodes out */
     schedule(now + (renewed ? period : between(200, 1500)), &machine->kubelet, renew, machine);
     if (!renewed)

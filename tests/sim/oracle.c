@@ -44,6 +44,8 @@ static bool is_reported_lost(const Replica *replica, const Look *look, const Rep
         return heartbeat->boot_id[0] == (char)('A' + look->node.boot);
     bool current =
         now <= MAX(report->stored_at, replica->lagging_until) + REPORT_HOLDS_FOR + 2 * extra_age(replica);
+    if (heartbeat->runtime_lost && current && world.admission)
+        return true;
     return heartbeat->lost && current && (lease_overdue || heartbeat->state != KUBELET_UNRESPONSIVE);
 }
 

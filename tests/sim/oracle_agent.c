@@ -18,6 +18,13 @@ static bool seems_hung(const Machine *machine)
     return machine->phase == PHASE_HUNG || now - machine->hang_ended_at <= PROBED_WITHIN;
 }
 
+static bool runtime_seems_lost(const Machine *machine)
+{
+    Millis noticed_by = MAX(machine->runtime_back_at, machine->agent.process.frozen_until) + PROBED_WITHIN;
+    return machine->runtime_down_since &&
+           (machine->runtime_down || now <= MAX(noticed_by, machine->runtime_slow_until + PROBED_WITHIN));
+}
+
 void oracle_note_phase(Machine *machine)
 {
     if (is_stable(machine))
@@ -41,6 +48,8 @@ void oracle_check_heartbeat(const Machine *machine, const Heartbeat *heartbeat)
 {
     if (heartbeat->state == KUBELET_HEALTHY)
         check_healthy(machine);
+    if (heartbeat->runtime_lost && !runtime_seems_lost(machine))
+        violation("rule 3: the agent of %s wrongly reports its runtime lost", machine->name);
     /* An agent that was frozen cannot know that the kubelet ran between two stops. */
     bool stopped =
         machine->phase == PHASE_STOPPED && (now - machine->phase_since >= SECONDS(5) ||
@@ -59,7 +68,8 @@ void oracle_check_stop(const SimPod *pod, bool kill)
     if (!pod->ordered || !pod->terminating)
         violation("rule 7: stopping %s, which is %s", pod->uid,
                   pod->ordered ? "live in the API" : "not ordered");
-    if (pod->machine->phase == PHASE_RUNNING && !seems_hung(pod->machine))
+    if (pod->machine->phase == PHASE_RUNNING && !seems_hung(pod->machine) &&
+        !runtime_seems_lost(pod->machine))
         violation("rule 7: stopping %s beside a running kubelet", pod->uid);
     oracle_check_replaced(pod);
     if (kill && now - pod->signalled_at < pod->grace)

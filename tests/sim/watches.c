@@ -31,7 +31,7 @@ static void deliver(void *data)
         ReportSpec spec = report_spec_copy(report->spec);
         cluster_note_report(cluster, news->machine->name, &report->heartbeat, report->generation, &spec,
                             local);
-        urgent = report->heartbeat.lost || report->heartbeat.shutting_down;
+        urgent = report->heartbeat.lost || report->heartbeat.runtime_lost || report->heartbeat.shutting_down;
     } else if (news->feed == FEED_NAMESPACE) {
         cluster->paused = *(const bool *)news->object;
     } else if (((const SimPod *)news->object)->gone) {

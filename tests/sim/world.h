@@ -99,7 +99,7 @@ typedef enum {
 /* What the agent's state files hold. */
 typedef struct {
     KubeletSaved kubelet;
-    bool loss_announced;
+    bool loss_announced, runtime_has_answered;
     Stops stops;
 } AgentFiles;
 
@@ -125,6 +125,8 @@ struct Machine {
     Millis wall_offset;
     unsigned boot;
     bool shutting_down, crash_loop, runtime_down, agent_disabled;
+    bool runtime_frozen; /* if it is down */
+    Millis runtime_down_since, runtime_back_at, runtime_slow_until;
     Millis kubelet_cut_until, port_blocked_until;
 
     Phase phase; /* of the kubelet */
@@ -285,6 +287,7 @@ Clocks agent_clocks_of(const Machine *machine);
 void host_tell_agent(Machine *machine); /* of the kubelet's exit, its unit and a shutdown */
 void host_find_kubelet(Machine *machine);
 void host_probe(Machine *machine);
+void host_ask_runtime(Machine *machine, Millis timeout);
 void host_list_processes(const SimPod *pod);
 void host_signal(SimPod *pod);
 void host_kill(SimPod *pod);

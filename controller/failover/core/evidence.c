@@ -19,6 +19,7 @@ void evidence_init(Evidence *evidence, const Rules *rules, Millis now)
         .heartbeat_due_at = now + longest_wait(rules->slow_heartbeat),
         .period = rules->slow_heartbeat,
         .state_since = now,
+        .runtime_since = now,
         .probe = NEVER_PROBED,
     };
 }
@@ -65,6 +66,8 @@ void evidence_note_heartbeat(Evidence *evidence, const Heartbeat *heartbeat, boo
     first |= streq(heartbeat->boot_id, evidence->heartbeat.boot_id) && behind > 0;
     if (heartbeat->state != evidence->heartbeat.state)
         evidence->state_since = now;
+    if (heartbeat->runtime != evidence->heartbeat.runtime)
+        evidence->runtime_since = now;
     evidence->heartbeat = *heartbeat;
     evidence->heartbeat_due_at = now + longest_wait(evidence->period);
     if (!first && heartbeat->sequence) {

@@ -49,9 +49,10 @@ typedef struct {
     Heartbeat heartbeat;
     Millis heartbeat_at; /* LONG_AGO until we have seen the report change */
     Millis heartbeat_due_at;
-    Millis period;      /* that the agent was told */
-    Millis state_since; /* when heartbeat.state last changed */
-    bool agent_absent;  /* it stayed silent while the kubelet went on renewing */
+    Millis period;        /* that the agent was told */
+    Millis state_since;   /* when heartbeat.state last changed */
+    Millis runtime_since; /* and heartbeat.runtime */
+    bool agent_absent;    /* it stayed silent while the kubelet went on renewing */
 
     ProbeEvidence probe;
 } Evidence;

@@ -55,6 +55,8 @@ Heartbeat heartbeat_of(const ReportStatus *status)
         .sequence = status->sequence,
         .state = status->kubelet.state,
         .lost = status->kubelet.lost,
+        .runtime = status->runtime.state,
+        .runtime_lost = status->runtime.lost,
         .shutting_down = status->shutting_down,
         .stopping = status->stopping,
     };

@@ -36,6 +36,8 @@ typedef struct {
     int64_t sequence; /* grows within a boot; 0 if no agent has written yet */
     char boot_id[UID_SIZE];
     KubeletState state;
+    RuntimeState runtime;
+    bool runtime_lost;
     bool lost, shutting_down, stopping;
     bool stop_failing; /* a deleted pod's processes may run on */
 } Heartbeat;

@@ -50,7 +50,8 @@ typedef struct {
     bool agent_current; /* its last heartbeat is recent, and we saw it arrive */
     bool report_trusted;
     bool not_ready_too_long, not_ready_repeated;
-    bool stop_is_excused; /* the node is cordoned, and its kubelet has not been stopped for long */
+    bool stop_is_excused;    /* the node is cordoned, and its kubelet has not been stopped for long */
+    bool runtime_is_excused; /* the same, for its runtime */
     bool host_answers;
     bool probes_prove_silence;
 } Signs;
@@ -85,6 +86,17 @@ static Loss reported_loss(const Signs *signs)
     default:
         return LOSS_NONE;
     }
+}
+
+/* The kubelet goes on renewing, so without the admission policy the second witness is its own Ready
+ * condition. */
+static Loss runtime_loss(const Signs *signs)
+{
+    const Evidence *e = signs->evidence;
+    return signs->agent_current && e->heartbeat.runtime_lost && !signs->runtime_is_excused &&
+                   (signs->report_trusted || (e->ready == READY_FALSE && signs->not_ready_repeated))
+               ? LOSS_RUNTIME_DOWN
+               : LOSS_NONE;
 }
 
 /* Safety rule 3: a silent agent alone is no loss, and neither is a stale Lease or a failed probe alone. */
@@ -141,14 +153,17 @@ static Hold doubt_of(const Signs *signs)
     const Heartbeat *heartbeat = &signs->evidence->heartbeat;
     if (is_silent(signs))
         return HOLD_HOST_ANSWERS;
-    if (!signs->agent_current || !heartbeat->lost)
+    if (!signs->agent_current || !(heartbeat->lost || heartbeat->runtime_lost))
         return HOLD_NONE;
+    if (!heartbeat->lost)
+        return signs->runtime_is_excused ? HOLD_CORDONED : HOLD_UNCONFIRMED;
     return heartbeat->state == KUBELET_STOPPED && signs->stop_is_excused ? HOLD_CORDONED : HOLD_UNCONFIRMED;
 }
 
 Verdict node_verdict(const Evidence *e, const Visibility *visibility, const Rules *rules, Millis now)
 {
-    static Loss (*const rows[])(const Signs *) = {announced_shutdown, reported_loss, silence, not_ready};
+    static Loss (*const rows[])(const Signs *) = {announced_shutdown, reported_loss, runtime_loss, silence,
+                                                  not_ready};
     Millis lease_since = lease_silent_since(e, visibility),
            heartbeat_expected = heartbeat_expected_at(e, visibility);
     bool has_agent = e->heartbeat.sequence && !e->heartbeat.stopping && !e->agent_absent;
@@ -170,6 +185,7 @@ Verdict node_verdict(const Evidence *e, const Visibility *visibility, const Rule
         .not_ready_repeated =
             now >= settled_since + rules->not_ready_timeout + STATUS_REPEATED_AFTER + visibility->lag,
         .stop_is_excused = e->unschedulable && now < e->state_since + rules->cordoned_stop_timeout,
+        .runtime_is_excused = e->unschedulable && now < e->runtime_since + rules->cordoned_stop_timeout,
     };
     Verdict verdict = {.silent_since = LONG_AGO,
                        .lease_late = now >= lease_since + rules->lease_late,
@@ -179,7 +195,8 @@ Verdict node_verdict(const Evidence *e, const Visibility *visibility, const Rule
     for (size_t i = 0; i < COUNT(rows) && !verdict.loss; i++)
         verdict.loss = rows[i](&signs);
     verdict.doubt = verdict.loss ? HOLD_NONE : doubt_of(&signs);
-    verdict.kubelet_runs = !signs.lease_overdue && !verdict.unreachable &&
+    verdict.kubelet_runs = !signs.lease_overdue && verdict.loss != LOSS_RUNTIME_DOWN &&
+                           !verdict.unreachable &&
                            (e->heartbeat.state == KUBELET_HEALTHY || e->heartbeat.state == KUBELET_UNKNOWN ||
                             e->renewed_at > e->state_since + signs.slack);
 
@@ -195,8 +212,9 @@ Verdict node_verdict(const Evidence *e, const Visibility *visibility, const Rule
 
     /* Here even an old or untrusted report of trouble is believed, because fewer healthy nodes can only hold
      * a failover back. */
-    bool ailing = has_agent && (e->heartbeat.shutting_down || (e->heartbeat.state != KUBELET_HEALTHY &&
-                                                               e->heartbeat.state != KUBELET_UNKNOWN));
+    bool ailing =
+        has_agent && (e->heartbeat.shutting_down || e->heartbeat.runtime > RUNTIME_HEALTHY ||
+                      (e->heartbeat.state != KUBELET_HEALTHY && e->heartbeat.state != KUBELET_UNKNOWN));
     verdict.healthy =
         !verdict.loss && e->ready == READY_TRUE && !ailing && (!signs.lease_overdue || signs.agent_current);
     return verdict;

@@ -50,9 +50,10 @@ spec:
         - {name: run, mountPath: /run/lifeboat}
         - {name: dbus, mountPath: /run/dbus, readOnly: true}
         - {name: cgroup, mountPath: /host/cgroup}
+        - {name: crio-socket, mountPath: /run/crio, readOnly: true}
         # Without propagation, this pod would keep the root file systems of ended containers mounted.
         - name: containerd-bundles
-          mountPath: /run/containerd/io.containerd.runtime.v2.task/k8s.io
+          mountPath: /run/containerd
           mountPropagation: HostToContainer
           readOnly: true
         - name: crio-bundles
@@ -65,7 +66,8 @@ spec:
       - {name: run, hostPath: {path: /run/lifeboat, type: DirectoryOrCreate}}
       - {name: dbus, hostPath: {path: /run/dbus, type: DirectoryOrCreate}}
       - {name: cgroup, hostPath: {path: /sys/fs/cgroup, type: Directory}}
-      - name: containerd-bundles
-        hostPath: {path: /run/containerd/io.containerd.runtime.v2.task/k8s.io, type: DirectoryOrCreate}
+      - {name: crio-socket, hostPath: {path: /run/crio, type: DirectoryOrCreate}}
+      - name: containerd-bundles # and its socket
+        hostPath: {path: /run/containerd, type: DirectoryOrCreate}
       - name: crio-bundles
         hostPath: {path: /run/containers/storage/overlay-containers, type: DirectoryOrCreate}

@@ -168,6 +168,13 @@ spec:
                           signal: {type: string, maxLength: 64}
                           pid: {type: integer}
                           command: {type: string, maxLength: 64}
+              runtime:
+                description: The container runtime.
+                type: object
+                properties:
+                  state: {type: string, maxLength: 64, description: "Healthy, Down, Unresponsive or Unknown."}
+                  lost: {type: boolean, description: It has not answered for long enough for the agent to give up.}
+                  evidence: {type: string, maxLength: 512}
               stops:
                 description: What became of each stop order.
                 type: array

@@ -31,6 +31,6 @@ patches:
               # CRI-O's default profile may refuse the bpf system call to a container without SYS_ADMIN.
               seccompProfile: {type: Unconfined}
             volumeMounts:
-            - {$patch: delete, mountPath: /run/containerd/io.containerd.runtime.v2.task/k8s.io}
+            - {$patch: delete, mountPath: /run/containerd}
           volumes:
           - {$patch: delete, name: containerd-bundles}
