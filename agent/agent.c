@@ -1,5 +1,6 @@
 #include "agent/agent.h"
 
+#include "agent/container_stopper.h"
 #include "agent/hooks.h"
 #include "agent/host/proc.h"
 #include "agent/host/startup.h"
@@ -28,6 +29,7 @@ typedef struct {
     Reporter *reporter;
     PodMonitor *pods;
     PodStopper *stopper;
+    ContainerStopper *containers;
     QueryServer *queries;
     Timer connect, watchdog;
     bool kubeconfig_awaited;
@@ -71,6 +73,10 @@ static void carry_out(Daemon *daemon, const AgentCommand *command)
         break;
     case DO_LIST_PROCESSES:
         pod_stopper_list(daemon->stopper, command->pod.uid);
+        break;
+    case DO_RUN_PRE_STOP:
+    case DO_STOP_CONTAINER:
+        container_stopper_start(daemon->containers, command);
         break;
     case DO_SIGNAL:
         if (pod_stopper_signal(daemon->stopper, command->pod.uid, command->container, command->signal) == 0)
@@ -124,6 +130,16 @@ static void step(void *user)
     for (size_t i = 0; i < commands.count; i++)
         carry_out(daemon, &commands.items[i]);
     pod_stopper_forget_withdrawn(daemon->stopper);
+    container_stopper_forget_withdrawn(daemon->containers);
+}
+
+static void on_hook_failed(void *user, const PodRef *pod, const char *why)
+{
+    AUTO(commands_free) AgentCommands news = {0};
+    commands_tell(&news, DO_LOG, pod, true, "FailedPreStopHook", "%s", why);
+    commands_tell(&news, DO_RAISE_EVENT, pod, true, "FailedPreStopHook", "A preStop hook failed: %s", why);
+    for (size_t i = 0; i < news.count; i++)
+        carry_out(user, &news.items[i]);
 }
 
 static void on_trace(void *user, const struct trace_event *event, const char *cgroup)
@@ -254,6 +270,7 @@ static void daemon_free(Daemon *daemon)
 {
     Agent *agent = &daemon->agent;
     query_server_free(daemon->queries);
+    container_stopper_free(daemon->containers);
     pod_stopper_free(daemon->stopper);
     pod_monitor_free(daemon->pods);
     reporter_free(daemon->reporter);
@@ -306,6 +323,7 @@ int agent_run(const AgentOptions *options, Error *error)
     daemon.hooks = hooks_new(agent);
     daemon.pods = pod_monitor_new(agent);
     daemon.stopper = pod_stopper_new(agent);
+    daemon.containers = container_stopper_new(agent, on_hook_failed, &daemon);
     daemon.kubelet = kubelet_monitor_new(agent);
     metrics_serve(agent->metrics, agent->settings.metrics_address);
 

@@ -68,7 +68,7 @@ int pod_stopper_signal(PodStopper *stopper, const char *uid, const char *contain
     int r = cgroup_signal(uid, pid, signal);
     if (r < 0)
         return r;
-    stops_note_signalled(&stopper->agent->core.stops, uid, container);
+    stops_note_container(&stopper->agent->core.stops, uid, container, CONTAINER_SIGNALLED, monotonic_clock());
     agent_wake(stopper->agent);
     return 0;
 }

@@ -84,12 +84,14 @@ void saved_state_write_stops(const Agent *agent)
             continue;
         cJSON *entry = cJSON_AddObjectToObject(pods, stop_cursor.key);
         json_put_int(entry, "beganAt", stop->progress.began_at);
+        json_put_flag(entry, "acted", stop->acted);
         json_put_flag(entry, "stopped", stop->progress.stopped);
         if (stop->ordered && !stop->progress.stopped)
             json_put(entry, "order", codec_encode(STOP_ORDER_FIELDS, &stop->order));
         cJSON *signalled = json_put_array(entry, "signalled");
-        for (size_t i = 0; i < stop->signalled_count; i++)
-            cJSON_AddItemToArray(signalled, cJSON_CreateString(stop->signalled[i].id));
+        for (size_t i = 0; i < stop->containers.count; i++)
+            if (stop->containers.items[i].phase >= CONTAINER_RUNTIME_ASKED)
+                cJSON_AddItemToArray(signalled, cJSON_CreateString(stop->containers.items[i].id));
     }
     save(agent, "stops.json", state);
 }
@@ -103,8 +105,10 @@ static void restore_stops(Agent *agent)
         Stop *stop = stops_entry(&agent->core.stops, entry->string);
         stop->progress.began_at = json_int(entry, "beganAt", NEVER);
         stop->progress.stopped = json_flag(entry, "stopped");
+        stop->acted = json_flag(entry, "acted");
         JSON_EACH (id, entry, "signalled")
-            stops_note_signalled(&agent->core.stops, entry->string, json_text(id, ""));
+            stops_note_container(&agent->core.stops, entry->string, json_text(id, ""), CONTAINER_SIGNALLED,
+                                 LONG_AGO);
         codec_decode(STOP_ORDER_FIELDS, json_at(entry, "order"), &stop->order);
         stop->ordered = *entry->string && streq(stop->order.ref.uid, entry->string);
     }

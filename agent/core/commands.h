@@ -26,7 +26,9 @@ typedef enum {
     DO_SEND_HEARTBEAT, /* timeout; agent_note_heartbeat_reply */
     DO_READ_POD,       /* pod; stops_note_read */
     DO_LIST_PROCESSES, /* pod; stops_note_processes */
-    DO_SIGNAL,         /* pod, container, signal; stops_note_signalled, if it was sent */
+    DO_RUN_PRE_STOP,   /* pod, container, timeout; stops_note_container */
+    DO_STOP_CONTAINER, /* the same, through the runtime */
+    DO_SIGNAL,         /* pod, container, signal; stops_note_container, if it was sent */
     DO_KILL,           /* pod */
     DO_RUN_HOOKS,      /* hook, signalled; for a shutdown or a stop, shutdown_note_hooks_ended */
     DO_LOG,            /* warning, reason, message, and pod if it is about one */
@@ -41,8 +43,8 @@ typedef struct {
     AgentCommandKind kind;
     PodRef pod;
     union {
-        Millis timeout;
         struct {
+            Millis timeout;
             char container[CONTAINER_ID_SIZE];
             int signal;
         };

@@ -148,6 +148,7 @@ PodRecord *history_note_pod(PodHistory *history, const cJSON *object, Millis now
     int64_t deletion_grace = json_int(object, "metadata.deletionGracePeriodSeconds", -1);
 
     COPY(pod->uid, uid);
+    COPY(pod->ip, json_text(object, "status.podIP"));
     COPY(pod->namespace, json_text(object, "metadata.namespace"));
     free(pod->name);
     pod->name = xstrdup(json_text(object, "metadata.name"));

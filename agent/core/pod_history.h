@@ -35,6 +35,7 @@ typedef struct {
 typedef struct {
     char key[UID_SIZE]; /* as in its cgroup's name */
     char uid[UID_SIZE], namespace[LABEL_SIZE];
+    char ip[ADDRESS_SIZE];
     char *name;       /* NULL until known */
     char *finalizers; /* joined by commas, or NULL */
     bool in_api, finished, restarts, shares_pids, protected;

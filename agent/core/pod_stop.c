@@ -3,6 +3,9 @@
 #include "common/api/report_status.h"
 
 #define EMPTY_WITHIN SECONDS(5)
+/* As the kubelet does, we leave this long between a stop signal and the kill, even if a hook has used up the
+ * grace period. */
+#define SHORTEST_GRACE SECONDS(2)
 
 const char *const STOP_STATE_NAMES[STOP_STATE_COUNT] = {
     [STOP_REFUSED] = "Refused",
@@ -49,9 +52,13 @@ StopDecision stop_decide(StopProgress *progress, const StopFacts *facts, Millis 
 
     progress->began_at = MIN(progress->began_at, now);
     progress->stood_down = false;
-    if (now < progress->began_at + facts->grace && facts->mains + facts->sidecars > 0)
-        return (StopDecision){STOP_STOPPING, facts->mains ? STOP_SIGNAL_MAINS : STOP_SIGNAL_SIDECAR,
+    Millis grace_ends = progress->began_at + facts->grace;
+    bool owed_time = facts->grace && now < grace_ends + 2 * SHORTEST_GRACE &&
+                     (facts->unsignalled || now < facts->signalled_at + SHORTEST_GRACE);
+    if (facts->running && (now < grace_ends || owed_time))
+        return (StopDecision){STOP_STOPPING, now < grace_ends ? STOP_CONTAINERS : STOP_CONTAINERS_NOW,
                               "waiting for its containers, within the grace period"};
+
     progress->killed_at = MIN(progress->killed_at, now);
     if (now < progress->killed_at + EMPTY_WITHIN)
         return (StopDecision){STOP_STOPPING, STOP_KILL, "killing what is left in its cgroup"};

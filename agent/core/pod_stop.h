@@ -16,9 +16,10 @@ typedef struct {
     ApiPod api;
     Millis grace;
     bool cgroup_found;
-    bool ends_unseen;       /* a container ran, and neither the kernel nor the API has told of its end */
-    size_t mains, sidecars; /* containers that still have a process */
-    size_t processes;       /* in the whole pod */
+    bool ends_unseen;            /* a container ran, and neither the kernel nor the API has told of its end */
+    size_t running, unsignalled; /* containers that still have a process, and of those */
+    Millis signalled_at;         /* the last time that one got its stop signal, or LONG_AGO */
+    size_t processes;            /* in the whole pod */
 } StopFacts;
 
 typedef enum {
@@ -35,8 +36,8 @@ extern const char *const STOP_STATE_NAMES[STOP_STATE_COUNT];
 typedef enum {
     STOP_WAIT,
     STOP_ASK_API,
-    STOP_SIGNAL_MAINS,   /* each that has not had its stop signal */
-    STOP_SIGNAL_SIDECAR, /* the last to have started, unless it has had its stop signal */
+    STOP_CONTAINERS,     /* as container_stops.h says */
+    STOP_CONTAINERS_NOW, /* no longer waiting for a hook, or for a sidecar's turn */
     STOP_KILL,           /* the whole cgroup */
 } StopCommand;
 

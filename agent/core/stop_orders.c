@@ -3,19 +3,20 @@
 #include "common/base/backoff.h"
 #include "common/base/text.h"
 
-#include <signal.h>
-
 #define STEP_EAGERLY 100
 #define STEP_PATIENTLY SECONDS(1)
 /* Between an order and its deletion a refusal is normal. One that lasts this long is worth an Event. */
 #define REFUSAL_LASTS SECONDS(3)
 #define REPEAT_EVENT_AFTER MINUTES(10)
+#define WITHOUT_RUNTIME                                                                                      \
+    "by signals, because the runtime does not answer: preStop hooks and the image's stop signal may be "     \
+    "left out"
 
 static void stop_free(void *value)
 {
     Stop *stop = value;
     stop_order_free(&stop->order);
-    free(stop->signalled);
+    free(stop->containers.items);
     free(stop->processes.containers);
     free(stop);
 }
@@ -31,7 +32,8 @@ Stop *stops_entry(Stops *stops, const char *uid)
     if (stop)
         return stop;
     stop = NEW(Stop);
-    *stop = (Stop){.progress = STOP_NOT_BEGUN, .read_at = LONG_AGO, .attempt_at = LONG_AGO};
+    *stop = (Stop){
+        .progress = STOP_NOT_BEGUN, .read_at = LONG_AGO, .signalled_at = LONG_AGO, .attempt_at = LONG_AGO};
     for (StopState state = 0; state < STOP_STATE_COUNT; state++)
         stop->event_at[state] = LONG_AGO;
     map_put(&stops->by_uid, uid, stop);
@@ -63,17 +65,30 @@ void stops_note_processes(Stops *stops, const char *uid, const PodProcesses *pro
     stop->listed = true;
 }
 
-void stops_note_signalled(Stops *stops, const char *uid, const char *container)
+void stops_note_container(Stops *stops, const char *uid, const char *container, ContainerPhase phase,
+                          Millis now)
 {
     Stop *stop = map_get(&stops->by_uid, uid);
     if (!stop)
         return;
-    stop->just_signalled |= stop->ordered && !stop->signalled_count;
-    ContainerId *entry = APPEND(stop->signalled, stop->signalled_count);
-    COPY(entry->id, container);
+    bool acts = phase == CONTAINER_IN_HOOK || phase >= CONTAINER_RUNTIME_ASKED;
+    ContainerStop *entry = container_stop(&stop->containers, container);
+    if (phase >= CONTAINER_RUNTIME_ASKED && entry->phase < CONTAINER_RUNTIME_ASKED)
+        stop->signalled_at = now;
+    entry->phase = phase;
+    stop->just_acted |= stop->ordered && acts && !stop->acted;
+    stop->acted |= acts;
     stop->attempts = 0;
     stop->attempt_at = LONG_AGO;
-    stops->unsaved = true;
+    stop->due_at = now;
+    stops->unsaved |= acts;
+}
+
+bool stops_await(const Stops *stops, const char *uid, const char *container)
+{
+    const Stop *stop = map_get(&stops->by_uid, uid);
+    ContainerPhase phase = stop ? container_phase(&stop->containers, container) : CONTAINER_UNTOUCHED;
+    return phase == CONTAINER_LOOKING_UP || phase == CONTAINER_IN_HOOK || phase == CONTAINER_RUNTIME_ASKED;
 }
 
 static bool is_under_way(const Stop *stop)
@@ -128,86 +143,13 @@ static ApiPod api_says(const Stop *stop, const StopContext *context)
     return stop->deleted && watch_agrees ? API_POD_DELETED : API_POD_UNKNOWN;
 }
 
-/* By its id, or else by its name: it may have been restarted without the API being told. NULL if unlisted. */
-static const PodContainer *as_ordered(const StopOrder *order, const RunningContainer *running)
+static bool tell_of_fallback(Stop *stop, AgentCommands *out)
 {
-    const PodContainer *by_name = NULL;
-    for (size_t i = 0; i < order->container_count; i++) {
-        const PodContainer *listed = &order->containers[i];
-        if (streq(listed->id, running->id))
-            return listed;
-        if (!by_name && *running->name && streq(listed->name, running->name))
-            by_name = listed;
-    }
-    return by_name;
-}
-
-typedef struct {
-    size_t mains, sidecars;
-    const RunningContainer *last_sidecar; /* to have started */
-} Containers;
-
-static bool is_main(const Stop *stop, const RunningContainer *running)
-{
-    const PodContainer *listed = as_ordered(&stop->order, running);
-    return listed ? !listed->sidecar : !running->maybe_sandbox;
-}
-
-static Containers sort_containers(const Stop *stop)
-{
-    Containers found = {0};
-    const PodContainer *last = NULL;
-    for (size_t i = 0; stop->listed && i < stop->processes.container_count; i++) {
-        const RunningContainer *running = &stop->processes.containers[i];
-        const PodContainer *listed = as_ordered(&stop->order, running);
-        found.mains += is_main(stop, running);
-        if (!listed || !listed->sidecar)
-            continue;
-        found.sidecars++;
-        if (!last || listed > last) {
-            last = listed;
-            found.last_sidecar = running;
-        }
-    }
-    return found;
-}
-
-static bool was_signalled(const Stop *stop, const RunningContainer *running)
-{
-    for (size_t i = 0; i < stop->signalled_count; i++)
-        if (streq(stop->signalled[i].id, running->id))
-            return true;
-    return false;
-}
-
-static int stop_signal_of(const Stop *stop, const RunningContainer *running)
-{
-    const PodContainer *listed = as_ordered(&stop->order, running);
-    int wanted = listed ? signal_parse(listed->stop_signal) : 0;
-    return wanted ? wanted : running->stop_signal ? running->stop_signal : SIGTERM;
-}
-
-static void signal_once(const Stop *stop, const RunningContainer *running, AgentCommands *out)
-{
-    if (was_signalled(stop, running))
-        return;
-    AgentCommand *command = commands_add(out, DO_SIGNAL, &stop->order.ref);
-    COPY(command->container, running->id);
-    command->signal = stop_signal_of(stop, running);
-}
-
-static void plan_signals(const Stop *stop, StopCommand command, const Containers *containers,
-                         AgentCommands *out)
-{
-    if (command == STOP_KILL)
-        commands_add(out, DO_KILL, &stop->order.ref);
-    if (command == STOP_SIGNAL_SIDECAR) {
-        assert(containers->last_sidecar); /* stop_decide asks for this only while one runs */
-        signal_once(stop, containers->last_sidecar, out);
-    }
-    for (size_t i = 0; command == STOP_SIGNAL_MAINS && i < stop->processes.container_count; i++)
-        if (is_main(stop, &stop->processes.containers[i]))
-            signal_once(stop, &stop->processes.containers[i], out);
+    if (!stop->containers.without_runtime || stop->fallback_told)
+        return false;
+    commands_tell(out, DO_RAISE_EVENT, &stop->order.ref, true, "StopWithoutRuntime",
+                  "Stopping this pod " WITHOUT_RUNTIME);
+    return stop->fallback_told = true;
 }
 
 /* Returns true if the decision is news. */
@@ -238,10 +180,11 @@ static void keep_progress(Stops *stops, Stop *stop, StopProgress progress)
     stops->unsaved |=
         progress.began_at != stop->progress.began_at || progress.stopped != stop->progress.stopped;
     stop->progress = progress;
-    stop->just_signalled = false;
+    stop->just_acted = false;
     if (progress.began_at != NEVER)
         return;
-    stop->signalled_count = stop->attempts = 0;
+    stop->containers.count = stop->attempts = 0;
+    stop->acted = stop->containers.without_runtime = false;
     stop->attempt_at = LONG_AGO;
 }
 
@@ -275,10 +218,14 @@ typedef enum {
 static Outcome advance(Stops *stops, Stop *stop, const StopContext *context, Millis now, AgentCommands *out)
 {
     AUTO(commands_free) AgentCommands signals = {0};
-    Containers containers = sort_containers(stop);
+    ContainerFacts containers = {.order = &stop->order,
+                                 .processes = stop->listed ? &stop->processes : &(PodProcesses){0},
+                                 .record = map_get(&context->history->pods, stop->order.ref.uid),
+                                 .runtime_works = context->runtime.state == RUNTIME_HEALTHY};
+    ContainerCount count = containers_count(&stop->containers, &containers);
     StopProgress progress = stop->progress;
-    /* The grace period counts from the signal, which a stall of ours may have put off. */
-    if (stop->just_signalled && progress.began_at != NEVER)
+    /* The grace period counts from the first hook or signal, which a stall of ours may have put off. */
+    if (stop->just_acted && progress.began_at != NEVER)
         progress.began_at = now;
     StopFacts facts = {.kubelet = context->kubelet,
                        .runtime = context->runtime,
@@ -286,20 +233,27 @@ static Outcome advance(Stops *stops, Stop *stop, const StopContext *context, Mil
                        .grace = stop->order.grace,
                        .cgroup_found = stop->listed && stop->processes.cgroup_found,
                        .ends_unseen = ends_unseen(stop, context->history),
-                       .mains = containers.mains,
-                       .sidecars = containers.sidecars,
+                       .running = count.running,
+                       .unsignalled = count.unsignalled,
+                       .signalled_at = stop->signalled_at,
                        .processes = stop->processes.count};
     StopDecision decision =
         context->enabled
             ? stop_decide(&progress, &facts, now)
             : (StopDecision){STOP_REFUSED, STOP_WAIT, "stopPods is switched off in the agent's config"};
-    if (now >= stop->attempt_at)
-        plan_signals(stop, decision.command, &containers, &signals);
+    containers.overtime = decision.command == STOP_CONTAINERS_NOW;
+    containers.time_left = MAX(progress.began_at + facts.grace - now, 0);
+    if (now >= stop->attempt_at && decision.command == STOP_KILL)
+        commands_add(&signals, DO_KILL, &stop->order.ref);
+    if (now >= stop->attempt_at && (decision.command == STOP_CONTAINERS || containers.overtime))
+        container_stops_plan(&stop->containers, &containers, &signals);
     if (signals.count && !context->kubelet_is_current)
         return NEEDS_SEARCH;
 
     keep_progress(stops, stop, progress);
+    container_stops_note_commands(&stop->containers, &containers, &signals);
     bool news = announce(stops, stop, decision, context->node, now, out);
+    news |= tell_of_fallback(stop, out);
     for (size_t i = 0; i < signals.count; i++)
         *APPEND(out->items, out->count) = signals.items[i];
     /* An attempt can cost a search of /proc, so one that fails is repeated ever less often. */
@@ -366,9 +320,10 @@ static void restore_record(const Stop *stop, PodRecord *pod, Millis now)
         const RunningContainer *running = &stop->processes.containers[i];
         Container *container = history_container(pod, running->id);
         COPY(container->name, running->name);
-        if (was_signalled(stop, running) && container->stop.at == NEVER)
+        if (container_phase(&stop->containers, running->id) >= CONTAINER_RUNTIME_ASKED &&
+            container->stop.at == NEVER)
             container->stop = (SignalRecord){.at = stop->progress.began_at,
-                                             .signal = stop_signal_of(stop, running),
+                                             .signal = container_stop_signal(&stop->order, running),
                                              .disposition = TRACE_UNSEEN,
                                              .sender = "lifeboat"};
     }
@@ -395,7 +350,8 @@ StopStatus *stops_status(const Stops *stops, size_t *count)
         StopStatus *status = APPEND(list, *count);
         status->ref = stop->order.ref;
         COPY(status->state, STOP_STATE_NAMES[stop->announced.state]);
-        COPY(status->message, stop->announced.reason);
+        FORMAT(status->message, "%s%s", stop->announced.reason,
+               stop->containers.without_runtime ? "; stopped " WITHOUT_RUNTIME : "");
     }
     return list;
 }

@@ -1,39 +1,22 @@
-/* Works through the controller's stop orders: gathers the facts that pod_stop.h decides by, picks the
- * containers to signal, and tells what became of each order. */
+/* Works through the controller's stop orders: gathers the facts that pod_stop.h decides by, has
+ * container_stops.h pick the next commands, and tells what became of each order. */
 #pragma once
 
-#include "agent/core/commands.h"
-#include "agent/core/pod_history.h"
+#include "agent/core/container_stops.h"
 #include "agent/core/pod_stop.h"
 #include "common/api/request.h"
-
-/* A container that has a process now, with what its OCI bundle says. */
-typedef struct {
-    char id[CONTAINER_ID_SIZE], name[LABEL_SIZE];
-    int stop_signal;    /* 0 if the bundle names none */
-    bool maybe_sandbox; /* it has no bundle, and its process is called pause */
-} RunningContainer;
-
-typedef struct {
-    bool cgroup_found;
-    size_t count; /* in the whole pod */
-    RunningContainer *containers;
-    size_t container_count;
-} PodProcesses;
-
-typedef struct {
-    char id[CONTAINER_ID_SIZE];
-} ContainerId;
 
 typedef struct {
     /* These survive a restart of the agent. */
     StopProgress progress;
-    ContainerId *signalled;
-    size_t signalled_count;
+    ContainerStops containers; /* which of them have had their signal */
+    bool acted;                /* a hook has begun, or a signal was sent */
     StopOrder order;
 
-    bool ordered;        /* false once it is over and its order has gone */
-    bool just_signalled; /* for the first time */
+    bool ordered;    /* false once it is over and its order has gone */
+    bool just_acted; /* for the first time */
+    bool fallback_told;
+    Millis signalled_at;
     Millis ordered_at, due_at;
 
     bool reading, deleted; /* by a fresh read of the API */
@@ -73,7 +56,11 @@ Stop *stops_entry(Stops *stops, const char *uid);
 /* `reply` is to a list of this node's pods of that name. */
 void stops_note_read(Stops *stops, const char *uid, const KubeReply *reply, Millis now);
 void stops_note_processes(Stops *stops, const char *uid, const PodProcesses *processes); /* copies them */
-void stops_note_signalled(Stops *stops, const char *uid, const char *container);
+void stops_note_container(Stops *stops, const char *uid, const char *container, ContainerPhase phase,
+                          Millis now);
+
+/* Whether the answer to a DO_RUN_PRE_STOP or a DO_STOP_CONTAINER is still of use. */
+bool stops_await(const Stops *stops, const char *uid, const char *container);
 
 /* Returns when the next step is due. Sets `report_changed` if it has. */
 Millis stops_step(Stops *stops, const StopContext *context, Millis now, AgentCommands *out,

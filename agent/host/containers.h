@@ -1,7 +1,7 @@
 /* The containers of a pod that have a process now. */
 #pragma once
 
-#include "agent/core/stop_orders.h"
+#include "agent/core/container_stops.h"
 #include "agent/host/cgroup.h"
 
 /* A zeroed one is ready. It remembers where the cgroup is and what each bundle says, so that reading it

@@ -11,11 +11,6 @@ struct Healthz {
     void *user;
 };
 
-static size_t discard(char *data, size_t size, size_t length, void *user)
-{
-    return length;
-}
-
 static void on_done(HttpTransfer *transfer, CURLcode code)
 {
     Healthz *healthz = (Healthz *)transfer;
@@ -37,7 +32,7 @@ void healthz_ask(Healthz *healthz)
     if (!transfer->easy) {
         http_prepare(transfer, healthz->url);
         curl_easy_setopt(transfer->easy, CURLOPT_TIMEOUT_MS, (long)PROBE_TIMEOUT);
-        curl_easy_setopt(transfer->easy, CURLOPT_WRITEFUNCTION, discard);
+        curl_easy_setopt(transfer->easy, CURLOPT_WRITEFUNCTION, http_discard);
     }
     http_start(healthz->pool, transfer);
 }

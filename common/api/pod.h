@@ -4,6 +4,7 @@
 #include "common/base/json.h"
 
 #define CONTAINER_ID_SIZE 65
+#define ADDRESS_SIZE 46
 
 typedef struct {
     char namespace[LABEL_SIZE], name[NAME_SIZE], uid[UID_SIZE];

@@ -54,6 +54,7 @@ static const Field CONTAINER_FIELDS[] = {
 const Field STOP_ORDER_FIELDS[] = {
     {"", FIELD_OBJECT, AT(StopOrder, ref), .fields = POD_REF_FIELDS},
     {"gracePeriodSeconds", FIELD_SECONDS, AT(StopOrder, grace), .fallback = 30},
+    {"podIP", FIELD_NAME, AT(StopOrder, ip), .optional = true},
     {"owner", FIELD_OBJECT, AT(StopOrder, owner), .fields = OWNER_FIELDS, .optional = true},
     {"containers", FIELD_LIST, LIST_AT(StopOrder, containers, container_count), .fields = CONTAINER_FIELDS,
      .optional = true},

@@ -25,6 +25,7 @@ typedef struct {
     PodRef ref;
     OwnerRef owner; /* the uid is "" if no replacement is expected */
     Millis grace;
+    char ip[ADDRESS_SIZE]; /* for an httpGet hook */
     PodContainer *containers;
     size_t container_count;
 } StopOrder;

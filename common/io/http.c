@@ -185,6 +185,11 @@ void http_release(HttpTransfer *transfer)
     curl_easy_cleanup(TAKE(transfer->easy));
 }
 
+size_t http_discard(char *data, size_t size, size_t length, void *user)
+{
+    return length;
+}
+
 int http_status(const HttpTransfer *transfer)
 {
     long status = 0;

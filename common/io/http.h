@@ -29,6 +29,9 @@ void http_start(HttpPool *pool, HttpTransfer *transfer);
 void http_progressed(HttpTransfer *transfer);
 void http_release(HttpTransfer *transfer); /* at any stage; an unfinished one loses its connection */
 
+/* A write callback for a body that does not matter. */
+size_t http_discard(char *data, size_t size, size_t length, void *user);
+
 bool http_is_connected(const HttpTransfer *transfer);
 int http_status(const HttpTransfer *transfer);
 const char *http_problem(const HttpTransfer *transfer, CURLcode result);

@@ -22,8 +22,11 @@ static void copy_stops(const Stops *from, Stops *to)
         Stop *copy = stops_entry(to, stop_cursor.key);
         copy->progress.began_at = stop->progress.began_at;
         copy->progress.stopped = stop->progress.stopped;
-        for (size_t i = 0; i < stop->signalled_count; i++)
-            stops_note_signalled(to, stop_cursor.key, stop->signalled[i].id);
+        copy->acted = stop->acted;
+        for (size_t i = 0; i < stop->containers.count; i++)
+            if (stop->containers.items[i].phase >= CONTAINER_RUNTIME_ASKED)
+                stops_note_container(to, stop_cursor.key, stop->containers.items[i].id, CONTAINER_SIGNALLED,
+                                     LONG_AGO);
     }
 }
 
@@ -56,6 +59,10 @@ static void carry_out(Machine *machine, const AgentCommand *command)
     case DO_LIST_PROCESSES:
         host_list_processes(pod_with_uid(command->pod.uid));
         break;
+    case DO_RUN_PRE_STOP:
+        host_run_pre_stop(pod_with_uid(command->pod.uid), command->timeout);
+        break;
+    case DO_STOP_CONTAINER:
     case DO_SIGNAL:
         host_signal(pod_with_uid(command->pod.uid));
         break;

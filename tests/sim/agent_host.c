@@ -109,6 +109,34 @@ static void end_process(void *data)
     ((SimPod *)data)->alive = false;
 }
 
+static void note_phase(const SimPod *pod, ContainerPhase phase)
+{
+    SimAgent *agent = &pod->machine->agent;
+    stops_note_container(&agent->core->stops, pod->uid, CONTAINER, phase, clock_of(&agent->process));
+    agent_wake_up(pod->machine);
+}
+
+static void end_hook(void *data)
+{
+    const SimPod *pod = data;
+    const Stop *stop = map_get(&pod->machine->agent.core->stops.by_uid, pod->uid);
+    if (stop && container_phase(&stop->containers, CONTAINER) == CONTAINER_IN_HOOK)
+        note_phase(pod, CONTAINER_HOOK_OVER);
+}
+
+void host_run_pre_stop(SimPod *pod, Millis timeout)
+{
+    if (pod->machine->runtime_down || !pod->pre_stop) {
+        note_phase(pod, pod->machine->runtime_down ? CONTAINER_RUNTIME_FAILED : CONTAINER_HOOK_OVER);
+        return;
+    }
+    tell("%s: the agent runs the hook of %s", pod->machine->name, pod->uid);
+    oracle_check_stop(pod, false);
+    pod->signalled_at = MIN(pod->signalled_at, now);
+    note_phase(pod, CONTAINER_IN_HOOK);
+    schedule(now + MIN(pod->pre_stop, timeout), &pod->machine->agent.process, end_hook, pod);
+}
+
 void host_signal(SimPod *pod)
 {
     tell("%s: the agent signals %s", pod->machine->name, pod->uid);
@@ -116,8 +144,7 @@ void host_signal(SimPod *pod)
     pod->signalled_at = MIN(pod->signalled_at, now);
     if (!pod->ignores_sigterm)
         schedule(now + between(1, SECONDS(2)), NULL, end_process, pod);
-    stops_note_signalled(&pod->machine->agent.core->stops, pod->uid, CONTAINER);
-    agent_wake_up(pod->machine);
+    note_phase(pod, CONTAINER_SIGNALLED);
 }
 
 void host_kill(SimPod *pod)

@@ -51,8 +51,9 @@ typedef struct {
     int64_t ready_needed; /* 0 unless it is released */
     Millis grace, placed_at, terminating_since;
 
-    bool alive, ignores_sigterm; /* its process */
-    Millis alive_since, signalled_at;
+    bool alive, ignores_sigterm;      /* its process */
+    Millis alive_since, signalled_at; /* or when its hook began */
+    Millis pre_stop;                  /* how long its hook takes, or 0 */
 
     /* For the oracle. */
     bool ordered, deleted_by_lifeboat, explained;
@@ -289,6 +290,7 @@ void host_find_kubelet(Machine *machine);
 void host_probe(Machine *machine);
 void host_ask_runtime(Machine *machine, Millis timeout);
 void host_list_processes(const SimPod *pod);
+void host_run_pre_stop(SimPod *pod, Millis timeout);
 void host_signal(SimPod *pod);
 void host_kill(SimPod *pod);
 

@@ -298,7 +298,8 @@ static StopState stop_pod(const char *key, Millis grace)
                            .api = API_POD_DELETED,
                            .grace = grace,
                            .cgroup_found = running.folder,
-                           .mains = running.processes.container_count,
+                           .running = running.processes.container_count,
+                           .signalled_at = LONG_AGO,
                            .processes = running.census.count};
         StopDecision decision = stop_decide(&progress, &facts, monotonic_clock());
         if (decision.state != STOP_STOPPING)

@@ -16,19 +16,17 @@ static StopFacts due(void)
                        .api = API_POD_DELETED,
                        .grace = SECONDS(30),
                        .cgroup_found = true,
-                       .mains = 1,
-                       .sidecars = 1,
+                       .running = 2,
+                       .signalled_at = LONG_AGO,
                        .processes = 3};
 }
 
-static void mains_go_first_then_sidecars_then_the_rest(void **state)
+static void the_containers_go_first_and_then_the_rest(void **state)
 {
     StopProgress progress = STOP_NOT_BEGUN;
     StopFacts facts = due();
-    assert_decision(0, STOP_STOPPING, STOP_SIGNAL_MAINS);
-    facts.mains = 0;
-    assert_decision(100, STOP_STOPPING, STOP_SIGNAL_SIDECAR);
-    facts.sidecars = 0;
+    assert_decision(0, STOP_STOPPING, STOP_CONTAINERS);
+    facts.running = 0;
     assert_decision(200, STOP_STOPPING, STOP_KILL);
     facts.processes = 0;
     assert_decision(300, STOP_STOPPED, STOP_WAIT);
@@ -38,8 +36,8 @@ static void the_kill_waits_for_the_grace_period_and_is_checked(void **state)
 {
     StopProgress progress = STOP_NOT_BEGUN;
     StopFacts facts = due();
-    assert_decision(0, STOP_STOPPING, STOP_SIGNAL_MAINS);
-    assert_decision(29999, STOP_STOPPING, STOP_SIGNAL_MAINS);
+    assert_decision(0, STOP_STOPPING, STOP_CONTAINERS);
+    assert_decision(29999, STOP_STOPPING, STOP_CONTAINERS);
     assert_decision(30000, STOP_STOPPING, STOP_KILL);
     assert_decision(35000, STOP_NOT_EMPTY, STOP_KILL);
 }
@@ -61,11 +59,11 @@ static void a_kubelet_that_returns_takes_over_and_resets_the_grace_period(void *
 {
     StopProgress progress = STOP_NOT_BEGUN;
     StopFacts facts = due();
-    assert_decision(0, STOP_STOPPING, STOP_SIGNAL_MAINS);
+    assert_decision(0, STOP_STOPPING, STOP_CONTAINERS);
     facts.kubelet = (KubeletView){.state = KUBELET_HEALTHY};
     assert_decision(SECONDS(10), STOP_STOOD_DOWN, STOP_WAIT);
     facts.kubelet = MAY_STOP_PODS;
-    assert_decision(SECONDS(60), STOP_STOPPING, STOP_SIGNAL_MAINS);
+    assert_decision(SECONDS(60), STOP_STOPPING, STOP_CONTAINERS);
 }
 
 static void a_restarted_agent_resumes_without_the_api(void **state)
@@ -86,15 +84,41 @@ static void a_missing_cgroup_is_never_reported_as_stopped(void **state)
     assert_decision(MINUTES(1), STOP_NOT_FOUND, STOP_WAIT);
 }
 
+static void a_hook_that_uses_up_the_grace_period_leaves_two_seconds(void **state)
+{
+    StopProgress progress = STOP_NOT_BEGUN;
+    StopFacts facts = due();
+    facts.unsignalled = 1;
+    assert_decision(0, STOP_STOPPING, STOP_CONTAINERS);
+    assert_decision(30000, STOP_STOPPING, STOP_CONTAINERS_NOW);
+    facts.unsignalled = 0;
+    facts.signalled_at = 30000;
+    assert_decision(31999, STOP_STOPPING, STOP_CONTAINERS_NOW);
+    assert_decision(32000, STOP_STOPPING, STOP_KILL);
+}
+
+static void a_lost_runtime_lets_a_pod_be_stopped_beside_a_healthy_kubelet(void **state)
+{
+    StopProgress progress = STOP_NOT_BEGUN;
+    StopFacts facts = due();
+    facts.kubelet = (KubeletView){.state = KUBELET_HEALTHY};
+    facts.runtime = (RuntimeView){.state = RUNTIME_UNRESPONSIVE, .in_doubt = true};
+    assert_decision(0, STOP_REFUSED, STOP_WAIT);
+    facts.runtime.lost = true;
+    assert_decision(100, STOP_STOPPING, STOP_CONTAINERS);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(mains_go_first_then_sidecars_then_the_rest),
+        cmocka_unit_test(the_containers_go_first_and_then_the_rest),
         cmocka_unit_test(the_kill_waits_for_the_grace_period_and_is_checked),
         cmocka_unit_test(an_order_alone_stops_nothing),
         cmocka_unit_test(a_kubelet_that_returns_takes_over_and_resets_the_grace_period),
         cmocka_unit_test(a_restarted_agent_resumes_without_the_api),
         cmocka_unit_test(a_missing_cgroup_is_never_reported_as_stopped),
+        cmocka_unit_test(a_hook_that_uses_up_the_grace_period_leaves_two_seconds),
+        cmocka_unit_test(a_lost_runtime_lets_a_pod_be_stopped_beside_a_healthy_kubelet),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

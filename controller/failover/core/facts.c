@@ -155,6 +155,7 @@ void pod_facts_read(const cJSON *pod, PodFacts *out)
     COPY(out->ref.uid, json_text(pod, "metadata.uid"));
     COPY(out->version, json_text(pod, "metadata.resourceVersion"));
     COPY(out->node, json_text(pod, "spec.nodeName"));
+    COPY(out->ip, json_text(pod, "status.podIP"));
     COPY(out->persistent_volume, first_persistent_volume(pod));
     owner_read(controller_of(pod), &out->controller);
     owner_read(catalog_reference(pod), &out->catalog);

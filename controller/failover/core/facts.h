@@ -51,7 +51,7 @@ Heartbeat heartbeat_of(const ReportStatus *status);
 
 typedef struct {
     PodRef ref;
-    char version[VERSION_SIZE], node[NAME_SIZE];
+    char version[VERSION_SIZE], node[NAME_SIZE], ip[ADDRESS_SIZE];
     char *labels;                       /* packed */
     OwnerRef controller, catalog;       /* the uid is "" if there is none */
     char persistent_volume[LABEL_SIZE]; /* the name of the first, or "" */

@@ -141,6 +141,7 @@ static void add_stop(const Cluster *cluster, ReportSpec *spec, const Pod *pod)
                        .grace = MAX(facts->grace, facts->deletion_grace),
                        .containers = facts->containers,
                        .container_count = containers_to_list(spec, facts)};
+    COPY(order.ip, facts->ip);
     if (pod->plan.remedy == REMEDY_DELETE_STOP_LATER)
         add_pending(spec, &(PendingStop){order, ready_needed(cluster, spec, pod)});
     else

@@ -64,6 +64,7 @@ spec:
                     name: {type: string}
                     uid: {type: string}
                     gracePeriodSeconds: {type: integer, minimum: 0}
+                    podIP: {type: string}
                     owner:
                       description: What is expected to replace the pod.
                       type: object
@@ -92,6 +93,7 @@ spec:
                     name: {type: string}
                     uid: {type: string}
                     gracePeriodSeconds: {type: integer, minimum: 0}
+                    podIP: {type: string}
                     owner:
                       description: What is expected to replace the pod.
                       type: object
