@@ -12,6 +12,7 @@
 #include "agent/reporter.h"
 #include "agent/runtime_monitor.h"
 #include "agent/saved_state.h"
+#include "agent/volume_releaser.h"
 #include "common/base/text.h"
 #include "common/io/file.h"
 #include "common/io/log.h"
@@ -30,6 +31,7 @@ typedef struct {
     PodMonitor *pods;
     PodStopper *stopper;
     ContainerStopper *containers;
+    VolumeReleaser *volumes;
     QueryServer *queries;
     Timer connect, watchdog;
     bool kubeconfig_awaited;
@@ -50,6 +52,24 @@ static void raise_event(const Daemon *daemon, const AgentCommand *command)
     Subject subject = pod_subject(&command->pod);
     if (daemon->recorder)
         recorder_event(daemon->recorder, &subject, command->warning, command->reason, "%s", command->message);
+}
+
+static void on_restart_failed(void *user, const char *why)
+{
+    Agent *agent = user;
+    repair_note_failure(&agent->core.repair, why);
+    agent_wake(agent);
+}
+
+static void restart(Agent *agent, RepairTarget target)
+{
+    char unit[NAME_SIZE];
+    Error error;
+    COPY(unit, agent->settings.unit);
+    if (target == REPAIR_RUNTIME && proc_service_at(agent->core.runtime_socket, unit, &error) < 0)
+        on_restart_failed(agent, error.text);
+    else
+        systemd_try_restart(agent->systemd, unit, on_restart_failed, agent);
 }
 
 static void carry_out(Daemon *daemon, const AgentCommand *command)
@@ -85,6 +105,15 @@ static void carry_out(Daemon *daemon, const AgentCommand *command)
     case DO_KILL:
         pod_stopper_kill(daemon->stopper, command->pod.uid);
         break;
+    case DO_KILL_KUBELET:
+        kubelet_monitor_kill(daemon->kubelet);
+        break;
+    case DO_VOLUME_TASK:
+        volume_releaser_start(daemon->volumes, command);
+        break;
+    case DO_RESTART:
+        restart(agent, command->target);
+        break;
     case DO_RUN_HOOKS:
         hooks_run(daemon->hooks, command->hook, &command->signalled);
         break;
@@ -99,6 +128,9 @@ static void carry_out(Daemon *daemon, const AgentCommand *command)
         break;
     case DO_SAVE_STOPS:
         saved_state_write_stops(agent);
+        break;
+    case DO_SAVE_REPAIR:
+        saved_state_write_repair(agent);
         break;
     case DO_RELEASE_LOCK:
         systemd_release_lock(agent->systemd);
@@ -131,6 +163,7 @@ static void step(void *user)
         carry_out(daemon, &commands.items[i]);
     pod_stopper_forget_withdrawn(daemon->stopper);
     container_stopper_forget_withdrawn(daemon->containers);
+    volume_releaser_forget_withdrawn(daemon->volumes);
 }
 
 static void on_hook_failed(void *user, const PodRef *pod, const char *why)
@@ -270,6 +303,7 @@ static void daemon_free(Daemon *daemon)
 {
     Agent *agent = &daemon->agent;
     query_server_free(daemon->queries);
+    volume_releaser_free(daemon->volumes);
     container_stopper_free(daemon->containers);
     pod_stopper_free(daemon->stopper);
     pod_monitor_free(daemon->pods);
@@ -324,6 +358,7 @@ int agent_run(const AgentOptions *options, Error *error)
     daemon.pods = pod_monitor_new(agent);
     daemon.stopper = pod_stopper_new(agent);
     daemon.containers = container_stopper_new(agent, on_hook_failed, &daemon);
+    daemon.volumes = volume_releaser_new(agent);
     daemon.kubelet = kubelet_monitor_new(agent);
     metrics_serve(agent->metrics, agent->settings.metrics_address);
 

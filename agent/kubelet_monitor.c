@@ -4,6 +4,8 @@
 #include "agent/host/proc.h"
 #include "common/io/file.h"
 
+#include <signal.h>
+
 struct KubeletMonitor {
     Agent *agent;
     KubeletWatch *watch;
@@ -79,6 +81,12 @@ void kubelet_monitor_search(KubeletMonitor *monitor)
 void kubelet_monitor_probe(KubeletMonitor *monitor)
 {
     healthz_ask(monitor->healthz);
+}
+
+void kubelet_monitor_kill(KubeletMonitor *monitor)
+{
+    if (monitor->pidfd >= 0 && pidfd_signal(monitor->pidfd, SIGKILL) == 0)
+        kubelet_note_kill(&monitor->watch->kubelet);
 }
 
 static void on_probe(void *user, Probe result)

@@ -10,6 +10,7 @@ void kubelet_monitor_free(KubeletMonitor *monitor);
 
 void kubelet_monitor_search(KubeletMonitor *monitor);
 void kubelet_monitor_probe(KubeletMonitor *monitor);
+void kubelet_monitor_kill(KubeletMonitor *monitor); /* the process that it watches, and no later one */
 
 /* False if the event is not about the kubelet. */
 bool kubelet_monitor_note_trace(KubeletMonitor *monitor, const struct trace_event *event);

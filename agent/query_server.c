@@ -45,9 +45,14 @@ static cJSON *describe_status(const Agent *agent, const char *problem)
                           .shutting_down = core->shutdown.shutting_down,
                           .holds_shutdown_lock = core->systemd.holds_lock,
                           .pods = core->spec.pods,
-                          .pod_count = core->spec.pod_count};
+                          .pod_count = core->spec.pod_count,
+                          .can_release = !*core->release_problem.text,
+                          .repair = core->repair.status};
     autofree StopStatus *stops = stops_status(&core->stops, &status.stop_count);
+    autofree TeardownStatus *teardowns = teardowns_status(&core->teardowns, &status.teardown_count);
     status.stops = stops;
+    status.teardowns = teardowns;
+    COPY(status.release_problem, core->release_problem.text);
     COPY(status.node, core->node);
     COPY(status.sensor, agent_sensor(core));
     COPY(status.sensor_problem, core->sensor_problem.text);

@@ -5,6 +5,7 @@
 #include "common/io/log.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 /* NULL if there is none from this boot. */
 static cJSON *load(const Agent *agent, const char *name)
@@ -85,6 +86,7 @@ void saved_state_write_stops(const Agent *agent)
         cJSON *entry = cJSON_AddObjectToObject(pods, stop_cursor.key);
         json_put_int(entry, "beganAt", stop->progress.began_at);
         json_put_flag(entry, "acted", stop->acted);
+        json_put_flag(entry, "stateful", stop->stateful);
         json_put_flag(entry, "stopped", stop->progress.stopped);
         if (stop->ordered && !stop->progress.stopped)
             json_put(entry, "order", codec_encode(STOP_ORDER_FIELDS, &stop->order));
@@ -106,6 +108,7 @@ static void restore_stops(Agent *agent)
         stop->progress.began_at = json_int(entry, "beganAt", NEVER);
         stop->progress.stopped = json_flag(entry, "stopped");
         stop->acted = json_flag(entry, "acted");
+        stop->stateful = json_flag(entry, "stateful");
         JSON_EACH (id, entry, "signalled")
             stops_note_container(&agent->core.stops, entry->string, json_text(id, ""), CONTAINER_SIGNALLED,
                                  LONG_AGO);
@@ -114,9 +117,64 @@ static void restore_stops(Agent *agent)
     }
 }
 
+void saved_state_write_repair(const Agent *agent)
+{
+    autojson cJSON *state = codec_encode(REPAIR_STATUS_FIELDS, &agent->core.repair.status);
+    json_put_int(state, "beganAt", agent->core.repair.began_at);
+    save(agent, "repair.json", state);
+}
+
+static void restore_repair(Agent *agent)
+{
+    autojson cJSON *state = load(agent, "repair.json");
+    codec_decode(REPAIR_STATUS_FIELDS, state, &agent->core.repair.status);
+    agent->core.repair.began_at = json_int(state, "beganAt", 0);
+}
+
+#define VOLUMES_FILE "volumes-%s.json"
+
+static const Field IDENTITY_FIELDS[] = {
+    {"type", FIELD_TEXT, AT(VolumeIdentity, type)},
+    {"major", FIELD_INT, AT(VolumeIdentity, major)},
+    {"minor", FIELD_INT, AT(VolumeIdentity, minor)},
+    {"root", FIELD_TEXT, AT(VolumeIdentity, root)},
+    {"source", FIELD_TEXT, AT(VolumeIdentity, source)},
+    {"disk", FIELD_TEXT, AT(VolumeIdentity, disk)},
+    {"diskSequence", FIELD_INT, AT(VolumeIdentity, disk_sequence)},
+    {"hasBDI", FIELD_FLAG, AT(VolumeIdentity, has_bdi)},
+    {0},
+};
+
+void saved_state_write_volumes(const Agent *agent, const PodVolumes *pod)
+{
+    autofree char *name = xformat(VOLUMES_FILE, pod->pod_uid);
+    autojson cJSON *state = cJSON_CreateObject();
+    cJSON *volumes = json_put_object(state, "volumes");
+    for (size_t i = 0; i < pod->count; i++)
+        cJSON_AddItemToObject(volumes, pod->volumes[i].volume.name,
+                              codec_encode(IDENTITY_FIELDS, &pod->volumes[i].identity));
+    save(agent, name, state);
+}
+
+void saved_state_restore_volumes(const Agent *agent, PodVolumes *pod)
+{
+    autofree char *name = xformat(VOLUMES_FILE, pod->pod_uid);
+    autojson cJSON *state = load(agent, name);
+    for (size_t i = 0; i < pod->count; i++)
+        codec_decode(IDENTITY_FIELDS, json_member(json_at(state, "volumes"), pod->volumes[i].volume.name),
+                     &pod->volumes[i].identity);
+}
+
+void saved_state_forget_volumes(const Agent *agent, const char *pod_uid)
+{
+    autofree char *path = xformat("%s/" VOLUMES_FILE, agent->run_dir, pod_uid);
+    (void)unlink(path);
+}
+
 void saved_state_restore(Agent *agent)
 {
     restore_kubelet(agent);
     restore_setup(agent);
     restore_stops(agent);
+    restore_repair(agent);
 }

@@ -14,6 +14,7 @@ extern const Command COMMAND_LOOPS;
 extern const Command COMMAND_NODES;
 extern const Command COMMAND_PAUSE;
 extern const Command COMMAND_RESUME;
+extern const Command COMMAND_FENCED;
 extern const Command COMMAND_DOCTOR;
 extern const Command COMMAND_UNINSTALL;
 

@@ -40,10 +40,10 @@ static const char *kubelet_of(const NodeReport *report)
     return report->status.sequence ? KUBELET_STATE_NAMES[report->status.kubelet.state] : "";
 }
 
-/* Waiting for a replacement to start is the least of the holds. */
+/* A routine wait is the least of the holds. */
 static const char *more_telling(const char *hold, const char *other)
 {
-    return !*hold || (*other && streq(hold, HOLDS[HOLD_AWAITING_REPLACEMENT].name)) ? other : hold;
+    return !*hold || (*other && hold_is_routine(TERM(HOLDS, hold))) ? other : hold;
 }
 
 static const char *main_hold(const ReportSpec *spec)
@@ -52,6 +52,8 @@ static const char *main_hold(const ReportSpec *spec)
     for (size_t i = 0; i < spec->pod_count; i++)
         hold = more_telling(hold, spec->pods[i].hold.name);
     hold = more_telling(hold, spec->verdict.hold.name);
+    for (size_t i = 0; i < spec->stranded_count; i++)
+        hold = more_telling(hold, spec->stranded[i].hold.name);
     for (size_t i = 0; i < spec->pending_stop_count; i++)
         hold = more_telling(hold, spec->pending_stops[i].hold.name);
     return hold;
@@ -83,13 +85,16 @@ static void print_node(const NodeReport *report)
     table_fact(&table, "Last exit", time_ago(status->kubelet.last_exit.time).text,
                status->kubelet.last_exit.summary);
     add_runtime_fact(&table, &status->runtime);
+    add_repair_fact(&table, &status->repair);
     table_fact(&table, "Agent", agent_of(report), status->sensor_problem);
     table_fact(&table, "Last beat", time_ago(status->time).text, "");
     table_fact(&table, "Shutdown", status->shutting_down ? "announced" : "", "");
     table_print(&table);
+    print_stranded_pods(report->spec.stranded, report->spec.stranded_count);
     print_protected_pods(report->spec.pods, report->spec.pod_count);
     print_pending_stops(report->spec.pending_stops, report->spec.pending_stop_count);
     print_stops("Pods that the agent was ordered to stop", status->stops, status->stop_count);
+    print_teardowns(status->teardowns, status->teardown_count);
     print_endings(status->endings, status->ending_count);
     print_hook_results(status->hooks, status->hook_count);
 }

@@ -51,6 +51,31 @@ void print_stops(const char *title, const StopStatus *stops, size_t count)
     end_section(&table, title);
 }
 
+/* A reason and a next step are each too long for a column. */
+void print_stranded_pods(const StrandedPod *pods, size_t count)
+{
+    if (count) {
+        print_line("%s", "");
+        print_line("Stranded stateful pods");
+    }
+    for (size_t i = 0; i < count; i++) {
+        print_line("  %s/%s", pods[i].ref.namespace, pods[i].ref.name);
+        print_line("    %s: %s", pods[i].hold.name, pods[i].hold.message);
+        print_line("    Next: %s", pods[i].next_step);
+    }
+}
+
+void print_teardowns(const TeardownStatus *teardowns, size_t count)
+{
+    Table table = begin_section("POD\tSTATE\tDETAIL");
+    for (size_t i = 0; i < count; i++) {
+        table_cell(&table, "%s/%s", teardowns[i].ref.namespace, teardowns[i].ref.name);
+        table_cell(&table, "%s", TEARDOWN_STATE_NAMES[teardowns[i].state]);
+        table_cell(&table, "%s", teardowns[i].message);
+    }
+    end_section(&table, "Release of stateful pods' volumes");
+}
+
 void print_endings(const EndingStatus *endings, size_t count)
 {
     Table table = begin_section("WHEN\tPOD\tCONTAINER\tVERDICT\tDETAIL");
@@ -81,4 +106,11 @@ void add_runtime_fact(Table *table, const RuntimeStatus *runtime)
     autofree char *state =
         xformat("%s%s", RUNTIME_STATE_NAMES[runtime->state], runtime->lost ? ", lost" : "");
     table_fact(table, "Runtime", *runtime->evidence ? state : "", runtime->evidence);
+}
+
+void add_repair_fact(Table *table, const RepairStatus *repair)
+{
+    autofree char *state =
+        xformat("%s, %s", REPAIR_TARGET_NAMES[repair->target], REPAIR_STATE_NAMES[repair->state]);
+    table_fact(table, "Last repair", repair->id ? state : "", repair->message);
 }

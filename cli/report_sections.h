@@ -7,7 +7,10 @@
 void print_protected_pods(const ProtectedPod *pods, size_t count);
 void print_pending_stops(const PendingStop *stops, size_t count);
 void print_stops(const char *title, const StopStatus *stops, size_t count);
+void print_stranded_pods(const StrandedPod *pods, size_t count);
+void print_teardowns(const TeardownStatus *teardowns, size_t count);
 void print_endings(const EndingStatus *endings, size_t count);
 void print_hook_results(const HookStatus *hooks, size_t count);
 
 void add_runtime_fact(Table *table, const RuntimeStatus *runtime);
+void add_repair_fact(Table *table, const RepairStatus *repair);

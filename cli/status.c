@@ -19,6 +19,7 @@ static void print_status(const AgentStatus *status)
     table_fact(&table, "Since", time_ago(kubelet->since).text, "");
     table_fact(&table, "Last exit", time_ago(kubelet->last_exit.time).text, kubelet->last_exit.summary);
     add_runtime_fact(&table, &status->runtime);
+    add_repair_fact(&table, &status->repair);
     table_fact(&table, "Sensor", status->sensor, status->sensor_problem);
     table_fact(&table, "Cgroups", *status->cgroup_problem ? "unreadable" : "", status->cgroup_problem);
     table_fact(&table, "Lost events", lost_events, "");
@@ -34,6 +35,7 @@ static void print_status(const AgentStatus *status)
     table_print(&table);
     print_protected_pods(status->pods, status->pod_count);
     print_stops("Stop orders", status->stops, status->stop_count);
+    print_teardowns(status->teardowns, status->teardown_count);
 }
 
 static ExitCode run_status(const Options *options)

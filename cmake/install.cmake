@@ -20,6 +20,7 @@ install(FILES ${manual_dir}/_lifeboat DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/s
 install(FILES ${manual_dir}/lifeboat.fish DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
 install(DIRECTORY docs/ TYPE DOC)
 install(DIRECTORY packaging/kubernetes packaging/overlays packaging/examples DESTINATION ${CMAKE_INSTALL_DATADIR}/lifeboat)
+install(FILES systemd/stateful.conf DESTINATION ${CMAKE_INSTALL_DATADIR}/lifeboat)
 install(FILES systemd/logind.conf DESTINATION lib/systemd/logind.conf.d RENAME 50-lifeboat.conf)
 
 # The unit names the binary, and --prefix can still change where that goes.

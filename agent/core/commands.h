@@ -1,6 +1,7 @@
 /* What a step asks of the world. agent.c does it on the node, and the simulation in its model. */
 #pragma once
 
+#include "agent/core/teardown_task.h"
 #include "common/api/agent_status.h"
 
 /* The time of a step. Only `now` is ever decided by. */
@@ -30,11 +31,15 @@ typedef enum {
     DO_STOP_CONTAINER, /* the same, through the runtime */
     DO_SIGNAL,         /* pod, container, signal; stops_note_container, if it was sent */
     DO_KILL,           /* pod */
+    DO_KILL_KUBELET,   /* kubelet_note_kill */
+    DO_VOLUME_TASK,    /* pod, task, volume, serial; teardowns_note_task */
+    DO_RESTART,        /* target; repair_note_failure, if it fails */
     DO_RUN_HOOKS,      /* hook, signalled; for a shutdown or a stop, shutdown_note_hooks_ended */
     DO_LOG,            /* warning, reason, message, and pod if it is about one */
     DO_RAISE_EVENT,    /* pod, warning, reason, message */
     DO_SAVE_KUBELET,
     DO_SAVE_STOPS,
+    DO_SAVE_REPAIR,
     DO_RELEASE_LOCK, /* logind's, so that a shutdown goes on */
     DO_EXIT,
 } AgentCommandKind;
@@ -48,6 +53,12 @@ typedef struct {
             char container[CONTAINER_ID_SIZE];
             int signal;
         };
+        struct {
+            TeardownTask task;
+            size_t volume; /* of the order's */
+            uint64_t serial;
+        };
+        RepairTarget target;
         struct {
             HookEvent hook;
             SignalledPod signalled;

@@ -20,12 +20,18 @@ void kubelet_note_process(Kubelet *kubelet, int pid, bool in_unit, Millis now)
 {
     kubelet->pid = pid;
     kubelet->found_at = now;
+    kubelet->killed = false;
     kubelet->down_since = NEVER;
     kubelet->probe = PROBE_NONE;
     kubelet->has_answered = false;
     kubelet->answering_since = kubelet->silent_since = NEVER;
     kubelet->saved.seen = true;
     kubelet->saved.unit_is_right = in_unit;
+}
+
+void kubelet_note_kill(Kubelet *kubelet)
+{
+    kubelet->killed = true;
 }
 
 void kubelet_note_exit(Kubelet *kubelet, Millis now)
@@ -102,6 +108,9 @@ static KubeletView without_process(Kubelet *k, const KubeletRules *rules, Millis
 
     k->first_exit_at = MIN(k->first_exit_at, now);
     Millis crashed_at = k->first_exit_at + rules->crashed_after;
+    if (k->killed)
+        return lost_at(unit == UNIT_DOWN ? KUBELET_STOPPED : KUBELET_RESTARTING, now,
+                       "the process hung, and the agent has killed it", now);
     if (unit == UNIT_DOWN)
         return lost_at(KUBELET_STOPPED, k->down_since + rules->stopped_after,
                        "the process is gone, its unit is down, and no start is pending", now);
@@ -151,5 +160,6 @@ KubeletView kubelet_verdict(Kubelet *k, const KubeletRules *rules, Millis now)
                                                          : before_first_answer(k, rules, now);
     k->crash_looping |= view.lost && view.state == KUBELET_RESTARTING && k->exits > 1;
     view.may_stop_pods = view.lost && (!k->pid || view.state == KUBELET_UNRESPONSIVE);
+    view.has_process = k->pid;
     return view;
 }

@@ -41,12 +41,14 @@ typedef struct {
     Millis down_since, first_exit_at;
     unsigned exits; /* since it was last stable */
     bool crash_looping;
+    bool killed; /* by the agent, for being hung; until the next process */
 } Kubelet;
 
 typedef struct {
     KubeletState state;
     bool lost;
-    bool may_stop_pods;   /* it is lost, and no new process is starting */
+    bool may_stop_pods; /* it is lost, and no new process is starting */
+    bool has_process;
     const char *evidence; /* a constant */
     Millis recheck_at;    /* when time alone could change this */
 } KubeletView;
@@ -54,6 +56,7 @@ typedef struct {
 /* `unit_is_right` is a presumption, from the unit's name, until a process proves or disproves it. */
 void kubelet_init(Kubelet *kubelet, bool unit_is_right);
 void kubelet_note_process(Kubelet *kubelet, int pid, bool in_unit, Millis now);
+void kubelet_note_kill(Kubelet *kubelet);
 void kubelet_note_exit(Kubelet *kubelet, Millis now);
 void kubelet_note_unit(Kubelet *kubelet, UnitState unit);
 void kubelet_note_probe(Kubelet *kubelet, Probe probe, Millis now);

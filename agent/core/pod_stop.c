@@ -34,7 +34,7 @@ StopDecision stop_decide(StopProgress *progress, const StopFacts *facts, Millis 
     progress->stopped |= progress->began_at != NEVER && facts->cgroup_found && facts->processes == 0;
     if (progress->stopped)
         return (StopDecision){STOP_STOPPED, STOP_WAIT, "the pod's cgroup is empty"};
-    if (!facts->kubelet.may_stop_pods && !facts->runtime.lost)
+    if (!facts->kubelet.may_stop_pods && (!facts->runtime.lost || facts->stateful))
         return leave_to_kubelet(progress, facts);
     if (facts->api == API_POD_LIVE)
         return (StopDecision){STOP_REFUSED, STOP_WAIT, "the pod is still running in the API"};
@@ -49,6 +49,10 @@ StopDecision stop_decide(StopProgress *progress, const StopFacts *facts, Millis 
         return (StopDecision){
             STOP_NOT_FOUND, STOP_WAIT,
             "the pod's containers are not in its cgroup, and were not seen to end, so they may still run"};
+
+    if (progress->began_at == NEVER && facts->stateful && !facts->cleared)
+        return (StopDecision){STOP_REFUSED, STOP_WAIT,
+                              "its volumes must pass the check first, and no kubelet may run"};
 
     progress->began_at = MIN(progress->began_at, now);
     progress->stood_down = false;

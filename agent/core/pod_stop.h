@@ -15,6 +15,7 @@ typedef struct {
     RuntimeView runtime;
     ApiPod api;
     Millis grace;
+    bool stateful, cleared; /* a stateful pod's stop begins only once teardown.h has cleared it */
     bool cgroup_found;
     bool ends_unseen;            /* a container ran, and neither the kernel nor the API has told of its end */
     size_t running, unsignalled; /* containers that still have a process, and of those */

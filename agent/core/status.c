@@ -37,12 +37,15 @@ void agent_report_status(const AgentCore *core, int64_t wall_time, ReportStatus 
                           .version = LIFEBOAT_VERSION,
                           .runtime = agent_runtime_status(core),
                           .stopping = core->shutdown.stopping,
+                          .can_release = !*core->release_problem.text,
+                          .repair = core->repair.status,
                           .shutting_down = core->shutdown.shutting_down};
     COPY(out->boot_id, core->boot_id);
     COPY(out->sensor, agent_sensor(core));
     COPY(out->sensor_problem, core->sensor_problem.text);
     agent_kubelet_status(core, &out->kubelet);
     out->stops = stops_status(&core->stops, &out->stop_count);
+    out->teardowns = teardowns_status(&core->teardowns, &out->teardown_count);
     for (size_t i = 0; i < core->pod_news.recent_count; i++)
         *APPEND(out->endings, out->ending_count) = core->pod_news.recent[i];
     for (size_t i = 0; i < core->hook_result_count; i++)

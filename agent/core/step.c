@@ -16,6 +16,7 @@ void agent_init(AgentCore *core, const AgentRules *rules, Random random, Clocks 
 
 void agent_free(AgentCore *core)
 {
+    teardowns_free(&core->teardowns);
     stops_free(&core->stops);
     history_free(&core->history);
     report_spec_free(&core->spec);
@@ -128,7 +129,29 @@ static Millis step_stops(AgentCore *core, bool node_changed, Millis now, AgentCo
     };
     if (core->pod_watch_is_live)
         stops_restore_history(&core->stops, &core->history, now);
-    return stops_step(&core->stops, &context, now, out, &core->report_changed);
+    TeardownContext teardowns = {
+        .stops = &context,
+        .boot_id = core->boot_id,
+        .inability = core->release_problem.text,
+        .kubelet_runs = core->kubelet.view.has_process || core->systemd.unit == UNIT_STARTING,
+        .kubelet_exits = core->kubelet.exits,
+    };
+    Millis stops_at = stops_step(&core->stops, &context, now, out, &core->report_changed);
+    Millis teardowns_at =
+        teardowns_step(&core->teardowns, &core->stops, &teardowns, now, out, &core->report_changed);
+    return MIN(stops_at, teardowns_at);
+}
+
+static Millis step_repair(AgentCore *core, Millis now, AgentCommands *out)
+{
+    RepairContext context = {.order = spec_of(core) ? &core->spec.repair : NULL,
+                             .kubelet = core->kubelet.view,
+                             .runtime = core->runtime.view,
+                             .unit_is_active = core->systemd.unit == UNIT_ACTIVE &&
+                                               core->kubelet.kubelet.saved.unit_is_right,
+                             .releasing = report_spec_releases(&core->spec, NULL),
+                             .shutting_down = core->shutdown.shutting_down};
+    return repair_step(&core->repair, &context, now, out, &core->report_changed);
 }
 
 /* The controller believes bad news only while it is fresh, so that is repeated on the fast heartbeat. */
@@ -173,10 +196,11 @@ Millis agent_step(AgentCore *core, Clocks clocks, AgentCommands *out)
         kubelet_changed || runtime_changed || (pods_ended && core->kubelet.view.state != KUBELET_HEALTHY);
 
     Millis stops_at = step_stops(core, kubelet_changed || runtime_changed, now, out);
+    Millis repair_at = step_repair(core, now, out);
     Millis heartbeat_at = step_heartbeat(core, now, out);
     facts = shutdown_facts(core);
     Millis leave_at = shutdown_finish(&core->shutdown, &facts, now, out);
     Millis look_at = kubelet_watch_end_step(&core->kubelet, schedule_is_fast(&core->heartbeats));
     core->spec_changed = core->pods_changed = core->report_changed = false;
-    return MIN(MIN(stops_at, heartbeat_at), MIN(leave_at, MIN(look_at, runtime_at)));
+    return MIN(MIN(MIN(stops_at, repair_at), heartbeat_at), MIN(leave_at, MIN(look_at, runtime_at)));
 }

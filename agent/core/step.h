@@ -5,9 +5,9 @@
 #include "agent/core/heartbeat_schedule.h"
 #include "agent/core/kubelet_watch.h"
 #include "agent/core/pod_news.h"
-#include "agent/core/runtime_watch.h"
+#include "agent/core/repair.h"
 #include "agent/core/shutdown.h"
-#include "agent/core/stop_orders.h"
+#include "agent/core/teardown.h"
 #include "common/api/report.h"
 
 typedef struct {
@@ -24,7 +24,8 @@ typedef struct {
     /* Set once by whoever runs the core. */
     char node[NAME_SIZE]; /* "" until there is a kubeconfig to take it from, and so no heartbeat */
     char boot_id[UID_SIZE];
-    Error sensor_problem; /* why there is no eBPF, or "" */
+    Error sensor_problem;  /* why there is no eBPF, or "" */
+    Error release_problem; /* why it cannot release volumes, or "" */
 
     /* Plain facts, which adapters keep current. */
     bool report_watch_is_live, pod_watch_is_live, events_are_queued;
@@ -35,6 +36,8 @@ typedef struct {
     RuntimeWatch runtime;
     Shutdown shutdown;
     Stops stops;
+    Teardowns teardowns;
+    Repair repair;
     PodHistory history;
     PodNews pod_news;
     HookStatus hook_results[MAX_RECENT];
@@ -53,7 +56,8 @@ typedef struct {
 void agent_init(AgentCore *core, const AgentRules *rules, Random random, Clocks clocks);
 void agent_free(AgentCore *core);
 
-/* Further notes are those of kubelet_watch.h, runtime_watch.h, stop_orders.h and shutdown.h. */
+/* Further notes are those of kubelet_watch.h, runtime_watch.h, stop_orders.h, teardown.h, repair.h and
+ * shutdown.h. */
 void agent_note_systemd(AgentCore *core, const SystemdView *view);
 void agent_note_report(AgentCore *core, const NodeReport *report); /* NULL if it has gone */
 void agent_note_heartbeat_reply(AgentCore *core, bool stored, Millis retry_after, Clocks clocks);

@@ -1,7 +1,6 @@
 #include "agent/core/stop_orders.h"
 
 #include "common/base/backoff.h"
-#include "common/base/text.h"
 
 #define STEP_EAGERLY 100
 #define STEP_PATIENTLY SECONDS(1)
@@ -102,7 +101,8 @@ static bool drop_withdrawn(Stops *stops, const ReportSpec *spec)
 {
     bool changed = false;
     MAP_EACH (Stop, stop, &stops->by_uid) {
-        if (is_under_way(stop) || (spec && report_spec_order(spec, stop_cursor.key)))
+        if (is_under_way(stop) || (spec && (report_spec_order(spec, stop_cursor.key) ||
+                                            report_spec_releases(spec, stop_cursor.key))))
             continue;
         changed |= stop->ordered;
         stop->ordered = false;
@@ -114,21 +114,28 @@ static bool drop_withdrawn(Stops *stops, const ReportSpec *spec)
     return changed;
 }
 
+static void add_order(Stops *stops, const StopOrder *order, bool stateful, Millis now)
+{
+    Stop *stop = stop_order_is_valid(order) ? stops_entry(stops, order->ref.uid) : NULL;
+    if (stop)
+        stop->stateful = stateful;
+    if (!stop || stop->ordered)
+        return;
+    stop_order_free(&stop->order);
+    stop->order = stop_order_copy(order);
+    stop->ordered = true;
+    stop->ordered_at = now;
+    stop->reading = stop->listed = false;
+    stop->announced = (StopDecision){0};
+}
+
 static void add_ordered(Stops *stops, const ReportSpec *spec, Millis now)
 {
-    for (size_t i = 0; spec && i < MIN(spec->order_count, MAX_SPEC_PODS); i++) {
-        const PodRef *pod = &spec->orders[i].ref;
-        bool valid = is_object_name(pod->uid) && is_object_name(pod->namespace) && is_object_name(pod->name);
-        Stop *stop = valid ? stops_entry(stops, pod->uid) : NULL;
-        if (!stop || stop->ordered)
-            continue;
-        stop_order_free(&stop->order);
-        stop->order = stop_order_copy(&spec->orders[i]);
-        stop->ordered = true;
-        stop->ordered_at = now;
-        stop->reading = stop->listed = false;
-        stop->announced = (StopDecision){0};
-    }
+    for (size_t i = 0; spec && i < MIN(spec->order_count, MAX_SPEC_PODS); i++)
+        add_order(stops, &spec->orders[i], false, now);
+    for (size_t i = 0; spec && i < MIN(spec->teardown_count, MAX_TEARDOWNS); i++)
+        if (spec->teardowns[i].release)
+            add_order(stops, &spec->teardowns[i].stop, true, now);
 }
 
 /* The fresh read goes by name and the watch by UID, and both must show the pod as deleted. */
@@ -141,6 +148,19 @@ static ApiPod api_says(const Stop *stop, const StopContext *context)
         return API_POD_LIVE;
     bool watch_agrees = context->history_is_live || (pod && pod->terminating_since != NEVER);
     return stop->deleted && watch_agrees ? API_POD_DELETED : API_POD_UNKNOWN;
+}
+
+bool stop_pod_is_deleted(const Stop *stop, const StopContext *context)
+{
+    ApiPod api = stop->ordered ? api_says(stop, context) : API_POD_LIVE;
+    return api == API_POD_DELETED || (api == API_POD_UNKNOWN && stop->progress.began_at != NEVER);
+}
+
+void stop_clear(Stop *stop, bool cleared, Millis now)
+{
+    if (cleared && !stop->cleared)
+        stop->due_at = now;
+    stop->cleared = cleared;
 }
 
 static bool tell_of_fallback(Stop *stop, AgentCommands *out)
@@ -231,6 +251,8 @@ static Outcome advance(Stops *stops, Stop *stop, const StopContext *context, Mil
                        .runtime = context->runtime,
                        .api = api_says(stop, context),
                        .grace = stop->order.grace,
+                       .stateful = stop->stateful,
+                       .cleared = stop->cleared && !context->kubelet.has_process,
                        .cgroup_found = stop->listed && stop->processes.cgroup_found,
                        .ends_unseen = ends_unseen(stop, context->history),
                        .running = count.running,

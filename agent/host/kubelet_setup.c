@@ -70,4 +70,6 @@ void kubelet_setup_read(int pid, KubeletSetup *out)
         endpoint += strlen("unix://");
     COPY(out->runtime_socket, *endpoint == '/' && strlen(endpoint) < SOCKET_PATH_SIZE ? endpoint : "");
     COPY(out->folder, *folder == '/' ? folder : DEFAULT_KUBELET_FOLDER);
+    for (size_t end = strlen(out->folder); end > 1 && out->folder[end - 1] == '/'; end--)
+        out->folder[end - 1] = '\0';
 }

@@ -1,6 +1,7 @@
 #include "agent/host/proc.h"
 
 #include "common/base/text.h"
+#include "common/io/address.h"
 #include "common/io/file.h"
 
 #include <dirent.h>
@@ -141,6 +142,35 @@ int proc_find(const char *comm, const char *unit, bool *in_unit)
     if (proc)
         closedir(proc);
     return found;
+}
+
+/* The kernel takes the connection even if the listener is frozen. */
+static int listener_at(const char *path)
+{
+    Address address;
+    struct ucred peer;
+    autoclose int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd < 0 || address_of_path(path, &address) < 0 ||
+        connect(fd, (const struct sockaddr *)&address.storage, address.length) < 0 ||
+        getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) < 0)
+        return 0;
+    return peer.pid;
+}
+
+/* A runtime that another program has started is in that one's unit, which is not ours to restart. */
+int proc_service_at(const char *socket_path, char out[NAME_SIZE], Error *error)
+{
+    autobuf Buf cgroup = {0};
+    ProcStat stat;
+    int pid = listener_at(socket_path);
+    if (pid <= 1 || proc_stat(pid, &stat) < 0 || proc_read(pid, "cgroup", &cgroup) < 0)
+        return error_set(error, -ESRCH, "cannot tell which process listens on %s", socket_path);
+    for (char *rest = cgroup.data, *line; stat.parent == 1 && (line = strsep(&rest, "\n"));)
+        if (ends_with(line, ".service") && strchr(line, '/')) {
+            copy_text(out, NAME_SIZE, strrchr(line, '/') + 1);
+            return 0;
+        }
+    return error_set(error, -ESRCH, "process %d is not a systemd service of its own", pid);
 }
 
 /* glibc has wrappers for these only from 2.36. */

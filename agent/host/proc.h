@@ -27,5 +27,8 @@ bool proc_parse_pod_mount(const char *text, const char *pod_uid, char *out, size
 /* Root's process of that name outside any pod, by preference in the unit. 0 if there is none. */
 int proc_find(const char *comm, const char *unit, bool *in_unit);
 
+/* The systemd service whose own daemon listens on that Unix socket. */
+int proc_service_at(const char *socket_path, char out[NAME_SIZE], Error *error);
+
 int pidfd_of(int pid);
 int pidfd_signal(int pidfd, int signal);

@@ -29,6 +29,8 @@ struct Systemd {
     int exited_pid;
     ExitKnown *exit_known;
     void *exit_user;
+    RestartFailed *restart_failed;
+    void *restart_user;
     Callback *changed;
     void *user;
 };
@@ -228,6 +230,23 @@ void systemd_ask_exit(Systemd *systemd, int pid, ExitKnown *done, void *user)
     systemd->exit_user = user;
     bus_call(systemd->bus, &(BusObject){MANAGER.service, systemd->unit_path, PROPERTIES}, "GetAll",
              on_exit_properties, systemd, "s", "org.freedesktop.systemd1.Service");
+}
+
+static int on_restart_queued(sd_bus_message *reply, void *user, sd_bus_error *unused)
+{
+    const Systemd *systemd = user;
+    const sd_bus_error *error = sd_bus_message_get_error(reply);
+    if (error)
+        systemd->restart_failed(systemd->restart_user, error->message ? error->message : error->name);
+    return 0;
+}
+
+void systemd_try_restart(Systemd *systemd, const char *unit, RestartFailed *failed, void *user)
+{
+    systemd->restart_failed = failed;
+    systemd->restart_user = user;
+    if (!bus_call(systemd->bus, &MANAGER, "TryRestartUnit", on_restart_queued, systemd, "ss", unit, "fail"))
+        failed(user, "there is no D-Bus");
 }
 
 void systemd_release_lock(Systemd *systemd)

@@ -20,3 +20,9 @@ typedef void ExitKnown(void *user, int pid, int wait_status);
 
 /* How the unit's main process last ended, as a wait status. `done` does not run if systemd does not say. */
 void systemd_ask_exit(Systemd *systemd, int pid, ExitKnown *done, void *user);
+
+typedef void RestartFailed(void *user, const char *why);
+
+/* Restarts a unit only if it is active, and has no other job queued, such as a stop. `failed` may run at
+ * once. */
+void systemd_try_restart(Systemd *systemd, const char *unit, RestartFailed *failed, void *user);

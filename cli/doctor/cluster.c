@@ -85,9 +85,34 @@ static bool check_controller(cJSON *checks, Kube *kube)
 
 typedef struct {
     size_t nodes, absent, filtered, stalled;
+    size_t stateful, unable; /* nodes with stateful pods, and of those */
     Error stall;
-    char example[NAME_SIZE], filtered_example[NAME_SIZE];
+    char example[NAME_SIZE], filtered_example[NAME_SIZE], unable_example[NAME_SIZE];
 } Attendance;
+
+static void count_stateful(Attendance *attendance, const NodeReport *report)
+{
+    bool stateful = false;
+    for (size_t i = 0; i < report->spec.pod_count; i++)
+        stateful |= streq(report->spec.pods[i].protection, PROTECTIONS[PROTECTION_STATEFUL].name);
+    attendance->stateful += stateful;
+    if (stateful && !report->status.can_release && !attendance->unable++)
+        COPY(attendance->unable_example, report->name);
+}
+
+static void check_stateful(cJSON *checks, Kube *kube, const Attendance *seen)
+{
+    doctor_check_stateful_rights(checks, kube);
+    if (seen->unable)
+        doctor_note(
+            checks, "stateful", CHECK_FAILED, FIX_STATEFUL,
+            "%zu of %zu nodes with stateful pods have no agent that can release volumes, among them %s",
+            seen->unable, seen->stateful, seen->unable_example);
+    else
+        doctor_note(checks, "stateful", CHECK_OK, NULL,
+                    "each of %zu nodes with stateful pods has an agent that can release volumes",
+                    seen->stateful);
+}
 
 static void count_report(void *user, const cJSON *object)
 {
@@ -95,6 +120,7 @@ static void count_report(void *user, const cJSON *object)
     AUTO(report_free) NodeReport report;
     report_read(object, &report);
     attendance->nodes++;
+    count_stateful(attendance, &report);
     if (report.spec.verdict.probe_filtered) {
         attendance->filtered++;
         COPY(attendance->filtered_example, report.name);
@@ -124,6 +150,8 @@ static void check_agents(cJSON *checks, Kube *kube)
                     "%zu of %zu nodes have no agent, among them %s", seen.absent, seen.nodes, seen.example);
     else
         doctor_note(checks, "agents", CHECK_OK, NULL, "%zu of %zu nodes have one", seen.nodes, seen.nodes);
+    if (seen.stateful)
+        check_stateful(checks, kube, &seen);
     if (seen.stalled)
         doctor_note(checks, "failover", CHECK_FAILED, "`lifeboat nodes NODE` has the details",
                     "it has stalled on %zu nodes, among them %s", seen.stalled, seen.stall.text);

@@ -30,4 +30,8 @@ void doctor_check_cleanup(cJSON *checks, Kube *kube);
  * agent. */
 bool doctor_check_rights(cJSON *checks, Kube *kube);
 
+void doctor_check_stateful_rights(cJSON *checks, Kube *kube);
+
+#define FIX_STATEFUL                                                                                         \
+    "add the component stateful to your overlay, and for host agents the drop-in stateful.conf"
 #define FIX_APPLY "apply the manifests again: kubectl apply -k packaging/kubernetes, or your overlay"

@@ -155,6 +155,16 @@ static void check_runtime(cJSON *checks, const RuntimeStatus *runtime)
                     "%s; a hang goes unnoticed, and no preStop hook can run", runtime->evidence);
 }
 
+/* Most clusters do without it, so only the cluster's check can call this a fault. */
+static void check_release(cJSON *checks, const AgentStatus *agent)
+{
+    if (agent->can_release)
+        doctor_note(checks, "stateful", CHECK_OK, NULL, "the agent can release volumes");
+    else if (*agent->release_problem)
+        doctor_note(checks, "stateful", CHECK_OK, NULL, "stateful failover is off on this node: %s",
+                    agent->release_problem);
+}
+
 /* The kernel accepts a connection for a frozen process too, so only an answer counts. */
 static void check_agent(cJSON *checks, const char *path, int result)
 {
@@ -184,5 +194,6 @@ void doctor_check_node(cJSON *checks, const AgentSettings *settings)
     check_process(checks, settings);
     check_healthz(checks, settings->healthz);
     check_runtime(checks, &agent.runtime);
+    check_release(checks, &agent);
     check_agent(checks, settings->socket, r);
 }

@@ -46,6 +46,12 @@ static const Right CONTROLLER_RIGHTS[] = {
     {0},
 };
 
+static const Right STATEFUL_RIGHTS[] = {
+    {"get", "", "persistentvolumeclaims"},   {"get", "", "persistentvolumes"},
+    {"get", "storage.k8s.io", "csidrivers"}, {"get", "storage.k8s.io", "csinodes"},
+    {"get", "apps", "statefulsets"},         {0},
+};
+
 static const Right POD_PATCH_RIGHTS[] = {{"patch", "", "pods"}, {0}};
 static const Right DRY_RUN_RIGHTS[] = {{"create", "", "pods"}, {0}};
 
@@ -54,6 +60,7 @@ typedef struct {
     const char *user, *group; /* without a user, whoever asks */
     const Right *rights[2];
     CheckResult if_missing;
+    const char *fix; /* FIX_APPLY if NULL */
 } Identity;
 
 static const Identity CALLER = {
@@ -71,6 +78,11 @@ static const Identity DRY_RUNS = {.label = "the dry run of a replacement",
                                   .user = ACCOUNT("lifeboat-controller"),
                                   .rights = {DRY_RUN_RIGHTS},
                                   .if_missing = CHECK_WARNING};
+static const Identity STATEFUL = {.label = "stateful failover",
+                                  .user = ACCOUNT("lifeboat-controller"),
+                                  .rights = {STATEFUL_RIGHTS},
+                                  .if_missing = CHECK_FAILED,
+                                  .fix = FIX_STATEFUL};
 static const Identity HOST_AGENT = {.label = "a host agent",
                                     .user = "system:node:any",
                                     .group = "system:nodes",
@@ -138,7 +150,8 @@ static void check_identity(cJSON *checks, Kube *kube, const Identity *who)
             count += r;
         }
     if (missing.length)
-        doctor_note(checks, "rights", who->if_missing, FIX_APPLY, "%s may not %s", who->label, missing.data);
+        doctor_note(checks, "rights", who->if_missing, who->fix ? who->fix : FIX_APPLY, "%s may not %s",
+                    who->label, missing.data);
     else
         doctor_note(checks, "rights", CHECK_OK, NULL, "%s has %d of %d", who->label, count, count);
 }
@@ -149,6 +162,11 @@ static bool has_daemonset(Kube *kube)
     cJSON_Delete(
         kube_get(kube, "/apis/apps/v1/namespaces/" LIFEBOAT_NAMESPACE "/daemonsets/lifeboat-agent", &reply));
     return reply.status != 404;
+}
+
+void doctor_check_stateful_rights(cJSON *checks, Kube *kube)
+{
+    check_identity(checks, kube, &STATEFUL);
 }
 
 bool doctor_check_rights(cJSON *checks, Kube *kube)

@@ -100,15 +100,18 @@ static bool has_pause_annotation(const cJSON *node)
     return json_member(json_at(node, "metadata.annotations"), PAUSED_ANNOTATION);
 }
 
-/* With the request that the controller would make. Removing the taint removes a pause too. */
+/* With the request that the controller would make. Removing the taint removes a fence and a pause too. */
 static bool unmark(Removal *removal, ActionKind kind, const char *name, const NodeFacts *node,
                    KubeReply *reply)
 {
     Action action = {.id = {.kind = kind}, .node = node};
     COPY(action.id.node, name);
     AUTO(write_free) Write write = write_for(&action, wall_clock());
-    if (kind == ACTION_UNTAINT)
-        cJSON_AddNullToObject(json_put_object(write.body, "metadata.annotations"), PAUSED_ANNOTATION);
+    if (kind == ACTION_UNTAINT) {
+        cJSON *annotations = json_put_object(write.body, "metadata.annotations");
+        cJSON_AddNullToObject(annotations, PAUSED_ANNOTATION);
+        cJSON_AddNullToObject(annotations, FENCED_ANNOTATION);
+    }
     return removal_patch(removal, write.path, write.content_type, write.body, reply);
 }
 
@@ -119,12 +122,15 @@ static bool clean_node(Removal *removal, const char *name, const char *object, K
     AUTO(node_facts_free) NodeFacts facts;
     node_facts_read(node, &facts);
     bool paused = has_pause_annotation(node);
-    if (!node || ((facts.marks.taint || paused) && !unmark(removal, ACTION_UNTAINT, name, &facts, reply)))
+    if (!node || ((facts.marks.taint || facts.marks.fence || paused) &&
+                  !unmark(removal, ACTION_UNTAINT, name, &facts, reply)))
         return false;
     if (facts.marks.taint)
         removal_done(removal, object, "remove the taint " LOST_TAINT);
     if (paused)
         removal_done(removal, object, "remove the annotation " PAUSED_ANNOTATION);
+    if (facts.marks.fence)
+        removal_done(removal, object, "remove the annotation " FENCED_ANNOTATION);
     if (!facts.marks.condition)
         return true;
     if (!unmark(removal, ACTION_CLEAR_CONDITION, name, &facts, reply))
@@ -137,7 +143,7 @@ static void note_marked(void *user, const cJSON *node)
 {
     AUTO(node_facts_free) NodeFacts facts;
     node_facts_read(node, &facts);
-    if (facts.marks.taint || facts.marks.condition || has_pause_annotation(node))
+    if (any_mark(facts.marks) || has_pause_annotation(node))
         cJSON_AddItemToArray(user, cJSON_CreateString(json_text(node, "metadata.name")));
 }
 
@@ -195,8 +201,10 @@ const Command COMMAND_UNINSTALL = {
     .operands = "",
     .summary = "Stop the controller, and undo its marks",
     .details =
-        "Removes Lifeboat's taints, conditions and pauses from all nodes, and gives released pods back to\n"
-        "their ReplicaSets. Closes each webhook that Lifeboat opened if its workload is up, and lists the\n"
+        "Removes Lifeboat's taints, conditions, fences and pauses from all nodes, and gives released pods "
+        "back\n"
+        "to their ReplicaSets. Closes each webhook that Lifeboat opened if its workload is up, and lists "
+        "the\n"
         "rest. Follow it with `kubectl delete -k`, or undo it with `kubectl apply -k`. It is safe to run "
         "again.\n",
     .examples =

@@ -18,6 +18,11 @@ const Field AGENT_STATUS_FIELDS[] = {
     {"shutdownLock", FIELD_FLAG, AT(AgentStatus, holds_shutdown_lock)},
     {"protectedPods", FIELD_LIST, LIST_AT(AgentStatus, pods, pod_count), .fields = PROTECTED_POD_FIELDS},
     {"stops", FIELD_LIST, LIST_AT(AgentStatus, stops, stop_count), .fields = STOP_STATUS_FIELDS},
+    {"canReleaseVolumes", FIELD_FLAG, AT(AgentStatus, can_release)},
+    {"releaseProblem", FIELD_TEXT, AT(AgentStatus, release_problem), .optional = true},
+    {"teardowns", FIELD_LIST, LIST_AT(AgentStatus, teardowns, teardown_count),
+     .fields = TEARDOWN_STATUS_FIELDS, .optional = true},
+    {"repair", FIELD_OBJECT, AT(AgentStatus, repair), .fields = REPAIR_STATUS_FIELDS, .optional = true},
     {0},
 };
 

@@ -17,7 +17,11 @@ typedef struct {
     bool shutting_down, holds_shutdown_lock;
     ProtectedPod *pods;
     StopStatus *stops;
-    size_t pod_count, stop_count;
+    TeardownStatus *teardowns;
+    size_t pod_count, stop_count, teardown_count;
+    bool can_release;
+    char release_problem[SENTENCE_SIZE];
+    RepairStatus repair;
 } AgentStatus;
 
 typedef struct {

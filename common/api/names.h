@@ -14,8 +14,10 @@
 #define LOST_TAINT "lifeboat.dev/lost"
 #define LOST_CONDITION "KubeletLost"
 #define FAILOVER_LABEL "lifeboat.dev/failover"
+#define FAILOVER_STATEFUL "stateful" /* its value for stateful failover */
 #define REPLACING_LABEL "lifeboat.dev/replacing"
 #define RELEASE_ANNOTATION "lifeboat.dev/release"
+#define FENCED_ANNOTATION "lifeboat.dev/fenced"
 #define PAUSED_ANNOTATION "lifeboat.dev/paused"
 #define SAFE_TO_EVICT "cluster-autoscaler.kubernetes.io/safe-to-evict"
 

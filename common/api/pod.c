@@ -42,6 +42,17 @@ bool pod_is_ready(const cJSON *pod)
     return streq(json_text(condition_of(pod, "Ready"), "status"), "True");
 }
 
+/* A kind that is not listed here counts as persistent, so a new one is safe by default. */
+const char *persistent_kind_of(const cJSON *volume)
+{
+    static const char *const local[] = {"name",        "emptyDir", "configMap", "secret", "projected",
+                                        "downwardAPI", "image",    "hostPath",  "gitRepo"};
+    JSON_EACH (field, volume, "")
+        if (!field->string || LOOKUP(local, field->string, -1) < 0)
+            return field->string ? field->string : "unknown";
+    return NULL;
+}
+
 PodContainer *pod_containers(const cJSON *pod, size_t *count)
 {
     static const struct {

@@ -31,5 +31,9 @@ bool pod_is_ready(const cJSON *pod);
 /* The entry of status.conditions with this type, or NULL. For nodes too. */
 const cJSON *condition_of(const cJSON *object, const char *type);
 
+/* The kind of an entry of spec.volumes, such as "nfs", or NULL for one that needs no unmounting before the
+ * pod runs elsewhere. */
+const char *persistent_kind_of(const cJSON *volume);
+
 /* In the order in which they start. The caller frees the array. */
 PodContainer *pod_containers(const cJSON *pod, size_t *count);

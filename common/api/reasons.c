@@ -42,7 +42,27 @@ const Term HOLDS[HOLD_COUNT] = {
     [HOLD_STOP_FAILED] = {"StopFailed", "the agent cannot stop a deleted pod's processes"},
     [HOLD_STALLED] = {"Stalled", "a step is due, and has not been done"},
     [HOLD_CHECK_FAILED] = {"CheckFailed", "what decides how it may move could not be read"},
+    [HOLD_AWAITING_KUBELET] = {"AwaitingKubelet",
+                               "it still serves, and its kubelet has until statefulAfter to return"},
+    [HOLD_RELEASING_VOLUMES] = {"ReleasingVolumes",
+                                "the agent has yet to prove that its volumes are released"},
+    [HOLD_NOT_RELEASABLE] = {"NotReleasable", "its volumes could not be released, so it is left running"},
+    [HOLD_RELEASE_FAILED] = {"ReleaseFailed", "the agent cannot stop it, or cannot release its volumes"},
+    [HOLD_NO_PROOF] = {"NoProof",
+                       "no agent on its node reports, so nothing proves that it has stopped writing"},
+    [HOLD_NO_ADMISSION_POLICY] = {"NoAdmissionPolicy",
+                                  "without the admission policy, another node could forge the proof"},
+    [HOLD_KUBELET_ALIVE] =
+        {"KubeletAlive", "the agent does not see the kubelet as lost, so it may not do the kubelet's work"},
+    [HOLD_NOT_OPTED_IN] = {"NotOptedIn",
+                           "it is stateful, and its label lifeboat.dev/failover is not \"stateful\""},
 };
+
+bool hold_is_routine(Hold hold)
+{
+    return hold == HOLD_AWAITING_REPLACEMENT || hold == HOLD_AWAITING_KUBELET ||
+           hold == HOLD_RELEASING_VOLUMES;
+}
 
 const Term PROTECTIONS[PROTECTION_COUNT] = {
     [PROTECTION_NONE] = {"", ""},
@@ -51,6 +71,7 @@ const Term PROTECTIONS[PROTECTION_COUNT] = {
     [PROTECTION_CATALOG_OPERATOR] = {"CatalogOperator", "catalog operator pod"},
     [PROTECTION_OPTED_IN] = {"OptedIn", "opted-in pod"},
     [PROTECTION_OLM] = {"OLM", "pod of OLM"},
+    [PROTECTION_STATEFUL] = {"Stateful", "stateful pod"},
 };
 
 const Term CAUSES[CAUSE_COUNT] = {

@@ -60,8 +60,20 @@ typedef enum {
     HOLD_UNCONFIRMED,
     HOLD_STOP_FAILED,
     HOLD_STALLED,
+    /* Only for stateful pods. The first two are steps of a failover that goes well. */
+    HOLD_AWAITING_KUBELET,
+    HOLD_RELEASING_VOLUMES,
+    HOLD_NOT_RELEASABLE,
+    HOLD_RELEASE_FAILED,
+    HOLD_NO_PROOF,
+    HOLD_NO_ADMISSION_POLICY,
+    HOLD_KUBELET_ALIVE,
+    HOLD_NOT_OPTED_IN,
     HOLD_COUNT,
 } Hold;
+
+/* Whether it is a wait that a failover is expected to have. */
+bool hold_is_routine(Hold hold);
 
 /* A hold as a NodeReport stores it. The message may quote the scheduler or a webhook, so it has more room. */
 typedef struct {
@@ -78,6 +90,7 @@ typedef enum {
     PROTECTION_CATALOG_OPERATOR,
     PROTECTION_OPTED_IN,
     PROTECTION_OLM,
+    PROTECTION_STATEFUL,
     PROTECTION_COUNT,
 } Protection;
 

@@ -1,7 +1,7 @@
 #include "common/api/release.h"
 
 #include "common/api/names.h"
-#include "common/api/report_spec.h"
+#include "common/api/stop_order.h"
 #include "common/base/text.h"
 
 static const Field RELEASE_FIELDS[] = {

@@ -1,12 +1,5 @@
 #include "common/api/report_spec.h"
 
-const Field POD_REF_FIELDS[] = {
-    {"namespace", FIELD_NAME, AT(PodRef, namespace)},
-    {"name", FIELD_NAME, AT(PodRef, name)},
-    {"uid", FIELD_NAME, AT(PodRef, uid)},
-    {0},
-};
-
 static const Field REASON_FIELDS[] = {
     {"reason", FIELD_TEXT, AT(Reason, name)},
     {"message", FIELD_TEXT, AT(Reason, message)},
@@ -24,6 +17,7 @@ static const Field VERDICT_FIELDS[] = {
     {"", FIELD_OBJECT, AT(ReportVerdict, loss), .fields = REASON_FIELDS, .optional = true},
     {"agentAbsent", FIELD_FLAG, AT(ReportVerdict, agent_absent)},
     {"probeFiltered", FIELD_FLAG, AT(ReportVerdict, probe_filtered), .optional = true},
+    {"lifeless", FIELD_FLAG, AT(ReportVerdict, lifeless), .optional = true},
     {"held", FIELD_OBJECT, AT(ReportVerdict, hold), .fields = HOLD_FIELDS, .optional = true},
     {0},
 };
@@ -35,29 +29,10 @@ const Field PROTECTED_POD_FIELDS[] = {
     {0},
 };
 
-const Field OWNER_FIELDS[] = {
-    {"uid", FIELD_NAME, AT(OwnerRef, uid)},
-    {"apiVersion", FIELD_TEXT, AT(OwnerRef, api_version), .optional = true},
-    {"kind", FIELD_TEXT, AT(OwnerRef, kind), .optional = true},
-    {"name", FIELD_NAME, AT(OwnerRef, name), .optional = true},
-    {0},
-};
-
-static const Field CONTAINER_FIELDS[] = {
-    {"name", FIELD_NAME, AT(PodContainer, name)},
-    {"id", FIELD_NAME, AT(PodContainer, id), .optional = true},
-    {"stopSignal", FIELD_NAME, AT(PodContainer, stop_signal), .optional = true},
-    {"sidecar", FIELD_FLAG, AT(PodContainer, sidecar), .optional = true},
-    {0},
-};
-
-const Field STOP_ORDER_FIELDS[] = {
-    {"", FIELD_OBJECT, AT(StopOrder, ref), .fields = POD_REF_FIELDS},
-    {"gracePeriodSeconds", FIELD_SECONDS, AT(StopOrder, grace), .fallback = 30},
-    {"podIP", FIELD_NAME, AT(StopOrder, ip), .optional = true},
-    {"owner", FIELD_OBJECT, AT(StopOrder, owner), .fields = OWNER_FIELDS, .optional = true},
-    {"containers", FIELD_LIST, LIST_AT(StopOrder, containers, container_count), .fields = CONTAINER_FIELDS,
-     .optional = true},
+static const Field STRANDED_POD_FIELDS[] = {
+    {"", FIELD_OBJECT, AT(StrandedPod, ref), .fields = POD_REF_FIELDS},
+    {"held", FIELD_OBJECT, AT(StrandedPod, hold), .fields = HOLD_FIELDS},
+    {"nextStep", FIELD_TEXT, AT(StrandedPod, next_step)},
     {0},
 };
 
@@ -86,6 +61,11 @@ const Field REPORT_SPEC_FIELDS[] = {
      .fields = PENDING_STOP_FIELDS, .optional = true},
     {"deadConnections", FIELD_LIST, LIST_AT(ReportSpec, dead_connections, dead_connection_count),
      .fields = DEAD_CONNECTION_FIELDS, .optional = true},
+    {"teardowns", FIELD_LIST, LIST_AT(ReportSpec, teardowns, teardown_count), .fields = TEARDOWN_ORDER_FIELDS,
+     .optional = true},
+    {"strandedPods", FIELD_LIST, LIST_AT(ReportSpec, stranded, stranded_count), .fields = STRANDED_POD_FIELDS,
+     .optional = true},
+    {"repair", FIELD_OBJECT, AT(ReportSpec, repair), .fields = REPAIR_ORDER_FIELDS, .optional = true},
     {"trafficDiverted", FIELD_FLAG, AT(ReportSpec, traffic_diverted), .optional = true},
     {0},
 };
@@ -108,18 +88,6 @@ bool report_spec_equal(const ReportSpec *a, const ReportSpec *b)
     return codec_equal(REPORT_SPEC_FIELDS, a, b);
 }
 
-StopOrder stop_order_copy(const StopOrder *order)
-{
-    StopOrder copy = *order;
-    codec_unshare(STOP_ORDER_FIELDS, &copy);
-    return copy;
-}
-
-void stop_order_free(StopOrder *order)
-{
-    codec_free(STOP_ORDER_FIELDS, order);
-}
-
 void report_spec_add_order(ReportSpec *spec, const StopOrder *order)
 {
     *APPEND(spec->orders, spec->order_count) = stop_order_copy(order);
@@ -139,6 +107,22 @@ const PendingStop *report_spec_pending_stop(const ReportSpec *spec, const char *
         if (streq(spec->pending_stops[i].order.ref.uid, uid))
             return &spec->pending_stops[i];
     return NULL;
+}
+
+const TeardownOrder *report_spec_teardown(const ReportSpec *spec, const char *uid)
+{
+    for (size_t i = 0; i < spec->teardown_count; i++)
+        if (streq(spec->teardowns[i].stop.ref.uid, uid))
+            return &spec->teardowns[i];
+    return NULL;
+}
+
+bool report_spec_releases(const ReportSpec *spec, const char *uid)
+{
+    for (size_t i = 0; i < spec->teardown_count; i++)
+        if (spec->teardowns[i].release && (!uid || streq(spec->teardowns[i].stop.ref.uid, uid)))
+            return true;
+    return false;
 }
 
 bool report_spec_protects(const ReportSpec *spec, const char *uid)

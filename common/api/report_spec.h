@@ -1,9 +1,9 @@
 /* NodeReport.spec: what the controller tells a node's agent, and whoever runs `lifeboat nodes`. */
 #pragma once
 
-#include "common/api/codec.h"
-#include "common/api/pod.h"
 #include "common/api/reasons.h"
+#include "common/api/repair.h"
+#include "common/api/teardown.h"
 
 #define MAX_SPEC_PODS 256 /* of each list */
 
@@ -13,6 +13,7 @@ typedef struct {
     Reason loss;
     HoldText hold;
     bool agent_absent, probe_filtered;
+    bool lifeless; /* neither its agent, nor its Lease, nor its port gives a sign of life */
 } ReportVerdict;
 
 typedef struct {
@@ -21,15 +22,12 @@ typedef struct {
     HoldText hold;
 } ProtectedPod;
 
+/* A stateful pod on a lost node that will not move unless someone acts. */
 typedef struct {
     PodRef ref;
-    OwnerRef owner; /* the uid is "" if no replacement is expected */
-    Millis grace;
-    char ip[ADDRESS_SIZE]; /* for an httpGet hook */
-    PodContainer *containers;
-    size_t container_count;
-} StopOrder;
-extern const Field STOP_ORDER_FIELDS[];
+    HoldText hold;
+    char next_step[400];
+} StrandedPod;
 
 /* A stop order that waits for the pod's replacement. Agents ignore it. */
 typedef struct {
@@ -58,19 +56,23 @@ typedef struct {
     size_t pending_stop_count;
     DeadConnection *dead_connections;
     size_t dead_connection_count;
+    TeardownOrder *teardowns;
+    size_t teardown_count;
+    StrandedPod *stranded;
+    size_t stranded_count;
+    RepairOrder repair;
     bool traffic_diverted; /* some pods may carry a Ready=False of ours */
 } ReportSpec;
 
-extern const Field REPORT_SPEC_FIELDS[], PROTECTED_POD_FIELDS[], POD_REF_FIELDS[], OWNER_FIELDS[];
+extern const Field REPORT_SPEC_FIELDS[], PROTECTED_POD_FIELDS[];
 
 ReportSpec report_spec_copy(const ReportSpec *spec);
 void report_spec_free(ReportSpec *spec);
 bool report_spec_equal(const ReportSpec *a, const ReportSpec *b);
 
-StopOrder stop_order_copy(const StopOrder *order);
-void stop_order_free(StopOrder *order);
-
 void report_spec_add_order(ReportSpec *spec, const StopOrder *order);                 /* copies it */
 const StopOrder *report_spec_order(const ReportSpec *spec, const char *uid);          /* or NULL */
 const PendingStop *report_spec_pending_stop(const ReportSpec *spec, const char *uid); /* or NULL */
+const TeardownOrder *report_spec_teardown(const ReportSpec *spec, const char *uid);   /* or NULL */
+bool report_spec_releases(const ReportSpec *spec, const char *uid); /* that pod's volumes, or with NULL any */
 bool report_spec_protects(const ReportSpec *spec, const char *uid);

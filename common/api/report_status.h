@@ -69,12 +69,15 @@ typedef struct {
     int64_t time;
     char version[WORD_SIZE], sensor[WORD_SIZE], sensor_problem[SENTENCE_SIZE];
     bool stopping, shutting_down;
+    bool can_release; /* volumes: it is new enough, and has the privileges */
     KubeletStatus kubelet;
     RuntimeStatus runtime;
     StopStatus *stops;
     EndingStatus *endings;
     HookStatus *hooks;
-    size_t stop_count, ending_count, hook_count;
+    TeardownStatus *teardowns;
+    size_t stop_count, ending_count, hook_count, teardown_count;
+    RepairStatus repair;
 } ReportStatus;
 
 extern const Field REPORT_STATUS_FIELDS[], KUBELET_STATUS_FIELDS[], RUNTIME_STATUS_FIELDS[],

@@ -53,21 +53,26 @@ static void requests_free(ActionRequests *requests)
     free(requests);
 }
 
-static Heartbeat heartbeat_in(const cJSON *object)
+static void take_report(Fresh *fresh, const char *pod_uid, const cJSON *object)
 {
     AUTO(report_free) NodeReport report;
     report_read(object, &report);
-    return heartbeat_of(&report.status);
+    const TeardownStatus *teardown =
+        teardown_status_of(report.status.teardowns, report.status.teardown_count, pod_uid);
+    fresh->heartbeat = heartbeat_of(&report.status);
+    if (teardown)
+        fresh->teardown = *teardown;
 }
 
-static void take_part(Fresh *fresh, PartKind kind, const cJSON *object)
+static void take_part(ActionRequests *requests, PartKind kind, const cJSON *object)
 {
+    Fresh *fresh = &requests->fresh;
     if (kind == PART_NODE)
         node_facts_read(object, &fresh->node);
     else if (kind == PART_LEASE)
         COPY(fresh->lease_stamp, json_text(object, "spec.renewTime"));
     else if (kind == PART_REPORT)
-        fresh->heartbeat = heartbeat_in(object);
+        take_report(fresh, requests->id.pod.uid, object);
     else if (kind == PART_NAMESPACE)
         fresh->paused = !object || is_paused(object);
     else
@@ -81,7 +86,7 @@ static void on_part(void *user, KubeReply *reply)
     Executor *executor = requests->executor;
     part->call = NULL;
     if (reply->status == 404 || (kube_ok(reply) && *json_text(reply->body, "metadata.uid"))) {
-        take_part(&requests->fresh, (PartKind)(part - requests->parts), kube_ok(reply) ? reply->body : NULL);
+        take_part(requests, (PartKind)(part - requests->parts), kube_ok(reply) ? reply->body : NULL);
     } else {
         requests->failed = true;
         cluster_note_problem(&executor->controller->cluster, requests->id.node,

@@ -1,6 +1,7 @@
 #include "controller/failover/metrics.h"
 
 #include "controller/failover/core/stalls.h"
+#include "controller/failover/core/stranded.h"
 
 static const Metric LEADER = {"lifeboat_controller_leader", "1 on the replica that acts."};
 static const Metric BLIND = {"lifeboat_controller_blind", "1 while this replica cannot see the cluster."};
@@ -20,6 +21,8 @@ static const Metric LAG = {"lifeboat_controller_api_lag_seconds",
 static const Metric LOST = {"lifeboat_node_lost", "1 for each lost node.", {"node", "reason"}};
 static const Metric HELD = {
     "lifeboat_failover_held", "1 for each node with a failover or deletion on hold.", {"node", "reason"}};
+static const Metric STRANDED = {
+    "lifeboat_stranded_pods", "Stateful pods that cannot leave a lost node.", {"node", "reason"}};
 static const Metric PROTECTED = {"lifeboat_protected_pods", "Protected pods, by kind.", {"kind"}};
 static const Metric LOSS_TOTAL = {"lifeboat_node_losses_total", "Nodes tainted.", {"reason", "planned"}};
 static const Metric DELETIONS = {"lifeboat_pod_deletions_total", "Pods deleted.", {"cause"}};
@@ -53,9 +56,12 @@ static void collect_node(Metrics *metrics, const Node *node)
     if (node_shown_hold(node) && !planned &&
         (node->pods || node->stall.hold == HOLD_STALLED || node->spec.order_count))
         metric_set(metrics, &HELD, node->name, HOLDS[node_shown_hold(node)].name, 1);
-    EACH_POD (pod, node)
+    EACH_POD (pod, node) {
         if (pod_shown_hold(pod) && !planned)
             metric_set(metrics, &HELD, node->name, HOLDS[pod_shown_hold(pod)].name, 1);
+        if (stranded_by(node, pod) && !planned)
+            metric_add(metrics, &STRANDED, node->name, HOLDS[stranded_by(node, pod)].name, 1);
+    }
     for (size_t i = 0; i < node->spec.pending_stop_count; i++)
         if (*node->spec.pending_stops[i].hold.name)
             metric_set(metrics, &HELD, node->name, node->spec.pending_stops[i].hold.name, 1);
@@ -76,6 +82,7 @@ void failover_collect(Controller *controller)
 
     metric_clear(metrics, &LOST);
     metric_clear(metrics, &HELD);
+    metric_clear(metrics, &STRANDED);
     MAP_EACH (const Node, node, &cluster->nodes) {
         if (!node->exists)
             continue;

@@ -73,6 +73,8 @@ static void on_report(void *user, const cJSON *object)
                             ? changed_cluster(user)
                             : cluster_of(user),
                         report.name, &heartbeat, report.generation, &report.spec, monotonic_clock());
+    cluster_note_teardowns(cluster_of(user), report.name, &heartbeat, report.status.teardowns,
+                           report.status.teardown_count);
 }
 
 static void on_report_gone(void *user, const ObjectId *id)
@@ -197,7 +199,7 @@ static void add_pod_feeds(Observer *observer, const Rules *rules)
 {
     add_pod_feed(observer, "", CATALOG_LABEL);
     add_pod_feed(observer, "", CATALOG_UPDATE_LABEL);
-    add_pod_feed(observer, "", FAILOVER_LABEL "=true");
+    add_pod_feed(observer, "", FAILOVER_LABEL " in (true," FAILOVER_STATEFUL ")");
     add_pod_feed(observer, "", REPLACING_LABEL);
     if (rules->protect_catalog_operator || rules->reconnect_catalog_operator)
         add_pod_feed(observer, "", "app=" CATALOG_OPERATOR_APP);

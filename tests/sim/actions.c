@@ -8,8 +8,8 @@
 #define REQUEST_TIMEOUT SECONDS(5)
 
 static const char *const ACTION_NAMES[] = {
-    "read",      "taint",           "set condition", "delete",        "delete gracefully", "release",
-    "give back", "clear condition", "untaint",       "create report", "write spec"};
+    "read",      "taint",        "set condition",   "delete",  "delete gracefully", "release",
+    "give back", "free volumes", "clear condition", "untaint", "create report",     "write spec"};
 
 typedef struct {
     Replica *replica;

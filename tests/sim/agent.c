@@ -69,6 +69,11 @@ static void carry_out(Machine *machine, const AgentCommand *command)
     case DO_KILL:
         host_kill(pod_with_uid(command->pod.uid));
         break;
+    case DO_KILL_KUBELET:
+    case DO_VOLUME_TASK:
+    case DO_RESTART:
+    case DO_SAVE_REPAIR:
+        break;
     case DO_RUN_HOOKS:
         if (command->hook == HOOK_SHUTDOWN || command->hook == HOOK_AGENT_STOP)
             schedule(now + between(0, 300), &agent->process, end_hooks, machine);

@@ -24,6 +24,7 @@ static void node_free(void *value)
     Node *node = value;
     node_facts_free(&node->facts);
     report_spec_free(&node->spec);
+    free(node->teardowns);
     free(node->deletion);
     free(node->problem);
     map_clear(&node->stop_waits, free);
@@ -34,7 +35,7 @@ static void pod_free(void *value)
 {
     Pod *pod = value;
     pod_facts_free(&pod->facts);
-    free(pod->survey);
+    survey_free(pod->survey);
     free(pod);
 }
 
@@ -162,6 +163,18 @@ void cluster_note_report(Cluster *cluster, const char *name, const Heartbeat *he
     evidence_note_heartbeat(&node->evidence, heartbeat, first, now);
 }
 
+void cluster_note_teardowns(Cluster *cluster, const char *name, const Heartbeat *heartbeat,
+                            const TeardownStatus *list, size_t count)
+{
+    Node *node = map_get(&cluster->nodes, name);
+    if (!node || heartbeat->sequence != node->evidence.heartbeat.sequence)
+        return;
+    free(TAKE(node->teardowns));
+    node->teardown_count = 0;
+    for (size_t i = 0; i < MIN(count, MAX_TEARDOWNS); i++)
+        *APPEND(node->teardowns, node->teardown_count) = list[i];
+}
+
 static void drop_if_unknown(Cluster *cluster, Node *node)
 {
     if (!node->exists && !node->has_lease && !node->has_report)
@@ -197,6 +210,8 @@ void cluster_forget_report(Cluster *cluster, const char *name)
     node->has_report = false;
     node->generation = 0;
     node->evidence.heartbeat = (Heartbeat){0};
+    node->evidence.stored_sequence = 0;
+    node->teardown_count = 0;
     node->spec.dead_connection_count = 0; /* the rest stays, so that the next report has the same orders */
     drop_if_unknown(cluster, node);
 }
@@ -280,6 +295,11 @@ void cluster_note_catalog(Cluster *cluster, const char *uid, const Catalog *cata
 void cluster_forget_catalog(Cluster *cluster, const char *uid)
 {
     free(map_remove(&cluster->catalogs, uid));
+}
+
+bool plan_is_due(const Pod *pod)
+{
+    return pod->plan.remedy && (pod->plan.hold == HOLD_NONE || pod->plan.hold == HOLD_RATE_LIMIT);
 }
 
 Marks node_marks(const Cluster *cluster, const Node *node)

@@ -18,13 +18,22 @@ typedef enum {
     REMEDY_DELETE,    /* by force, and have its processes stopped at once */
     REMEDY_DELETE_STOP_LATER,
     REMEDY_DELETE_GRACEFULLY,
+    REMEDY_FREE_VOLUMES, /* take them off the Node's volumesInUse */
 } Remedy;
+
+/* What the agent is to be ordered to do for a stateful pod. */
+typedef enum {
+    ASK_NOTHING,
+    ASK_CHECK,
+    ASK_RELEASE,
+} TeardownAsk;
 
 typedef struct {
     Remedy remedy;
     Hold hold;
-    const char *detail; /* of the hold, or NULL; it points into the pod's survey */
+    const char *detail; /* of the hold, or NULL; it points into the pod's survey, or its teardown's status */
     SurveyDepth survey; /* that this plan rests on, or waits for */
+    TeardownAsk ask;
 } Plan;
 
 /* At most one request of each kind is under way for a node or a pod. */
@@ -53,6 +62,7 @@ typedef struct Pod {
     unsigned failures, timeouts; /* of writes, in a row */
     unsigned holds_explained;    /* a bit for each Hold */
     bool fits_elsewhere, refusal_explained, counted_as_replacement;
+    bool deleted_gracefully; /* by us */
 
     Millis give_back_refused_at; /* the last time, or LONG_AGO */
 
@@ -95,6 +105,13 @@ typedef struct {
     char remark[200]; /* for the Event */
 } Deletion;
 
+/* What this replica has seen of the node's last repair. */
+typedef struct {
+    int64_t id;
+    Millis seen_at;
+    bool result_told, limit_told;
+} RepairNotes;
+
 struct Node {
     bool exists; /* false while only its Lease or report is known */
     NodeFacts facts;
@@ -108,6 +125,9 @@ struct Node {
     int64_t generation; /* of the report */
     ReportSpec spec;    /* as stored */
     Millis spec_written_at;
+    TeardownStatus *teardowns; /* of the newest heartbeat */
+    size_t teardown_count;
+    RepairNotes repair;
 
     PendingAction pending_failover, pending_report, pending_probe;
     int requests; /* of pending_failover */
@@ -123,7 +143,7 @@ struct Node {
     Verdict verdict;
     Hold hold;
     bool finishing; /* a brake holds it, but a failover that began elsewhere has a replacement stuck here */
-    Pod *pods;      /* those that are protected or released, and a catalog operator that is to be restarted */
+    Pod *pods;      /* those that are protected, released or stranded, and a catalog operator to restart */
 
     char name[];
 };
@@ -177,6 +197,9 @@ void cluster_note_node(Cluster *cluster, const char *name, NodeFacts *facts, Mil
 void cluster_note_lease(Cluster *cluster, const char *name, const char *stamp, Millis now);
 void cluster_note_report(Cluster *cluster, const char *name, const Heartbeat *heartbeat, int64_t generation,
                          ReportSpec *spec, Millis now);
+/* After cluster_note_report, with the list of the same heartbeat. It copies that. */
+void cluster_note_teardowns(Cluster *cluster, const char *name, const Heartbeat *heartbeat,
+                            const TeardownStatus *list, size_t count);
 void cluster_note_pod(Cluster *cluster, unsigned source, PodFacts *facts, Millis now);
 void cluster_note_catalog(Cluster *cluster, const char *uid, const Catalog *catalog);
 void cluster_note_spec(Node *node, int64_t generation, ReportSpec *spec, Millis now);
@@ -195,6 +218,9 @@ void cluster_note_problem(Cluster *cluster, const char *node_name, const char *p
 bool cluster_can_see(Cluster *cluster, Millis now);
 
 void cluster_note_admission(Cluster *cluster, bool enforced, Millis now);
+
+/* Whether the plan's write is to be made, now or as soon as the rate limit allows. */
+bool plan_is_due(const Pod *pod);
 
 Marks node_marks(const Cluster *cluster, const Node *node);
 

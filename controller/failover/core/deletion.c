@@ -33,7 +33,7 @@ Cause deletion_cause(const Cluster *cluster, const Pod *pod, const PodFacts *fac
         return CAUSE_NONE;
     if (lost && (!facts->finished || facts->terminating || is_catalog))
         return CAUSE_NODE_LOST;
-    if (facts->terminating)
+    if (facts->terminating && protection != PROTECTION_STATEFUL) /* safety rule 6: a timeout is no proof */
         return pod_is_stuck(cluster, pod, facts, now) ? CAUSE_STUCK_TERMINATING : CAUSE_NONE;
     return is_catalog && facts->finished ? CAUSE_FINISHED : CAUSE_NONE;
 }

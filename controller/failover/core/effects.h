@@ -11,8 +11,9 @@ typedef enum {
     ACTION_DELETE_GRACEFULLY,
     ACTION_RELEASE_POD,
     ACTION_GIVE_BACK_POD,
+    ACTION_FREE_VOLUMES,
     ACTION_CLEAR_CONDITION,
-    ACTION_UNTAINT,       /* answer those eight with failover_written */
+    ACTION_UNTAINT,       /* answer those nine with failover_written */
     ACTION_CREATE_REPORT, /* answer these two with reports_written */
     ACTION_WRITE_SPEC,
     ACTION_PROBE,  /* answer with probes_note */
@@ -30,11 +31,14 @@ typedef struct {
 /* The pointers hold only during the call. */
 typedef struct {
     ActionId id;
-    const NodeFacts *node;   /* from the fresh read, for a taint: its version is the precondition */
+    const NodeFacts *node;   /* from the fresh read, for a write to it: its version is the precondition */
     const char *pod_version; /* likewise, for a write to a pod */
     const Release *release;  /* to make or undo */
     const PodFacts *pod;     /* to survey */
     SurveyDepth depth;
+    bool stateful;         /* so its volumes are surveyed too */
+    const Volume *volumes; /* to free */
+    size_t volume_count;
     Loss loss;
     const ReportSpec *spec;
     int64_t generation; /* of the spec that this one replaces */
@@ -45,8 +49,9 @@ typedef struct {
     NodeFacts node;
     char lease_stamp[UID_SIZE]; /* "" if there is no Lease */
     Heartbeat heartbeat;
-    bool paused;  /* all of Lifeboat */
-    PodFacts pod; /* the uid is "" if it is gone, or none was asked for */
+    bool paused;             /* all of Lifeboat */
+    PodFacts pod;            /* the uid is "" if it is gone, or none was asked for */
+    TeardownStatus teardown; /* of that pod; the id is 0 if there is none */
 } Fresh;
 
 typedef enum {

@@ -33,6 +33,7 @@ void evidence_note_node(Evidence *evidence, const NodeFacts *node, Millis now)
     evidence->ready = node->ready;
     evidence->has_worked |= node->ready == READY_TRUE;
     evidence->unschedulable = node->unschedulable;
+    evidence->has_address = *node->kubelet_address;
     COPY(evidence->boot_id, node->boot_id);
 }
 
@@ -60,6 +61,7 @@ void evidence_note_period(Evidence *evidence, Millis period, Millis now)
 void evidence_note_heartbeat(Evidence *evidence, const Heartbeat *heartbeat, bool first, Millis now)
 {
     int64_t behind = evidence->heartbeat.sequence - heartbeat->sequence;
+    evidence->stored_sequence = heartbeat->sequence;
     if (streq(heartbeat->boot_id, evidence->heartbeat.boot_id) && behind >= 0 && behind < LONGEST_OVERTAKING)
         return;
     /* One that is further behind was restored from a backup, and says nothing about the present. */

@@ -40,14 +40,15 @@ typedef struct {
     Readiness ready;
     Millis not_ready_since;
     bool has_worked; /* it was Ready once, or holds a protected pod */
-    bool unschedulable;
+    bool unschedulable, has_address;
     char boot_id[UID_SIZE];
 
     char lease_stamp[UID_SIZE]; /* only ever compared for equality */
     Millis renewed_at;          /* LONG_AGO until we have seen the stamp change */
 
     Heartbeat heartbeat;
-    Millis heartbeat_at; /* LONG_AGO until we have seen the report change */
+    int64_t stored_sequence; /* differs from that heartbeat's after a late one has overwritten it */
+    Millis heartbeat_at;     /* LONG_AGO until we have seen the report change */
     Millis heartbeat_due_at;
     Millis period;        /* that the agent was told */
     Millis state_since;   /* when heartbeat.state last changed */

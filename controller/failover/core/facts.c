@@ -2,6 +2,7 @@
 
 #include "common/api/labels.h"
 #include "common/api/pod.h"
+#include "common/api/quantity.h"
 #include "common/base/sieve.h"
 #include "common/base/text.h"
 
@@ -26,13 +27,15 @@ void node_facts_read(const cJSON *node, NodeFacts *out)
 {
     const char *ready = json_text(condition_of(node, "Ready"), "status");
     const cJSON *lost = condition_of(node, LOST_CONDITION), *taints = json_at(node, "spec.taints");
+    const cJSON *fence = json_member(json_at(node, "metadata.annotations"), FENCED_ANNOTATION);
     *out = (NodeFacts){
         .ready = streq(ready, "True")      ? READY_TRUE
                  : streq(ready, "Unknown") ? READY_UNKNOWN
                                            : READY_FALSE,
         .unschedulable = json_flag(node, "spec.unschedulable"),
         .paused = is_paused(node),
-        .marks = {.taint = json_find(taints, "key", LOST_TAINT), .condition = lost},
+        .marks = {.taint = json_find(taints, "key", LOST_TAINT), .condition = lost, .fence = fence},
+        .fence = fence ? xstrdup(json_text(fence, "")) : NULL,
         .marked_for = TERM(LOSSES, json_text(lost, "reason")),
         .labels = labels_pack(json_at(node, "metadata.labels")),
         .taints = cJSON_IsArray(taints) ? json_copy(taints) : NULL,
@@ -41,12 +44,26 @@ void node_facts_read(const cJSON *node, NodeFacts *out)
     COPY(out->version, json_text(node, "metadata.resourceVersion"));
     COPY(out->boot_id, json_text(node, "status.nodeInfo.bootID"));
     read_kubelet_address(node, out);
+    if (out->marks.taint)
+        out->volumes_in_use = json_copy(json_at(node, "status.volumesInUse"));
 }
 
 void node_facts_free(NodeFacts *facts)
 {
     free(TAKE(facts->labels));
     cJSON_Delete(TAKE(facts->taints));
+    cJSON_Delete(TAKE(facts->volumes_in_use));
+    free(TAKE(facts->fence));
+}
+
+bool is_one_of_volumes(const cJSON *entry, const Volume *volumes, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        autofree char *name = xformat("kubernetes.io/csi/%s^%s", volumes[i].driver, volumes[i].handle);
+        if (streq(json_text(entry, ""), name))
+            return true;
+    }
+    return false;
 }
 
 Heartbeat heartbeat_of(const ReportStatus *status)
@@ -59,6 +76,9 @@ Heartbeat heartbeat_of(const ReportStatus *status)
         .runtime_lost = status->runtime.lost,
         .shutting_down = status->shutting_down,
         .stopping = status->stopping,
+        .can_release = status->can_release,
+        .repair_id = status->repair.id,
+        .repair = status->repair.state,
     };
     for (size_t i = 0; i < status->stop_count; i++)
         heartbeat.stop_failing |= streq(status->stops[i].state, STOP_STATE_NOT_FOUND) ||
@@ -76,15 +96,11 @@ static const cJSON *catalog_reference(const cJSON *pod)
     return NULL;
 }
 
-/* A kind of volume that is not listed here counts as persistent, so a new one is safe by default. */
 static const char *first_persistent_volume(const cJSON *pod)
 {
-    static const char *const local[] = {"name",        "emptyDir", "configMap", "secret", "projected",
-                                        "downwardAPI", "image",    "hostPath",  "gitRepo"};
     JSON_EACH (volume, pod, "spec.volumes")
-        JSON_EACH (field, volume, "")
-            if (!field->string || LOOKUP(local, field->string, -1) < 0)
-                return *json_text(volume, "name") ? json_text(volume, "name") : "unnamed";
+        if (persistent_kind_of(volume))
+            return *json_text(volume, "name") ? json_text(volume, "name") : "unnamed";
     return "";
 }
 
@@ -147,6 +163,8 @@ void pod_facts_read(const cJSON *pod, PodFacts *out)
         .has_finalizers = json_first(pod, "metadata.finalizers"),
         .grace = seconds_at(pod, "spec.terminationGracePeriodSeconds", 30),
         .deletion_grace = seconds_at(pod, "metadata.deletionGracePeriodSeconds", 0),
+        .cpu = pod_request(pod, "cpu"),
+        .memory = pod_request(pod, "memory"),
         .placement = placement_text(pod),
     };
 
@@ -166,6 +184,16 @@ void pod_facts_read(const cJSON *pod, PodFacts *out)
         keep_the_least(pod, out);
     else
         out->containers = pod_containers(pod, &out->container_count);
+}
+
+StopOrder stop_order_of(const PodFacts *facts)
+{
+    StopOrder order = {.ref = facts->ref,
+                       .grace = MAX(facts->grace, facts->deletion_grace),
+                       .containers = facts->containers,
+                       .container_count = facts->container_count};
+    COPY(order.ip, facts->ip);
+    return order;
 }
 
 cJSON *pod_placement(const PodFacts *facts)

@@ -11,8 +11,13 @@ typedef enum {
 } Readiness;
 
 typedef struct {
-    bool taint, condition;
+    bool taint, condition, fence;
 } Marks;
+
+static inline bool any_mark(Marks marks)
+{
+    return marks.taint || marks.condition || marks.fence;
+}
 
 typedef struct {
     char uid[UID_SIZE], version[VERSION_SIZE], boot_id[UID_SIZE];
@@ -23,10 +28,15 @@ typedef struct {
     char kubelet_address[LABEL_SIZE]; /* HOST:PORT, or "" */
     char *labels;                     /* packed */
     cJSON *taints;                    /* or NULL */
+    cJSON *volumes_in_use;            /* NULL unless it has our taint */
+    char *fence;                      /* see common/api/fence.h; or NULL */
 } NodeFacts;
 
 void node_facts_read(const cJSON *node, NodeFacts *out);
 void node_facts_free(NodeFacts *facts);
+
+/* Whether an entry of a Node's volumesInUse is one of these. */
+bool is_one_of_volumes(const cJSON *entry, const Volume *volumes, size_t count);
 
 /* Of a Node, or of Lifeboat's namespace. */
 bool is_paused(const cJSON *object);
@@ -40,6 +50,9 @@ typedef struct {
     bool runtime_lost;
     bool lost, shutting_down, stopping;
     bool stop_failing; /* a deleted pod's processes may run on */
+    bool can_release;
+    int64_t repair_id;
+    RepairState repair;
 } Heartbeat;
 
 Heartbeat heartbeat_of(const ReportStatus *status);
@@ -61,6 +74,7 @@ typedef struct {
     bool mirror, started, finished, ready, terminating, has_finalizers;
     bool eviction_declared; /* it has the safe-to-evict annotation, with any value */
     Millis grace, deletion_grace;
+    double cpu, memory;       /* that it requests, in thousandths */
     bool too_large;           /* then it lacks what is over a limit, and is never moved */
     char *placement;          /* nodeSelector, affinity and tolerations, as JSON */
     PodContainer *containers; /* for a stop order */
@@ -69,4 +83,5 @@ typedef struct {
 
 void pod_facts_read(const cJSON *pod, PodFacts *out);
 void pod_facts_free(PodFacts *facts);
-cJSON *pod_placement(const PodFacts *facts); /* the caller frees it */
+StopOrder stop_order_of(const PodFacts *facts); /* it borrows the containers, and names no owner */
+cJSON *pod_placement(const PodFacts *facts);    /* the caller frees it */

@@ -10,6 +10,7 @@
 #include "controller/failover/core/reconnect.h"
 #include "controller/failover/core/reports.h"
 #include "controller/failover/core/review.h"
+#include "controller/failover/core/stateful.h"
 #include "controller/failover/core/surveys.h"
 
 /* A read that took longer than this is not fresh, unless reads are known to be slow. */
@@ -166,17 +167,21 @@ static void start_pod_write(Cluster *cluster, Node *node, const PlanInput *input
                                        [REMEDY_GIVE_BACK] = ACTION_GIVE_BACK_POD,
                                        [REMEDY_DELETE] = ACTION_DELETE_POD,
                                        [REMEDY_DELETE_STOP_LATER] = ACTION_DELETE_POD,
-                                       [REMEDY_DELETE_GRACEFULLY] = ACTION_DELETE_GRACEFULLY};
+                                       [REMEDY_DELETE_GRACEFULLY] = ACTION_DELETE_GRACEFULLY,
+                                       [REMEDY_FREE_VOLUMES] = ACTION_FREE_VOLUMES};
     const PodFacts *facts = input->facts;
-    Action action = {
-        .id = {.kind = kinds[plan.remedy]}, .pod_version = facts->version, .release = facts->release};
+    Action action = {.id = {.kind = kinds[plan.remedy]},
+                     .node = input->node_facts,
+                     .pod_version = facts->version,
+                     .release = facts->release};
     Release release;
     if (plan.remedy == REMEDY_RELEASE) {
         release = plan_release(cluster, input->pod, facts);
         input->pod->ready_needed = release.ready_needed;
         action.release = &release;
     }
-
+    if (plan.remedy == REMEDY_FREE_VOLUMES)
+        action.volumes = stateful_volumes(input, &action.volume_count);
     if (plan.survey == SURVEY_ROOM && !cluster->rules->dry_run)
         surveys_take_room(cluster, owner_of(facts)->uid, now);
     start(cluster, node, action, input->pod, now);
@@ -194,7 +199,8 @@ static bool confirm_pod(Cluster *cluster, Node *node, const ActionId *id, PlanIn
     Plan plan = plan_for(cluster, input, cause, now);
     /* The read has had its turn under the rate limit. */
     if (!plan.remedy || (plan.hold && plan.hold != HOLD_RATE_LIMIT) || plan.remedy != pod->plan.remedy ||
-        cause != pod->cause || !orders_cover(cluster, node, pod) ||
+        cause != pod->cause || input->protection != pod->eligibility.protection ||
+        !orders_cover(cluster, node, pod) ||
         !survey_is_current(cluster, pod, node->pending_failover.started_at))
         return false;
     if (plan.remedy != REMEDY_GIVE_BACK &&
@@ -215,8 +221,11 @@ static bool confirm(Cluster *cluster, Node *node, const ActionId *id, const Fres
     evidence_note_heartbeat(&evidence, &fresh->heartbeat, false, now);
     Verdict verdict = node_verdict(&evidence, &cluster->visibility, cluster->rules, now);
     PlanInput input = {.node = node,
+                       .node_facts = &fresh->node,
+                       .evidence = &evidence,
                        .verdict = &verdict,
                        .facts = &fresh->pod,
+                       .teardown = fresh->teardown.id ? &fresh->teardown : NULL,
                        .paused = fresh->paused || fresh->node.paused || cluster->paused || node->facts.paused,
                        .braked = node->hold || brakes_hold(cluster, node, &verdict, now),
                        .back = node_is_back(node, &evidence, &verdict)};
@@ -234,7 +243,7 @@ static bool confirm(Cluster *cluster, Node *node, const ActionId *id, const Fres
         return confirm_pod(cluster, node, id, &input, now);
     if (lost && !marks.taint)
         start(cluster, node, (Action){.id = {.kind = ACTION_TAINT}, .node = &fresh->node}, NULL, now);
-    else if (has_recovered(node, &evidence, &verdict) && (marks.condition || marks.taint))
+    else if (has_recovered(node, &evidence, &verdict) && any_mark(marks))
         start(cluster, node,
               (Action){.id = {.kind = marks.condition ? ACTION_CLEAR_CONDITION : ACTION_UNTAINT},
                        .node = &fresh->node},

@@ -3,7 +3,8 @@
  *     read, taint, set the condition; then for each pod: store its stop order, read, delete
  *     read, clear the condition, read, untaint
  *
- * plan.h says which pods are released before that, and given back if the node returns.
+ * plan.h says which pods are released before that, and given back if the node returns. stateful.h has the
+ * steps of a stateful pod.
  *
  * Each step starts from what is stored in the API, so any other leader can take the next one. */
 #pragma once

@@ -15,6 +15,8 @@ typedef struct {
 
 bool move_is_expected(const Pod *pod)
 {
+    if (is_of_stateful_set(&pod->facts))
+        return pod->facts.terminating && pod->deleted_gracefully;
     /* A ReplicaSet has long replaced a pod that was Terminating or released, or it was scaling down. */
     return pod->eligibility.protection == PROTECTION_CATALOG ||
            (pod->eligibility.protection != PROTECTION_CATALOG_UPDATE && !pod->facts.terminating &&

@@ -2,7 +2,6 @@
 
 #include "controller/failover/core/effects.h"
 #include "controller/failover/core/moves.h"
-#include "controller/failover/core/plan.h"
 #include "controller/failover/core/replacements.h"
 
 /* Each node's proxy takes a moment to learn that the new pod serves and the old one has gone. */
@@ -19,8 +18,11 @@ typedef struct {
     bool explained;
 } StopWait;
 
+/* A stateful pod gets no stop order, because an agent of any release would carry that out. */
 static bool deletes(const Pod *pod)
 {
+    if (pod->eligibility.protection == PROTECTION_STATEFUL)
+        return false;
     return pod->plan.remedy == REMEDY_DELETE || pod->plan.remedy == REMEDY_DELETE_STOP_LATER ||
            (pod->plan.remedy == REMEDY_DELETE_GRACEFULLY && pod->cause == CAUSE_NODE_LOST);
 }
@@ -54,6 +56,8 @@ bool orders_left_out(const Cluster *cluster, const Node *node, const char *uid)
 
 bool orders_cover(const Cluster *cluster, const Node *node, const Pod *pod)
 {
+    if (pod->plan.ask == ASK_RELEASE)
+        return cluster->rules->dry_run || report_spec_releases(&node->spec, pod->facts.ref.uid);
     return !deletes(pod) || !node_marks(cluster, node).taint || cluster->rules->dry_run ||
            !needs_stop(&node->spec, pod);
 }
@@ -136,12 +140,10 @@ static size_t containers_to_list(const ReportSpec *spec, const PodFacts *pod)
 static void add_stop(const Cluster *cluster, ReportSpec *spec, const Pod *pod)
 {
     const PodFacts *facts = &pod->facts;
-    StopOrder order = {.ref = facts->ref,
-                       .owner = move_is_expected(pod) ? *owner_of(facts) : (OwnerRef){.uid = ""},
-                       .grace = MAX(facts->grace, facts->deletion_grace),
-                       .containers = facts->containers,
-                       .container_count = containers_to_list(spec, facts)};
-    COPY(order.ip, facts->ip);
+    StopOrder order = stop_order_of(facts);
+    order.container_count = containers_to_list(spec, facts);
+    if (move_is_expected(pod))
+        order.owner = *owner_of(facts);
     if (pod->plan.remedy == REMEDY_DELETE_STOP_LATER)
         add_pending(spec, &(PendingStop){order, ready_needed(cluster, spec, pod)});
     else

@@ -3,6 +3,7 @@
 #include "controller/failover/core/deletion.h"
 #include "controller/failover/core/moves.h"
 #include "controller/failover/core/orders.h"
+#include "controller/failover/core/stateful.h"
 
 /* A webhook that hangs refuses a release as surely as one that says no. */
 enum {
@@ -11,7 +12,11 @@ enum {
 
 static const char *remark_on(const PlanInput *input, Remedy remedy)
 {
-
+    if (input->protection == PROTECTION_STATEFUL)
+        return node_is_fenced(input) ? ". The node is fenced"
+               : remedy == REMEDY_DELETE_GRACEFULLY
+                   ? ". The agent is to stop it and release its volumes"
+                   : ". The agent has proved that it is stopped, and its volumes released";
     if (remedy == REMEDY_GIVE_BACK)
         return input->back     ? "the kubelet is back"
                : input->paused ? "Lifeboat is paused"
@@ -39,7 +44,8 @@ void outcomes_expect(const Cluster *cluster, Node *node, const PlanInput *input,
                    .in_vain = input->facts->finished || input->pod->placed_at >= node->episode.since,
                    .was_released = input->facts->release,
                    .replaced = move_is_expected(input->pod) && !is_replacement};
-    bool unordered = remedy == REMEDY_DELETE && orders_left_out(cluster, node, input->facts->ref.uid);
+    bool unordered = remedy == REMEDY_DELETE && input->protection != PROTECTION_STATEFUL &&
+                     orders_left_out(cluster, node, input->facts->ref.uid);
     COPY(node->deletion->remark,
          unordered ? ". The node's report has no room for another stop order, so its processes may run on"
                    : remark_on(input, remedy));
@@ -49,14 +55,15 @@ static void note_deletion(Cluster *cluster, const Node *node, const Deletion *de
                           Millis now)
 {
     Millis began = node->pending_failover.started_at;
-    cluster->counters.deletions[deletion->cause]++;
+    bool lost = deletion->cause == CAUSE_NODE_LOST;
+    bool graceful = deletion->remedy == REMEDY_DELETE_GRACEFULLY;
+    /* A stateful pod is deleted twice, and counts once. */
+    cluster->counters.deletions[deletion->cause] += !graceful || deletion->protection != PROTECTION_STATEFUL;
     deletion_succeeded(cluster, deletion, began);
     if (deletion->replaced)
         move_begin(cluster, ref, &deletion->owner, began, now);
     else if (deletion->was_released)
         move_settle(cluster, ref->uid, now);
-    bool lost = deletion->cause == CAUSE_NODE_LOST;
-    bool graceful = deletion->remedy == REMEDY_DELETE_GRACEFULLY;
     explain_pod(cluster, ref, !lost || node->episode.loss != LOSS_PLANNED_SHUTDOWN,
                 graceful ? "Deleted" : "ForceDeleted", "%s this %s from node %s, because %s%s%s%s",
                 graceful ? "Gracefully deleted" : "Force-deleted", PROTECTIONS[deletion->protection].meaning,
@@ -72,6 +79,7 @@ static void note_pod_written(Cluster *cluster, Node *node, const ActionId *id, M
         pod->failures = 0;
         pod->done = deletion->remedy;
         pod->done_at = now;
+        pod->deleted_gracefully |= id->kind == ACTION_DELETE_GRACEFULLY;
         pod->deleted_at = id->kind == ACTION_DELETE_POD ? now : NEVER;
     }
     if (id->kind == ACTION_DELETE_POD ||
@@ -85,6 +93,10 @@ static void note_pod_written(Cluster *cluster, Node *node, const ActionId *id, M
             "Released this pod from ReplicaSet %s, so that it serves on until a replacement is Ready. Node "
             "%s is lost: %s",
             deletion->owner.name, node->name, LOSSES[node->episode.loss].meaning);
+    } else if (id->kind == ACTION_FREE_VOLUMES) {
+        explain_pod(cluster, &id->pod, false, "VolumesFreed",
+                    "Took this pod's volumes off the volumesInUse of node %s, so that they can be detached%s",
+                    node->name, deletion->remark);
     } else if (id->kind == ACTION_GIVE_BACK_POD) {
         cluster->counters.releases_undone++;
         move_end(cluster, id->pod.uid);
@@ -109,6 +121,7 @@ static void note_node_written(Cluster *cluster, Node *node, const ActionId *id)
         marks->taint = id->kind == ACTION_TAINT;
     else
         marks->condition = id->kind == ACTION_SET_CONDITION;
+    marks->fence &= id->kind != ACTION_UNTAINT;
 
     if (id->kind == ACTION_TAINT) {
         cluster->counters.losses[loss]++;
@@ -172,7 +185,7 @@ static bool took_effect(const Cluster *cluster, const Node *node, const ActionId
     const Pod *pod = map_get(&cluster->pods, id->pod.uid);
     if (id->kind == ACTION_DELETE_POD || id->kind == ACTION_DELETE_GRACEFULLY)
         return !pod || (id->kind == ACTION_DELETE_GRACEFULLY && pod->facts.terminating);
-    if (*id->pod.uid)
+    if (*id->pod.uid) /* for ACTION_FREE_VOLUMES, the next step sees whether there is more to do */
         return pod && id->kind == (pod->facts.release ? ACTION_RELEASE_POD : ACTION_GIVE_BACK_POD);
     return id->kind == (node_marks(cluster, node).taint ? ACTION_TAINT : ACTION_UNTAINT);
 }

@@ -4,6 +4,7 @@
 #include "controller/failover/core/brakes.h"
 #include "controller/failover/core/deletion.h"
 #include "controller/failover/core/moves.h"
+#include "controller/failover/core/stateful.h"
 
 /* By then the watch has shown what our write did. */
 #define WRITE_SHOWS_WITHIN SECONDS(5)
@@ -13,6 +14,8 @@
 /* Safety rule 4 holds back new failovers. One that has begun is finished. */
 static bool is_under_way(const Cluster *cluster, const PlanInput *input)
 {
+    if (input->protection == PROTECTION_STATEFUL)
+        return input->facts->terminating && report_spec_releases(&input->node->spec, input->facts->ref.uid);
     if (input->facts->release) /* anyone can write the annotation, but only we the taint */
         return node_marks(cluster, input->node).taint;
     return !input->facts->started && !input->facts->terminating &&
@@ -128,6 +131,8 @@ static Hold brake_on_stuck_pod(const Cluster *cluster, const PlanInput *input, M
 static Plan choose(const Cluster *cluster, const PlanInput *input, Cause cause, Millis now)
 {
     const PodFacts *facts = input->facts;
+    if (input->protection == PROTECTION_STATEFUL)
+        return cause == CAUSE_NODE_LOST ? stateful_plan(cluster, input, now) : (Plan){0};
     if (cause == CAUSE_OWNERLESS)
         return once_replaced(input, REMEDY_DELETE_GRACEFULLY);
     if (facts->release && !facts->terminating && (input->back || input->paused || !input->protection))
@@ -137,6 +142,8 @@ static Plan choose(const Cluster *cluster, const PlanInput *input, Cause cause, 
     if (cause == CAUSE_DEAD_CONNECTION)
         return input->paused ? (Plan){.hold = HOLD_PAUSED}
                              : once_there_is_room(input->pod->survey, REMEDY_DELETE_GRACEFULLY);
+    if (input->pod->eligibility.not_opted_in && input->verdict->loss)
+        return (Plan){.hold = HOLD_NOT_OPTED_IN};
     return (Plan){cause ? REMEDY_DELETE : REMEDY_NONE};
 }
 
@@ -149,7 +156,7 @@ Plan plan_for(const Cluster *cluster, const PlanInput *input, Cause cause, Milli
     if (plan.remedy && plan.remedy == pod->done && cluster->rules->dry_run)
         return (Plan){.hold = HOLD_DRY_RUN};
     if (plan.remedy && plan.remedy == pod->done && now < pod->done_at + WRITE_SHOWS_WITHIN)
-        return (Plan){.survey = plan.survey};
+        return (Plan){.survey = plan.survey, .ask = plan.ask};
     /* A released pod leaves the search for a node to the scheduler, and a survey for room has made it. */
     bool needs_destination = cause == CAUSE_NODE_LOST && plan.survey != SURVEY_ROOM &&
                              plan.remedy != REMEDY_RELEASE && !(input->facts->release && plan.survey) &&
@@ -160,11 +167,6 @@ Plan plan_for(const Cluster *cluster, const PlanInput *input, Cause cause, Milli
     if (brake && plan.hold != HOLD_FINALIZER)
         plan.hold = brake;
     return plan;
-}
-
-bool plan_is_due(const Pod *pod)
-{
-    return pod->plan.remedy && (pod->plan.hold == HOLD_NONE || pod->plan.hold == HOLD_RATE_LIMIT);
 }
 
 /* One replacement counts for one old pod: each release asks for one more Ready pod than any before it that is

@@ -7,27 +7,15 @@
  *     its ReplicaSet can let go of it        release it, and delete it once its replacement is Ready
  *     any other                              as a catalog's, if a new pod could run
  *
- * Where the kubelet is alive, any pod but a catalog's is deleted gracefully. */
+ * Where the kubelet is alive, any pod but a catalog's is deleted gracefully. stateful.h plans for stateful
+ * pods. */
 #pragma once
 
-#include "controller/failover/core/cluster.h"
-
-/* `facts` and `verdict` are those of the last step, or of a fresh read. */
-typedef struct {
-    const Node *node;
-    const Verdict *verdict;
-    Pod *pod;
-    const PodFacts *facts;
-    Protection protection;
-    bool paused, braked, back;
-} PlanInput;
+#include "controller/failover/core/plan_input.h"
 
 /* Why the pod is due to be removed, if it is. */
 Cause plan_cause(const Cluster *cluster, const PlanInput *input, Millis now);
 Plan plan_for(const Cluster *cluster, const PlanInput *input, Cause cause, Millis now);
-
-/* Whether the plan's write is to be made, now or as soon as the rate limit allows. */
-bool plan_is_due(const Pod *pod);
 
 /* What to store on a pod whose plan is REMEDY_RELEASE. */
 Release plan_release(const Cluster *cluster, const Pod *pod, const PodFacts *facts);

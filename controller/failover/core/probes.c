@@ -24,9 +24,11 @@ static bool can_be_probed(const Cluster *cluster, const Node *node)
     return cluster->rules->probe_nodes && node->exists && *node->facts.kubelet_address;
 }
 
-/* NEVER for a node that owes no fast heartbeat. */
+/* NEVER for a node that owes no fast heartbeat. One without an agent goes by its Lease, once it is lost. */
 static Millis missed_at(const Cluster *cluster, const Node *node)
 {
+    if (!node->verdict.has_agent && node->verdict.loss)
+        return lease_silent_since(&node->evidence, &cluster->visibility) + cluster->rules->lease_late;
     if (!node->verdict.has_agent || node->evidence.period > cluster->rules->fast_heartbeat)
         return NEVER;
     return heartbeat_expected_at(&node->evidence, &cluster->visibility) + MISSED_AFTER;

@@ -2,7 +2,7 @@
  * those of a silent one. verdict.c has a timeline. A node is probed in three cases:
  *
  *     once while it is healthy, to learn that the path works
- *     as a suspect, while its heartbeat is missing
+ *     as a suspect, while its heartbeat is missing, or without an agent its Lease
  *     as a control, beside a suspect, to show that the fault is not at our end */
 #pragma once
 

@@ -56,20 +56,38 @@ static const char *statefulness(const PodFacts *pod)
     return *pod->persistent_volume ? "it mounts a persistent volume" : NULL;
 }
 
+static bool is_replicated(const OwnerRef *owner)
+{
+    return (streq(owner->api_version, "apps/v1") && streq(owner->kind, "ReplicaSet")) ||
+           (streq(owner->api_version, "v1") && streq(owner->kind, "ReplicationController"));
+}
+
+bool is_of_stateful_set(const PodFacts *pod)
+{
+    return streq(pod->controller.api_version, "apps/v1") && streq(pod->controller.kind, "StatefulSet");
+}
+
 static const char *refusal(const PodFacts *pod, bool is_catalog)
 {
-    const OwnerRef *owner = owner_of(pod);
-    bool replicated = (streq(owner->api_version, "apps/v1") && streq(owner->kind, "ReplicaSet")) ||
-                      (streq(owner->api_version, "v1") && streq(owner->kind, "ReplicationController"));
     if (pod->mirror)
         return "it is the mirror of a static pod";
     if (statefulness(pod))
         return statefulness(pod);
-    if (streq(owner->kind, "DaemonSet"))
+    if (streq(owner_of(pod)->kind, "DaemonSet"))
         return "it belongs to a DaemonSet, which would not run it elsewhere";
-    return is_catalog || replicated
+    return is_catalog || is_replicated(owner_of(pod))
                ? NULL
                : "it has no ReplicaSet, ReplicationController or CatalogSource to recreate it";
+}
+
+static Eligibility stateful_eligibility(const PodFacts *pod)
+{
+    if (!statefulness(pod))
+        return (Eligibility){.refusal = "it has no volume or StatefulSet, so its label should be \"true\""};
+    if (pod->mirror || !(is_of_stateful_set(pod) || is_replicated(&pod->controller)))
+        return (Eligibility){.refusal =
+                                 "it has no StatefulSet, ReplicaSet or ReplicationController to recreate it"};
+    return (Eligibility){PROTECTION_STATEFUL};
 }
 
 Eligibility pod_eligibility(const PodFacts *pod, const Map *catalogs, const Rules *rules)
@@ -77,10 +95,13 @@ Eligibility pod_eligibility(const PodFacts *pod, const Map *catalogs, const Rule
     Protection role = catalog_role(pod, catalogs), wanted = role ? role : requested(pod, rules);
     if (pod->too_large && !opts_out(pod))
         return (Eligibility){PROTECTION_NONE, "it is too large: see \"Limits\" in the manual"};
+    if (has_label(pod, FAILOVER_LABEL, FAILOVER_STATEFUL) && !role && (!wanted || statefulness(pod)))
+        return stateful_eligibility(pod);
     if (!wanted || opts_out(pod) || (pod->awaits_adoption && !role))
         return (Eligibility){PROTECTION_NONE, NULL};
     const char *why_not = refusal(pod, role);
-    return (Eligibility){why_not ? PROTECTION_NONE : wanted, why_not};
+    return (Eligibility){why_not ? PROTECTION_NONE : wanted, why_not,
+                         why_not && !role && stateful_eligibility(pod).protection};
 }
 
 bool is_catalog_operator(const PodFacts *pod)

@@ -23,6 +23,7 @@ typedef struct {
 typedef struct {
     Protection protection;
     const char *refusal; /* why a pod that asked for protection does not get it, or NULL */
+    bool not_opted_in;   /* it is refused for being stateful */
 } Eligibility;
 
 /* `catalogs` has the live CatalogSources, by UID. */
@@ -34,6 +35,7 @@ Protection catalog_role(const PodFacts *pod, const Map *catalogs);
 /* Whether it is OLM's catalog operator and may be deleted, whatever `protectCatalogOperator` says. */
 bool is_catalog_operator(const PodFacts *pod);
 
+bool is_of_stateful_set(const PodFacts *pod);
 bool opts_out(const PodFacts *pod);
 
 /* What will recreate a protected pod. */

@@ -1,6 +1,5 @@
 #include "controller/failover/core/reconnect.h"
 
-#include "controller/failover/core/plan.h"
 #include "controller/failover/core/replacements.h"
 
 static const char *run_of(const PodFacts *pod)

@@ -1,10 +1,12 @@
 #include "controller/failover/core/reports.h"
 
 #include "controller/failover/core/orders.h"
-#include "controller/failover/core/plan.h"
 #include "controller/failover/core/probes.h"
 #include "controller/failover/core/reconnect.h"
+#include "controller/failover/core/repairs.h"
 #include "controller/failover/core/stalls.h"
+#include "controller/failover/core/stranded.h"
+#include "controller/failover/core/teardown_orders.h"
 
 /* A slow API server makes Leases late, and fast heartbeats from every node would keep it slow. So of the
  * nodes that have only a late Lease, TURN_BURST get the fast heartbeat at once, and then one more in each
@@ -20,13 +22,18 @@ enum {
         2, /* in a crowd, where each takes the API server's time from a taint or a deletion */
 };
 
+static bool is_tenants(const Pod *pod)
+{
+    return pod->eligibility.protection == PROTECTION_OPTED_IN ||
+           pod->eligibility.protection == PROTECTION_STATEFUL;
+}
+
 /* OLM's pods come first, so that no tenant's can push them off the list. The order is the same for every
  * leader. */
 static int by_rank(const void *left, const void *right)
 {
     const Pod *a = *(const Pod *const *)left, *b = *(const Pod *const *)right;
-    int rank = (a->eligibility.protection == PROTECTION_OPTED_IN) -
-               (b->eligibility.protection == PROTECTION_OPTED_IN);
+    int rank = is_tenants(a) - is_tenants(b);
     return rank ? rank : strcmp(a->facts.ref.uid, b->facts.ref.uid);
 }
 
@@ -58,6 +65,8 @@ static void limit_details(ReportSpec *spec)
     size_t count = 0;
     for (size_t i = 0; i < spec->pending_stop_count; i++)
         count_detail(&spec->pending_stops[i].hold, &count);
+    for (size_t i = 0; i < spec->stranded_count; i++)
+        count_detail(&spec->stranded[i].hold, &count);
     for (size_t i = 0; i < spec->pod_count; i++)
         count_detail(&spec->pods[i].hold, &count);
 }
@@ -101,6 +110,7 @@ static ReportSpec wanted_spec(const Cluster *cluster, Node *node, Millis now)
         .verdict.hold = pretended ? hold_text(HOLD_DRY_RUN, NULL) : node_hold_text(cluster, node),
         .verdict.agent_absent = node->evidence.agent_absent && node->evidence.heartbeat.sequence,
         .verdict.probe_filtered = probes_are_filtered(node),
+        .verdict.lifeless = node->verdict.lifeless,
         .traffic_diverted =
             cluster_diverts(cluster, node) || (node->spec.traffic_diverted && !node->traffic_restored),
     };
@@ -108,6 +118,9 @@ static ReportSpec wanted_spec(const Cluster *cluster, Node *node, Millis now)
     list_pods(cluster, node, &spec);
     orders_list(cluster, node, &spec, now);
     reconnect_list(cluster, node, &spec);
+    teardown_orders_list(cluster, node, &spec);
+    stranded_list(cluster, node, &spec);
+    spec.repair = repairs_order(cluster, node, &spec, now);
     limit_details(&spec);
     return spec;
 }
@@ -119,6 +132,8 @@ static bool only_tells(const ReportSpec *wanted, const ReportSpec *stored)
     untold.verdict = stored->verdict;
     untold.pods = stored->pods;
     untold.pod_count = stored->pod_count;
+    untold.stranded = stored->stranded;
+    untold.stranded_count = stored->stranded_count;
     return report_spec_equal(&untold, stored);
 }
 

@@ -8,6 +8,7 @@
 #include "controller/failover/core/plan.h"
 #include "controller/failover/core/probes.h"
 #include "controller/failover/core/reconnect.h"
+#include "controller/failover/core/repairs.h"
 #include "controller/failover/core/stalls.h"
 
 /* Most holds of a node end by themselves within this time, so an Event is raised only for a longer one. */
@@ -30,7 +31,8 @@ static void attach_pods(Cluster *cluster)
         pod->has_dead_connection = false;
         pod->cause = CAUSE_NONE;
         pod->plan = (Plan){0};
-        if ((pod->eligibility.protection || pod->facts.release) && node) {
+        if (node && (pod->eligibility.protection || pod->facts.release ||
+                     (pod->eligibility.not_opted_in && node->verdict.loss))) {
             pod->next_on_node = node->pods;
             node->pods = pod;
             node->evidence.has_worked = true;
@@ -38,7 +40,10 @@ static void attach_pods(Cluster *cluster)
         if (pod->eligibility.refusal && cluster->leading && !pod->refusal_explained) {
             pod->refusal_explained = true;
             explain_pod(cluster, &pod->facts.ref, true, "NotProtected",
-                        "Lifeboat will never move this pod, because %s", pod->eligibility.refusal);
+                        "Lifeboat will never move this pod, because %s%s", pod->eligibility.refusal,
+                        pod->eligibility.not_opted_in ? ", unless it is labelled " FAILOVER_LABEL
+                                                        "=" FAILOVER_STATEFUL
+                                                      : "");
         }
     }
 }
@@ -50,9 +55,9 @@ static void judge_node(const Cluster *cluster, Node *node, Millis now)
     node->verdict = node_verdict(&node->evidence, &cluster->visibility, cluster->rules, now);
     node->traffic_restored &= node->spec.traffic_diverted && !node->verdict.loss;
 
-    /* A taint or condition that we find on a node starts an episode too, so that we remove what an earlier
+    /* A mark that we find on a node starts an episode too, so that we remove what an earlier
      * leader left. */
-    if (!node->verdict.loss && !marks.taint && !marks.condition)
+    if (!node->verdict.loss && !any_mark(marks))
         node->episode.since = NEVER;
     else if (node->episode.since == NEVER)
         node->episode = (Episode){.since = now, .held_since = NEVER};
@@ -79,13 +84,14 @@ static void hold_node(const Cluster *cluster, Node *node, Millis now)
 static void explain_hold(const Cluster *cluster, Pod *pod, Millis now)
 {
     Hold hold = pod->plan.hold;
-    bool routine = hold == HOLD_AWAITING_REPLACEMENT;
+    bool routine = hold_is_routine(hold);
+    Cause cause = hold == HOLD_NOT_OPTED_IN ? CAUSE_NODE_LOST : pod->cause;
     if (hold)
         pod->held_since = MIN(pod->held_since, now);
-    if (hold && pod->cause && hold != HOLD_DRY_RUN && hold != HOLD_RATE_LIMIT && cluster->leading &&
+    if (hold && cause && hold != HOLD_DRY_RUN && hold != HOLD_RATE_LIMIT && cluster->leading &&
         (!routine || now - pod->held_since >= DUE_WITHIN) && first_time(&pod->holds_explained, hold))
         explain_pod(cluster, &pod->facts.ref, !routine, "DeletionHeld",
-                    "Not removing this pod although %s: %s", CAUSES[pod->cause].meaning,
+                    "Not removing this pod although %s: %s", CAUSES[cause].meaning,
                     hold_text(hold, pod->plan.detail).message);
 }
 
@@ -94,9 +100,13 @@ static void review_pods(Cluster *cluster, Node *node, Millis now)
     node->finishing = false;
     EACH_POD (pod, node) {
         PlanInput input = {.node = node,
+                           .node_facts = &node->facts,
+                           .evidence = &node->evidence,
                            .verdict = &node->verdict,
                            .pod = pod,
                            .facts = &pod->facts,
+                           .teardown =
+                               teardown_status_of(node->teardowns, node->teardown_count, pod->facts.ref.uid),
                            .protection = pod->eligibility.protection,
                            .paused = cluster->paused || node->facts.paused,
                            .braked = node->hold,
@@ -118,7 +128,7 @@ static void forget_finished_plans(Cluster *cluster)
         cluster->surveyed_pods += pod->plan.survey != SURVEY_NONE;
         if (pod->cause)
             continue;
-        free(TAKE(pod->survey));
+        survey_free(TAKE(pod->survey));
         pod->release_refused = false;
         pod->ready_needed = 0;
         pod->held_since = NEVER;
@@ -180,6 +190,7 @@ void cluster_review(Cluster *cluster, Millis now)
             continue;
         hold_node(cluster, node, now);
         review_pods(cluster, node, now);
+        repairs_review(cluster, node, now);
         if (cluster->leading && node->episode.since != NEVER) {
             watch_for_overrun(cluster, node, now);
             adopt_orders(cluster, node, now);

@@ -16,6 +16,7 @@ const Rules DEFAULT_RULES = {
     .replacement_timeout = SECONDS(30),
     .replacement_ready_timeout = MINUTES(3),
     .planned_shutdown_timeout = MINUTES(20),
+    .stateful_after = SECONDS(30),
     .make_before_break = true,
     .probe_nodes = true,
     .protect_catalog_operator = true,

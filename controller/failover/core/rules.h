@@ -26,7 +26,8 @@ typedef struct {
     int delete_burst;
     Millis replacement_timeout, replacement_ready_timeout;
     Millis planned_shutdown_timeout;
-    bool make_before_break, probe_nodes, divert_traffic;
+    Millis stateful_after;
+    bool make_before_break, probe_nodes, divert_traffic, repair_nodes;
     bool protect_catalog_operator, reconnect_catalog_operator;
     PodSelectors protect;
     bool dry_run;

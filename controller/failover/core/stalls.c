@@ -1,14 +1,13 @@
 #include "controller/failover/core/stalls.h"
 
 #include "controller/failover/core/effects.h"
-#include "controller/failover/core/plan.h"
 
 static const char *node_task(const Cluster *cluster, const Node *node)
 {
     Marks marks = node_marks(cluster, node);
     if (node_is_lost(node) && !(marks.taint && marks.condition))
         return marks.taint ? "set the node's condition" : "taint the node";
-    if ((marks.taint || marks.condition) && node_is_back(node, &node->evidence, &node->verdict))
+    if (any_mark(marks) && node_is_back(node, &node->evidence, &node->verdict))
         return "remove the node's marks";
     return node->pending_report.failures && (node->pods || node->episode.since != NEVER)
                ? "write its NodeReport"
@@ -19,6 +18,8 @@ static const char *pod_task(const Pod *pod)
 {
     if (pod->plan.remedy == REMEDY_GIVE_BACK)
         return "give it back to its ReplicaSet";
+    if (plan_is_due(pod) && pod->plan.remedy == REMEDY_FREE_VOLUMES)
+        return "take its volumes off the node's volumesInUse";
     if (plan_is_due(pod))
         return pod->plan.remedy == REMEDY_RELEASE ? "release it" : "delete it";
     return pod->plan.survey && !pod->plan.hold ? "read its workload" : NULL;

@@ -2,12 +2,12 @@
  * reads them when a failover needs them: surveys.c says when, and controller/survey/ does it. */
 #pragma once
 
-#include "common/api/pod.h"
 #include "common/api/reasons.h"
+#include "common/api/teardown.h"
 
 typedef enum {
     SURVEY_NONE,
-    SURVEY_WORKLOAD, /* its ReplicaSet, its Deployment and their pods */
+    SURVEY_WORKLOAD, /* its ReplicaSet, its Deployment and their pods; a stateful pod's volumes too */
     SURVEY_ROOM,     /* those too, and whether a new pod could run if this one were gone */
 } SurveyDepth;
 
@@ -35,4 +35,12 @@ typedef struct {
 
     bool has_room;
     char problem[DETAIL_SIZE]; /* why it failed, or why there is no room */
+
+    Volume *volumes; /* those of CSI drivers */
+    size_t volume_count;
+    char unreleasable[DETAIL_SIZE]; /* why no agent could make it safe to move, or "" */
+    bool has_local_data;            /* so that not even a fence does */
 } Survey;
+
+Survey *survey_copy(const Survey *survey);
+void survey_free(Survey *survey);

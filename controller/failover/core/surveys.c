@@ -16,13 +16,21 @@ void surveys_take_room(Cluster *cluster, const char *owner_uid, Millis now)
     cluster->room_settled_at = now + PLACED_WITHIN;
 }
 
+/* A StatefulSet replaces a pod only once it is gone. Until then each search for room allows for that pod. */
+static bool has_taken_room(const Cluster *cluster, const Pod *pod)
+{
+    Millis since = is_of_stateful_set(&pod->facts) && pod->facts.terminating ? pod->terminating_since
+                                                                             : pod->first_seen_at;
+    return since >= cluster->room_taken_at && *pod->facts.node &&
+           streq(owner_of(&pod->facts)->uid, cluster->room_taken_by);
+}
+
 static void settle_room(Cluster *cluster, Millis now)
 {
     if (now >= cluster->room_settled_at)
         return;
     MAP_EACH (const Pod, pod, &cluster->pods)
-        if (pod->first_seen_at >= cluster->room_taken_at && *pod->facts.node &&
-            streq(owner_of(&pod->facts)->uid, cluster->room_taken_by))
+        if (has_taken_room(cluster, pod))
             cluster->room_settled_at = now;
 }
 
@@ -52,10 +60,13 @@ static bool is_due(const Cluster *cluster, const Pod *pod, Millis now)
     return now >= survey->ended_at + MAX(repeat, 3 * took);
 }
 
-/* The pods of one owner on one node share a survey of their workload. */
+/* The pods of one owner on one node share a survey of their workload, unless they have volumes of their own.
+ */
 static bool shares_survey(const Pod *pod, const Pod *surveyed)
 {
-    return pod->plan.survey == SURVEY_WORKLOAD && streq(pod->facts.node, surveyed->facts.node) &&
+    return pod->plan.survey == SURVEY_WORKLOAD && pod->eligibility.protection != PROTECTION_STATEFUL &&
+           surveyed->eligibility.protection != PROTECTION_STATEFUL &&
+           streq(pod->facts.node, surveyed->facts.node) &&
            streq(pod->facts.ref.namespace, surveyed->facts.ref.namespace) &&
            streq(owner_of(&pod->facts)->uid, owner_of(&surveyed->facts)->uid);
 }
@@ -99,7 +110,8 @@ void surveys_step(Cluster *cluster, Millis now)
     for (Pod *pod; count < MAX_SURVEYS && (pod = next_pod(cluster, busy, count, now)); busy[count++] = pod) {
         Action action = {.id = {.kind = ACTION_SURVEY, .pod = pod->facts.ref},
                          .pod = &pod->facts,
-                         .depth = pod->plan.survey};
+                         .depth = pod->plan.survey,
+                         .stateful = pod->eligibility.protection == PROTECTION_STATEFUL};
         pending_action_start(cluster, &pod->pending_survey, map_get(&cluster->nodes, pod->facts.node),
                              &action, now);
     }
@@ -107,9 +119,8 @@ void surveys_step(Cluster *cluster, Millis now)
 
 static void keep(Pod *pod, const Survey *survey)
 {
-    if (!pod->survey)
-        pod->survey = NEW(Survey);
-    *pod->survey = *survey;
+    survey_free(pod->survey);
+    pod->survey = survey_copy(survey);
 }
 
 void surveys_note(Cluster *cluster, const ActionId *id, const Survey *survey, Millis now)

@@ -148,6 +148,19 @@ static void weigh_probes(Signs *signs, const Visibility *visibility, const Rules
                                   now >= visibility->listening_since + rules->lease_timeout;
 }
 
+/* Stricter than silence, because a fence counts only while this holds: a node without an agent is probed too,
+ * and a probe that has not been made is no sign of death. */
+static bool is_lifeless(const Signs *signs, const Visibility *visibility, const Rules *rules, Millis now)
+{
+    const Evidence *e = signs->evidence;
+    Millis heard_at = MAX(MAX(e->heartbeat_at, e->first_seen_at), visibility->listening_since);
+    bool port_is_dead =
+        e->probe.last_at >= MAX(lease_silent_since(e, visibility), heard_at) &&
+        (e->probe.last == PORT_SILENT || (e->probe.last == PORT_REFUSED && visibility->controls_refuse));
+    return signs->lease_overdue && now >= heard_at + rules->agent_timeout + 2 * visibility->lag &&
+           (port_is_dead || !rules->probe_nodes || !e->has_address);
+}
+
 static Hold doubt_of(const Signs *signs)
 {
     const Heartbeat *heartbeat = &signs->evidence->heartbeat;
@@ -189,12 +202,15 @@ Verdict node_verdict(const Evidence *e, const Visibility *visibility, const Rule
     };
     Verdict verdict = {.silent_since = LONG_AGO,
                        .lease_late = now >= lease_since + rules->lease_late,
-                       .has_agent = has_agent};
+                       .has_agent = has_agent,
+                       .agent_current = signs.agent_current,
+                       .report_trusted = signs.report_trusted};
 
     weigh_probes(&signs, visibility, rules, now, &verdict);
     for (size_t i = 0; i < COUNT(rows) && !verdict.loss; i++)
         verdict.loss = rows[i](&signs);
     verdict.doubt = verdict.loss ? HOLD_NONE : doubt_of(&signs);
+    verdict.lifeless = verdict.loss && is_lifeless(&signs, visibility, rules, now);
     verdict.kubelet_runs = !signs.lease_overdue && verdict.loss != LOSS_RUNTIME_DOWN &&
                            !verdict.unreachable &&
                            (e->heartbeat.state == KUBELET_HEALTHY || e->heartbeat.state == KUBELET_UNKNOWN ||

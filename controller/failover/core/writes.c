@@ -20,7 +20,24 @@ static Write taints(const Action *action)
         cJSON *taint = json_append_object(list);
         json_put_text(taint, "key", LOST_TAINT);
         json_put_text(taint, "effect", "NoSchedule");
+    } else if (action->node->marks.fence) {
+        cJSON_AddNullToObject(json_put_object(write.body, "metadata.annotations"), FENCED_ANNOTATION);
     }
+    return write;
+}
+
+/* Likewise one atomic list. Only the entries of this pod's volumes go. */
+static Write volumes_in_use(const Action *action)
+{
+    Write write = {.method = "PATCH",
+                   .content_type = MERGE_PATCH,
+                   .path = xformat("/api/v1/nodes/%s/status", action->id.node),
+                   .body = cJSON_CreateObject()};
+    cJSON *list = json_put_array(write.body, "status.volumesInUse");
+    json_put_text(write.body, "metadata.resourceVersion", action->node->version);
+    JSON_EACH (entry, action->node->volumes_in_use, "")
+        if (!is_one_of_volumes(entry, action->volumes, action->volume_count))
+            cJSON_AddItemToArray(list, json_copy(entry));
     return write;
 }
 
@@ -103,6 +120,8 @@ Write write_for(const Action *action, int64_t wall_time)
     case ACTION_RELEASE_POD:
     case ACTION_GIVE_BACK_POD:
         return release(action);
+    case ACTION_FREE_VOLUMES:
+        return volumes_in_use(action);
     case ACTION_CREATE_REPORT:
         return new_report(action);
     case ACTION_WRITE_SPEC:

@@ -2,6 +2,22 @@
 
 #include "common/api/quantity.h"
 
+/* A StatefulSet's claim takes the place of a volume of the same name in the template. */
+static void add_claims(cJSON *pod, const cJSON *claim_templates, const char *pod_name)
+{
+    cJSON *volumes = cJSON_CreateArray();
+    JSON_EACH (template, claim_templates, "") {
+        autofree char *claim = xformat("%s-%s", json_text(template, "metadata.name"), pod_name);
+        cJSON *volume = json_append_object(volumes);
+        json_put_text(volume, "name", json_text(template, "metadata.name"));
+        json_put_text(volume, "persistentVolumeClaim.claimName", claim);
+    }
+    JSON_EACH (volume, pod, "spec.volumes")
+        if (!json_find(claim_templates, "metadata.name", json_text(volume, "name")))
+            cJSON_AddItemToArray(volumes, json_copy(volume));
+    json_put(pod, "spec.volumes", volumes);
+}
+
 /* It has the old pod's name, so that a refusal reads the same each time. */
 cJSON *dry_run_pod(const cJSON *owner, const OwnerRef *reference, const PodRef *old)
 {
@@ -12,6 +28,8 @@ cJSON *dry_run_pod(const cJSON *owner, const OwnerRef *reference, const PodRef *
     json_put(pod, "metadata.labels", json_copy(json_at(owner, "spec.template.metadata.labels")));
     json_put(pod, "metadata.annotations", json_copy(json_at(owner, "spec.template.metadata.annotations")));
     json_put(pod, "spec", json_copy(json_at(owner, "spec.template.spec")));
+    if (json_first(owner, "spec.volumeClaimTemplates"))
+        add_claims(pod, json_at(owner, "spec.volumeClaimTemplates"), old->name);
     cJSON *entry = json_append_object(json_put_array(pod, "metadata.ownerReferences"));
     json_put_text(entry, "apiVersion", reference->api_version);
     json_put_text(entry, "kind", reference->kind);

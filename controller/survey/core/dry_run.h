@@ -4,7 +4,7 @@
 #include "common/api/pod.h"
 #include "common/api/request.h"
 
-/* The pod that the owner, a ReplicaSet or ReplicationController, would create. */
+/* The pod that the owner, a ReplicaSet, ReplicationController or StatefulSet, would create. */
 cJSON *dry_run_pod(const cJSON *owner, const OwnerRef *reference, const PodRef *old);
 
 typedef enum {

@@ -31,6 +31,14 @@ void node_space_begin(NodeSpace *space, const cJSON *pod, const PodFacts *facts,
                 add_resource(space, node, request->string);
 }
 
+void node_space_reserve(NodeSpace *space, const PodFacts *other)
+{
+    for (cJSON *spare = space->spare->child; spare; spare = spare->next)
+        cJSON_SetNumberValue(spare, spare->valuedouble - (streq(spare->string, "cpu")      ? other->cpu
+                                                          : streq(spare->string, "memory") ? other->memory
+                                                                                           : 0));
+}
+
 static bool is_any_address(const char *address)
 {
     return !*address || streq(address, "0.0.0.0");

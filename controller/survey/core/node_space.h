@@ -13,6 +13,7 @@ typedef struct {
 
 void node_space_begin(NodeSpace *space, const cJSON *pod, const PodFacts *facts, const cJSON *node);
 void node_space_note_pod(NodeSpace *space, const cJSON *other);
+void node_space_reserve(NodeSpace *space, const PodFacts *other); /* its CPU and memory */
 
 /* Why the pod does not fit, such as "too little cpu", or NULL if it does. */
 const char *node_space_lack(NodeSpace *space);

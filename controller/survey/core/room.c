@@ -5,6 +5,9 @@
 #include "controller/survey/core/node_space.h"
 #include "controller/survey/core/topology.h"
 
+/* After that, a teardown that is stuck no longer keeps others from moving (safety rule 11). */
+#define RESERVED_FOR MINUTES(2)
+
 enum {
     MAX_CANDIDATES = 50,
     MAX_RULES = 16, /* each is a list of pods */
@@ -16,6 +19,7 @@ typedef struct {
 
 typedef enum {
     COUNTING, /* for rules[next_rule - 1] */
+    READING_DRIVERS,
     READING_NODE,
     LISTING_NODE,
 } Stage;
@@ -24,6 +28,7 @@ struct RoomSearch {
     const Cluster *cluster;
     cJSON *pod, *placement;
     PodFacts facts;
+    VolumeNeeds needs;
     uint64_t turn;
     Stage stage;
     TopologyRule *rules;
@@ -35,10 +40,14 @@ struct RoomSearch {
     Buf path, selector;
 };
 
-RoomSearch *room_search_new(const Cluster *cluster, cJSON *pod, uint64_t turn)
+RoomSearch *room_search_new(const Cluster *cluster, cJSON *pod, const VolumeNeeds *needs, uint64_t turn)
 {
     RoomSearch *search = NEW(RoomSearch);
-    *search = (RoomSearch){.cluster = cluster, .pod = pod, .turn = turn, .rejections = cJSON_CreateObject()};
+    *search = (RoomSearch){.cluster = cluster,
+                           .pod = pod,
+                           .needs = needs ? *needs : (VolumeNeeds){0},
+                           .turn = turn,
+                           .rejections = cJSON_CreateObject()};
     pod_facts_read(pod, &search->facts);
     search->placement = pod_placement(&search->facts);
     search->rules = topology_rules(pod, search->placement, &search->rule_count);
@@ -81,6 +90,9 @@ static const char *why_no_candidate(const RoomSearch *search, const Node *node)
         return "not healthy, or cordoned";
     if (!pod_fits_node(search->placement, node->name, &node->facts))
         return "its selectors or tolerations do not match";
+    JSON_EACH (placement, search->needs.placements, "")
+        if (!pod_selects_node(placement, node->name, &node->facts))
+            return "its volumes cannot be reached from there";
     for (size_t i = 0; i < search->rule_count; i++)
         if (!topology_allows(&search->rules[i], &search->facts, node))
             return broken[search->rules[i].kind];
@@ -119,10 +131,20 @@ static bool list_for_rule(RoomSearch *search, KubeStep *out)
     return true;
 }
 
+/* A StatefulSet's pod that we have deleted is replaced only later, and may be on any node. */
+static void reserve_for_teardowns(RoomSearch *search)
+{
+    MAP_EACH (const Pod, pod, &search->cluster->pods)
+        if (pod->deleted_gracefully && is_of_stateful_set(&pod->facts) &&
+            search->cluster->contact_at < pod->done_at + RESERVED_FOR)
+            node_space_reserve(&search->space, &pod->facts);
+}
+
 static bool list_node(RoomSearch *search, const cJSON *node, KubeStep *out)
 {
     node_space_free(&search->space);
     node_space_begin(&search->space, search->pod, &search->facts, node);
+    reserve_for_teardowns(search);
     search->stage = LISTING_NODE;
     buf_printf(&search->selector, "spec.nodeName=%s", candidate(search));
     out->list =
@@ -141,6 +163,24 @@ static void give_up(RoomSearch *search, Survey *result)
     FORMAT(result->problem, "no node could run its replacement (%s)", buf_text(&text));
 }
 
+static bool read_candidate(RoomSearch *search, Stage stage, KubeStep *out)
+{
+    search->stage = stage;
+    buf_printf(&search->path, "%s/%s",
+               stage == READING_NODE ? "/api/v1/nodes" : "/apis/storage.k8s.io/v1/csinodes",
+               candidate(search));
+    out->request = (KubeRequest){.path = search->path.data};
+    return true;
+}
+
+static bool has_drivers(const RoomSearch *search, const cJSON *csi_node)
+{
+    JSON_EACH (driver, search->needs.drivers, "")
+        if (!json_find(json_at(csi_node, "spec.drivers"), "name", json_text(driver, "")))
+            return false;
+    return true;
+}
+
 bool room_search_next(RoomSearch *search, const KubeReply *last, KubeStep *out, Survey *result)
 {
     buf_free(&search->path);
@@ -154,10 +194,13 @@ bool room_search_next(RoomSearch *search, const KubeReply *last, KubeStep *out, 
         return list_for_rule(search, out);
     if (search->stage == READING_NODE)
         return list_node(search, last->body, out);
+    if (search->stage == READING_DRIVERS && has_drivers(search, last->body))
+        return read_candidate(search, READING_NODE, out);
     if (search->stage == COUNTING) {
         find_candidates(search);
     } else {
-        const char *lack = node_space_lack(&search->space);
+        const char *lack = search->stage == READING_DRIVERS ? "its CSI driver is not registered there"
+                                                            : node_space_lack(&search->space);
         result->has_room = !lack;
         if (!lack)
             return false;
@@ -168,10 +211,8 @@ bool room_search_next(RoomSearch *search, const KubeReply *last, KubeStep *out, 
         give_up(search, result);
         return false;
     }
-    search->stage = READING_NODE;
-    buf_printf(&search->path, "/api/v1/nodes/%s", candidate(search));
-    out->request = (KubeRequest){.path = search->path.data};
-    return true;
+    return read_candidate(search, json_first(search->needs.drivers, "") ? READING_DRIVERS : READING_NODE,
+                          out);
 }
 
 void room_search_listed(RoomSearch *search, const cJSON *pod)

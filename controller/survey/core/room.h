@@ -4,13 +4,16 @@
 
 #include "common/api/request.h"
 #include "controller/failover/core/cluster.h"
+#include "controller/survey/core/volumes.h"
 
 typedef struct RoomSearch RoomSearch;
 
-/* It takes over `pod`. One search tries only so many nodes, and `turn` shifts which. */
-RoomSearch *room_search_new(const Cluster *cluster, cJSON *pod, uint64_t turn);
+/* It takes over `pod`, and borrows `needs`, which may be NULL. One search tries only so many nodes, and
+ * `turn` shifts which. */
+RoomSearch *room_search_new(const Cluster *cluster, cJSON *pod, const VolumeNeeds *needs, uint64_t turn);
 void room_search_free(RoomSearch *search);
 
-/* As in a ChainSpec, but `last` is NULL or a success. At the end it fills in `has_room` and `problem`. */
+/* As in a ChainSpec, but `last` is NULL, a success or a 404. At the end it fills in `has_room` and `problem`.
+ */
 bool room_search_next(RoomSearch *search, const KubeReply *last, KubeStep *out, Survey *result);
 void room_search_listed(RoomSearch *search, const cJSON *pod);

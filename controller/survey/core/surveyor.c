@@ -17,7 +17,9 @@ struct Surveyor {
     uint64_t serial;
     Survey result;
     Stage *stage;
-    cJSON *owner, *body; /* `owner` is NULL if it is gone */
+    cJSON *owner, *body;   /* `owner` is NULL if it is gone */
+    VolumeSearch *volumes; /* NULL unless the pod is stateful */
+    int64_t ready_before;  /* of its StatefulSet's pods with a lower ordinal */
     RoomSearch *search;
     Buf path, selector;
 };
@@ -47,7 +49,7 @@ static const cJSON *live_object(const KubeReply *reply, const char *uid)
 
 static bool search_room(Surveyor *surveyor, const KubeReply *last, KubeStep *out)
 {
-    if (!kube_ok(last))
+    if (!kube_ok(last) && last->status != 404) /* a node, or its CSINode, may be missing */
         return fail(surveyor, "look for room", last->error.text);
     return room_search_next(surveyor->search, last, out, &surveyor->result);
 }
@@ -60,7 +62,9 @@ static bool take_pod(Surveyor *surveyor, const KubeReply *last, KubeStep *out)
         return fail(surveyor, "read the pod", last->error.text);
     cJSON *pod = json_copy(last->body);
     json_put(pod, "metadata.labels", json_copy(json_at(surveyor->owner, "spec.template.metadata.labels")));
-    surveyor->search = room_search_new(surveyor->cluster, pod, surveyor->serial);
+    surveyor->search =
+        room_search_new(surveyor->cluster, pod,
+                        surveyor->volumes ? volume_search_needs(surveyor->volumes) : NULL, surveyor->serial);
     surveyor->stage = search_room;
     return room_search_next(surveyor->search, NULL, out, &surveyor->result);
 }
@@ -80,6 +84,20 @@ static bool take_dry_run(Surveyor *surveyor, const KubeReply *last, KubeStep *ou
     return true;
 }
 
+static int64_t ordinal_of(const char *pod_name)
+{
+    const char *dash = strrchr(pod_name, '-');
+    int64_t ordinal;
+    return dash && parse_integer(dash + 1, &ordinal) == 0 ? ordinal : 0;
+}
+
+static bool waits_for_lower_ordinals(const Surveyor *surveyor)
+{
+    return streq(json_text(surveyor->owner, "spec.podManagementPolicy"), "OrderedReady") &&
+           surveyor->ready_before <
+               ordinal_of(surveyor->pod.name) - json_int(surveyor->owner, "spec.ordinals.start", 0);
+}
+
 static bool take_pods(Surveyor *surveyor, const KubeReply *last, KubeStep *out)
 {
     Survey *result = &surveyor->result;
@@ -95,6 +113,10 @@ static bool take_pods(Surveyor *surveyor, const KubeReply *last, KubeStep *out)
     }
     if (!surveyor->owner) {
         FORMAT(result->problem, "its %s is gone", surveyor->owner_ref.kind);
+        return false;
+    }
+    if (waits_for_lower_ordinals(surveyor)) {
+        COPY(result->problem, "its StatefulSet replaces it only once each pod with a lower ordinal is Ready");
         return false;
     }
     surveyor->body = dry_run_pod(surveyor->owner, &surveyor->owner_ref, &surveyor->pod);
@@ -182,16 +204,41 @@ static bool take_owner(Surveyor *surveyor, const KubeReply *last, KubeStep *out)
     return true;
 }
 
-static bool begin(Surveyor *surveyor, const KubeReply *last, KubeStep *out)
+static bool read_owner(Surveyor *surveyor, const KubeReply *last, KubeStep *out)
 {
     const OwnerRef *owner = &surveyor->owner_ref;
     if (!is_object_name(owner->name))
         return fail(surveyor, "read its owner", "the reference to it has no valid name");
-    out->request.path = streq(owner->kind, "ReplicaSet")
-                            ? set_path(surveyor, "/apis/apps/v1", "replicasets", owner->name)
-                            : set_path(surveyor, "/api/v1", "replicationcontrollers", owner->name);
+    out->request.path =
+        streq(owner->kind, "ReplicationController")
+            ? set_path(surveyor, "/api/v1", "replicationcontrollers", owner->name)
+            : set_path(surveyor, "/apis/apps/v1",
+                       streq(owner->kind, "ReplicaSet") ? "replicasets" : "statefulsets", owner->name);
     out->request.trim = TRIM_SIZE; /* the dry run needs its whole template */
     surveyor->stage = take_owner;
+    return true;
+}
+
+static bool search_volumes(Surveyor *surveyor, const KubeReply *last, KubeStep *out)
+{
+    return volume_search_next(surveyor->volumes, last, out, &surveyor->result) ||
+           (!surveyor->result.failed && read_owner(surveyor, NULL, out));
+}
+
+static bool take_stateful_pod(Surveyor *surveyor, const KubeReply *last, KubeStep *out)
+{
+    if (!kube_ok(last) || !streq(json_text(last->body, "metadata.uid"), surveyor->pod.uid))
+        return fail(surveyor, "read the pod", kube_ok(last) ? "it has been replaced" : last->error.text);
+    surveyor->volumes = volume_search_new(last->body);
+    surveyor->stage = search_volumes;
+    return search_volumes(surveyor, NULL, out);
+}
+
+static bool read_stateful_pod(Surveyor *surveyor, const KubeReply *last, KubeStep *out)
+{
+    out->request =
+        (KubeRequest){.path = set_path(surveyor, "/api/v1", "pods", surveyor->pod.name), .trim = TRIM_BOTH};
+    surveyor->stage = take_stateful_pod;
     return true;
 }
 
@@ -223,8 +270,11 @@ void surveyor_listed(void *core, const cJSON *pod)
     }
     AUTO(pod_facts_free) PodFacts facts;
     pod_facts_read(pod, &facts);
-    if (is_of_workload(surveyor, &facts))
-        survey_note_pod(&surveyor->result, surveyor->cluster, surveyor->node, &facts);
+    if (!is_of_workload(surveyor, &facts))
+        return;
+    survey_note_pod(&surveyor->result, surveyor->cluster, surveyor->node, &facts);
+    surveyor->ready_before +=
+        ordinal_of(facts.ref.name) < ordinal_of(surveyor->pod.name) && pod_serves(surveyor->cluster, &facts);
 }
 
 const Survey *surveyor_result(const Surveyor *surveyor)
@@ -241,7 +291,7 @@ Surveyor *surveyor_new(const Cluster *cluster, const Action *action)
                            .owner_ref = *owner_of(pod),
                            .serial = action->id.serial,
                            .result.depth = action->depth,
-                           .stage = begin};
+                           .stage = action->stateful ? read_stateful_pod : read_owner};
     COPY(surveyor->node, pod->node);
     if (pod->release) /* a rollout may have removed its ReplicaSet */
         surveyor->result.deployment = pod->release->deployment;
@@ -253,6 +303,8 @@ void surveyor_free(Surveyor *surveyor)
     if (!surveyor)
         return;
     room_search_free(surveyor->search);
+    volume_search_free(surveyor->volumes);
+    free(surveyor->result.volumes);
     cJSON_Delete(surveyor->owner);
     cJSON_Delete(surveyor->body);
     buf_free(&surveyor->path);

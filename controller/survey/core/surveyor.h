@@ -1,7 +1,7 @@
 /* Makes one Survey, a request at a time:
  *
- *     the pod's owner, that one's Deployment, the workload's pods;
- *     for SURVEY_ROOM then a dry run of the replacement, the pod itself, and the search of room.h */
+ *     a stateful pod's volumes, as volumes.h says; the pod's owner, that one's Deployment, the workload's
+ * pods; for SURVEY_ROOM then a dry run of the replacement, the pod itself, and the search of room.h */
 #pragma once
 
 #include "common/api/request.h"

@@ -36,6 +36,7 @@ spec:
                   message: {type: string}
                   agentAbsent: {type: boolean, description: The agent stayed silent while the kubelet ran on.}
                   probeFiltered: {type: boolean, description: The controller cannot reach this node's kubelet port.}
+                  lifeless: {type: boolean, description: "Neither its agent, nor its Lease, nor its port gives a sign of life."}
                   held:
                     description: Why the loss is not acted on.
                     type: object
@@ -48,7 +49,7 @@ spec:
                     namespace: {type: string}
                     name: {type: string}
                     uid: {type: string}
-                    as: {type: string, description: "Catalog, CatalogUpdate, CatalogOperator, OLM or OptedIn."}
+                    as: {type: string, description: "Catalog, CatalogUpdate, CatalogOperator, OLM, OptedIn or Stateful."}
                     held:
                       description: Why the pod is not deleted although it is due.
                       type: object
@@ -128,6 +129,67 @@ spec:
                     catalogUID: {type: string}
                     operatorUID: {type: string}
                     operatorContainer: {type: string}
+              teardowns:
+                description: Stateful pods that the agent should stop, and whose volumes it should release.
+                type: array
+                items:
+                  type: object
+                  required: [namespace, name, uid]
+                  properties:
+                    namespace: {type: string}
+                    name: {type: string}
+                    uid: {type: string}
+                    gracePeriodSeconds: {type: integer, minimum: 0}
+                    podIP: {type: string}
+                    owner:
+                      description: What is expected to replace the pod.
+                      type: object
+                      properties:
+                        apiVersion: {type: string}
+                        kind: {type: string}
+                        name: {type: string}
+                        uid: {type: string}
+                    containers:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name: {type: string}
+                          id: {type: string}
+                          stopSignal: {type: string}
+                          sidecar: {type: boolean}
+                    order: {type: integer, description: Differs from that of any earlier order for the pod.}
+                    bootID: {type: string, description: The order counts only in this boot.}
+                    release: {type: boolean, description: "Until it is true, the agent only checks that it could."}
+                    volumes:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name: {type: string}
+                          driver: {type: string}
+                          handle: {type: string}
+                          block: {type: boolean}
+              strandedPods:
+                description: Stateful pods that will not leave this lost node unless someone acts.
+                type: array
+                items:
+                  type: object
+                  properties:
+                    namespace: {type: string}
+                    name: {type: string}
+                    uid: {type: string}
+                    held:
+                      type: object
+                      properties: {reason: {type: string}, message: {type: string}}
+                    nextStep: {type: string}
+              repair:
+                description: The last order to restart a hung kubelet or runtime.
+                type: object
+                properties:
+                  order: {type: integer}
+                  target: {type: string, description: "kubelet or runtime, and empty once the order is withdrawn."}
+                  attempts: {type: integer}
               trafficDiverted: {type: boolean, description: Lifeboat may have marked pods of this node not Ready.}
           status:
             description: Written by the agent. Every time in it is by the node's clock, and only for people.
@@ -147,6 +209,7 @@ spec:
                   sensor: {type: string, maxLength: 64, description: ebpf or fallback.}
                   sensorProblem: {type: string, maxLength: 512}
                   stopping: {type: boolean}
+                  canReleaseVolumes: {type: boolean, description: It has the privileges for stateful failover.}
               kubelet:
                 type: object
                 properties:
@@ -189,6 +252,30 @@ spec:
                     uid: {type: string, maxLength: 39}
                     state: {type: string, maxLength: 64}
                     message: {type: string, maxLength: 512}
+              teardowns:
+                description: What became of each order for a stateful pod.
+                type: array
+                maxItems: 64
+                items:
+                  type: object
+                  properties:
+                    namespace: {type: string, maxLength: 63}
+                    name: {type: string, maxLength: 253}
+                    uid: {type: string, maxLength: 39}
+                    order: {type: integer}
+                    state:
+                      description: Checking, Blocked, Releasable, Stopping, Releasing, Failed, Released or StoodDown.
+                      type: string
+                      maxLength: 64
+                    message: {type: string, maxLength: 512}
+              repair:
+                description: What became of the last order to restart the kubelet or the runtime.
+                type: object
+                properties:
+                  order: {type: integer}
+                  target: {type: string, maxLength: 64}
+                  state: {type: string, maxLength: 64, description: "Restarting, Repaired, Failed or Refused."}
+                  message: {type: string, maxLength: 256}
               endings:
                 description: The last containers to end, oldest first.
                 type: array

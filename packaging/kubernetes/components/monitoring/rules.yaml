@@ -12,10 +12,15 @@ spec:
       labels: {severity: warning}
       annotations: {summary: "Node {{ $labels.node }} is lost: {{ $labels.reason }}."}
     - alert: LifeboatFailoverHeld
-      expr: max by (node, reason) (lifeboat_failover_held{reason!~"Paused|DryRun|Cordoned|Stalled|StopFailed"}) == 1
+      expr: max by (node, reason) (lifeboat_failover_held{reason!~"Paused|DryRun|Cordoned|Stalled|StopFailed|AwaitingKubelet"} unless on (node, reason) lifeboat_stranded_pods) == 1
       for: 2m
       labels: {severity: critical}
       annotations: {summary: "Protected pods cannot leave {{ $labels.node }}: {{ $labels.reason }}."}
+    - alert: LifeboatStatefulPodStranded
+      expr: max by (node, reason) (lifeboat_stranded_pods{reason!~"Paused|DryRun"}) > 0
+      for: 1m
+      labels: {severity: critical}
+      annotations: {summary: "Stateful pods are stranded on {{ $labels.node }}: {{ $labels.reason }}."}
     - alert: LifeboatStalled
       expr: max by (node) (lifeboat_failover_held{reason="Stalled"}) == 1
       for: 1m

@@ -1,0 +1,14 @@
+/* The steps by which the agent checks and releases a pod's volumes, in their order. Each can be repeated. */
+#pragma once
+
+typedef enum {
+    /* The check. It changes nothing. */
+    TASK_INSPECT,     /* the volumes are mounted for this pod, and nothing else holds them */
+    TASK_FIND_DRIVER, /* for each volume: its driver answers */
+    /* The release. */
+    TASK_UNBIND,    /* no process of the pod is left; undo the kubelet's own mounts and loop devices */
+    TASK_UNPUBLISH, /* for each volume */
+    TASK_UNSTAGE,   /* for each volume, if its driver stages */
+    TASK_PROVE,     /* no process, mount or superblock is left */
+    TASK_NONE,
+} TeardownTask;

@@ -1,0 +1,17 @@
+/* What the kernel itself says of a volume's device and superblock, whoever has them in use. Call these in the
+ * mount namespace of pid 1. */
+#pragma once
+
+#include "agent/core/mounts.h"
+
+/* Completes an identity that has its numbers and its source. */
+void disk_identify(VolumeIdentity *identity);
+
+/* False once the driver has removed the device, even if another has its name and numbers by now. */
+bool disk_is_there(const VolumeIdentity *identity);
+
+/* Why the device or the superblock is still in use, or NULL if nothing shows that it is. */
+const char *disk_use(const VolumeIdentity *identity);
+
+/* Counts the loop devices on a file whose path ends so, after detaching them if `detach`. */
+int disk_loops_on(const char *path_end, bool detach);
