@@ -67,7 +67,8 @@ fails_over() {
     on n2 systemctl stop containerd
     kubectl -n olm delete pod "$stuck" --wait=false
     await_event ForceDeleted "$stuck" 'still Terminating'
-    fails_over n2 NodeNotReady
+    await_loss n2 "(RuntimeDown|NodeNotReady)" # whichever witness is first
+    await catalog_moved main n2
     await catalog_moved stuck n2
     on n2 systemctl start containerd
 }

@@ -42,6 +42,15 @@ setup_file() {
     traced sidecar "trap 'sleep 2; echo main >>/marks/sidecar; exit 0' TERM; $wait" "{initContainers: [{name: \"proxy\", restartPolicy: \"Always\",
         image: \"localhost/busybox:lab\", volumeMounts: [{name: \"marks\", mountPath: \"/marks\"}],
         command: [\"sh\", \"-c\", \"trap 'echo proxy >>/marks/sidecar; exit 0' TERM; $wait\"]}]}"
+    lab image localhost/busybox:quit "$LAB_DIR/busybox" SIGQUIT
+    traced by-image "trap 'echo QUIT >/marks/by-image; exit 0' QUIT; $wait" '{}' '{image: "localhost/busybox:quit"}'
+    traced by-exec "trap 'echo TERM >>/marks/by-exec; exit 0' TERM; $wait" '{}' \
+        '{lifecycle: {preStop: {exec: {command: ["sh", "-c", "sleep 2; echo hook >>/marks/by-exec; exit 3"]}}}}'
+    traced by-http "trap 'echo TERM >>/marks/by-http; exit 0' TERM; httpd -fvv -p 80 2>>/marks/by-http & $wait" '{}' \
+        '{ports: [{name: "web", containerPort: 80}], lifecycle: {preStop: {httpGet: {port: "web", path: "/drain"}}}}'
+    traced endless "trap 'echo TERM >/marks/endless; exit 0' TERM; $wait" '{terminationGracePeriodSeconds: 6}' \
+        '{lifecycle: {preStop: {exec: {command: ["sleep", "inf"]}}}}'
+    traced by-sleep "trap 'date +%s >/marks/by-sleep; exit 0' TERM; $wait" '{}' '{lifecycle: {preStop: {sleep: {seconds: 8}}}}'
     traced resumed "trap 'echo TERM >>/marks/resumed' TERM; $wait" '{terminationGracePeriodSeconds: 35}'
     traced patient "trap 'echo TERM >>/marks/patient' TERM; $wait" '{terminationGracePeriodSeconds: 3600}'
     traced wedged "$wait" '{terminationGracePeriodSeconds: 1}'
@@ -70,7 +79,7 @@ teardown() { end_test; }
     await stop_is "$(uid_of polite)" Stopped
     [[ $(mark polite) == "done" ]]
     no_processes n1 "$(uid_of polite)"
-    why_is n1 "$(name_of polite)" '.verdict == "ExitedCleanly" and any(.timeline[]; .what | test("SIGTERM from lifeboat"))'
+    why_is n1 "$(name_of polite)" '.verdict == "ExitedCleanly" and any(.timeline[]; .what | test("SIGTERM from "))'
     prints '^inactive' on n1 systemctl is-active kubelet
     await_event Stopped "$(name_of polite)"
 }
@@ -84,6 +93,26 @@ teardown() { end_test; }
 @test "another stop signal is taken from the pod's spec, or from the OCI bundle" {
     await prints USR1 mark by-spec
     await prints USR2 mark by-bundle
+}
+
+@test "the image's stop signal is used, which only containerd knows" {
+    await prints QUIT mark by-image
+}
+
+@test "a preStop hook of each kind runs before the stop signal, which follows even if it fails" {
+    await prints TERM mark by-exec
+    [[ $(mark by-exec) == $'hook\nTERM' ]]
+    await_event FailedPreStopHook "$(name_of by-exec)" 'exited with code 3'
+    await prints TERM mark by-http
+    [[ $(mark by-http) == *url:/drain*TERM ]]
+    await mark by-sleep
+    (($(mark by-sleep) - $(agent_log n1 | awk "/$(name_of by-sleep).*waiting for its containers/ { print \$3; exit }" | date -f - +%s) >= 7))
+}
+
+@test "a hook that never ends is given up with the grace period, and the signal is still sent" {
+    await stop_is "$(uid_of endless)" Stopped
+    [[ $(mark endless) == TERM ]]
+    await_event FailedPreStopHook "$(name_of endless)" 'within the grace period'
 }
 
 @test "a sidecar is stopped last" {

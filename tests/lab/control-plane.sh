@@ -36,7 +36,7 @@ if [[ ${LAB_LEAN:-} ]]; then
     ETCD_FLAGS=(--unsafe-no-fsync --backend-batch-interval 2s --heartbeat-interval 500 --election-timeout 2500)
     CONTROLLERS=clusterrole-aggregation,daemonset,deployment,disruption,endpointslice,garbagecollector,job,namespace
     CONTROLLERS+=,nodelifecycle,persistentvolume-binder,podgc,replicaset,replicationcontroller,root-ca-cert-publisher
-    CONTROLLERS+=,resourcequota,serviceaccount,statefulset
+    CONTROLLERS+=,attachdetach,resourcequota,serviceaccount,statefulset
 fi
 
 start_apiserver() {

@@ -90,14 +90,14 @@ poweroff() { # NODE
     wait_for "the cgroups of $1 to empty" cgroups_remove "$1"
 }
 
-image() { # NAME DIR: the default command sleeps, so that a tree with busybox also serves as the pause image
+image() { # NAME DIR [SIGNAL]: the default command sleeps, so that a tree with busybox also serves as the pause image
     local out layer node
     out=$(mktemp -d)
     tar -C "$2" -cf "$out/layer.tar" .
     layer=$(sha256sum "$out/layer.tar" | cut -d' ' -f1)
     cat >"$out/config.json" <<END
 {"architecture": "$(dpkg --print-architecture)", "os": "linux",
- "config": {"Env": ["PATH=/bin:/usr/bin"], "Cmd": ["sh", "-c", "trap exit TERM; sleep inf & wait"]},
+ "config": {"StopSignal": "${3:-}", "Env": ["PATH=/bin:/usr/bin"], "Cmd": ["sh", "-c", "trap exit TERM; sleep inf & wait"]},
  "rootfs": {"type": "layers", "diff_ids": ["sha256:$layer"]}}
 END
     echo "[{\"Config\": \"config.json\", \"RepoTags\": [\"$1\"], \"Layers\": [\"layer.tar\"]}]" >"$out/manifest.json"

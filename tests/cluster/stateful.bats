@@ -1,0 +1,180 @@
+#!/usr/bin/env bats
+# Stateful failover under a stopped kubelet: each kind of volume that moves, and each that must not.
+# seconds: 260
+
+load helpers
+load helpers-endings
+load helpers-services
+load helpers-volumes
+
+setup_file() {
+    cluster_up 2
+    stateful_up
+    database db n1
+
+    volume data-plain-0 '{csi: {driver: "plain.lab"}}'
+    stateful_set plain n1
+    volume data-raw-0 '{volumeMode: "Block"}'
+    # shellcheck disable=SC2016
+    stateful_set raw n1 '{volumeMounts: [], volumeDevices: [{name: "data", devicePath: "/dev/data"}], command: ["sh", "-c",
+        "exec 3<>/dev/data; [ $NODE = n2 ] || printf from-n1 >&3; trap exit TERM; sleep inf & wait", "raw"]}'
+    volume second
+    stateful_set several n1 '{volumeMounts: [{name: "data", mountPath: "/data", subPath: "a b"}, {name: "second", mountPath: "/second"}]}' \
+        '{spec: {volumes: [{name: "second", persistentVolumeClaim: {claimName: "second"}}]}}'
+    volume of-deployment
+    stateful_deployment deployed n1 of-deployment
+
+    for name in failing hanging lying copied lazy wedged sharing; do
+        stateful_set $name n1 "{}" '{spec: {terminationGracePeriodSeconds: 2}}'
+    done
+    stateful_deployment neighbour n1 data-sharing-0 '{metadata: {labels: {"lifeboat.dev/failover": "false"}}}'
+    volume data-local-0 '{csi: null, hostPath: {path: "/tmp"}}'
+    stateful_set local n1
+    volume data-zonal-0 '{nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: "kubernetes.io/hostname", operator: "In", values: ["n1"]}]}]}}}'
+    stateful_set zonal n1
+    volume unguarded '{csi: {driver: "plain.lab"}}'
+    stateful_deployment unguarded n1 unguarded
+    stateful_set only-true n1 "{}" "$OPT_IN"
+    guarded n1 db plain raw several deployed failing hanging lying copied lazy wedged sharing local zonal unguarded
+    await ready_on app=only-true n1
+    await ready_on app=neighbour n1
+}
+teardown_file() {
+    unwedge n1 || true
+    cluster_down
+}
+teardown() {
+    dump_volumes
+    end_test
+}
+
+published() { echo "/var/lib/kubelet/pods/$(old_uid "$1")/volumes/kubernetes.io~csi/pv-data-$1-0/mount"; }
+in_pod() { kubectl -n olm exec "$(pods "app=$1" "$POD_READY")" -- "${@:2}"; }
+
+# still_serves NAME: its old pod is not deleted, and runs.
+still_serves() { untouched "$(pods "app=$1")" && has_processes n1 "$(old_uid "$1")"; }
+
+@test "doctor finds the privileges, on the node and in the cluster" {
+    prints 'stateful +ok +the agent can release volumes' on n1 lifeboat doctor
+    prints 'stateful +ok +each of 1 nodes' lifeboat doctor
+}
+
+@test "the database serves on while its kubelet may still return" {
+    csi_fault data-failing-0 unstage fail
+    csi_fault data-hanging-0 unpublish hang
+    csi_fault data-lying-0 unstage lie
+    wedge n1 wedged-0
+    on n1 systemd-run -q --unit copier unshare -m --propagation slave sh -c "mount --bind $(published copied) /mnt; mount --make-private /mnt; exec sleep inf"
+    # A namespace that no process is in has no mountinfo to read.
+    on n1 sh -ec "mkdir /run/hidden; mount -t tmpfs --make-private tmpfs /run/hidden; touch /run/hidden/ns
+        taskset -c 0 unshare --mount=/run/hidden/ns --propagation slave sh -c 'mount --bind $(published lazy) /mnt; mount --make-private /mnt'"
+    rows_start db
+    on n1 systemctl stop kubelet
+    await teardown_is n1 db Releasable
+    report_is n1 'any(.spec.protectedPods[]; .name == "db-0" and .as == "Stateful" and .held.reason == "AwaitingKubelet")'
+    no_failed_request db
+}
+
+@test "then it moves with every acknowledged row, unstaged on the old node before it is staged on the new" {
+    await ready_on app=db n2
+    answers_now db
+    has_every_row db
+    [[ $(calls data-db-0) == 'n1 stage,n1 publish,n1 unpublish,n1 unstage,n2 stage,n2 publish' ]]
+    prints 'database system was shut down' kubectl -n olm logs db-0
+    no_processes n1 "$(old_uid db)"
+    await_event VolumesReleased db-0
+    await_event ForceDeleted db-0 'The agent has proved'
+    await_event ReplacementReady db
+    lab stop rows-db
+}
+
+@test "so does a volume whose driver neither stages nor attaches" {
+    await ready_on app=plain n2
+    [[ $(calls data-plain-0) == 'n1 publish,n1 unpublish,n2 publish' && $(in_pod plain cat /data/nodes) == $'n1\nn2' ]]
+}
+
+@test "and a raw block volume" {
+    await ready_on app=raw n2
+    [[ $(in_pod raw head -c 7 /dev/data) == from-n1 ]]
+}
+
+@test "and two volumes, one of them under a subPath" {
+    await ready_on app=several n2
+    [[ $(in_pod several cat /data/nodes) == $'n1\nn2' ]]
+    left_no_trace several second
+}
+
+@test "and a Deployment's, whose new pod waits for it" {
+    await ready_on app=deployed n2
+    [[ $(in_pod deployed cat /data/nodes) == $'n1\nn2' ]]
+}
+
+@test "a pod that cannot move is held before anything is stopped, and says why" {
+    await stranded n1 local NotReleasable 'volume data is local'
+    await stranded n1 zonal NowhereToGo 'volumes cannot be reached'
+    await stranded n1 sharing NotReleasable 'another pod on this node shares volume pv-data-sharing-0'
+    await stranded n1 copied NotReleasable '[(]sleep[)] has volume pv-data-copied-0 in its mount namespace, at /mnt'
+    await stranded n1 unguarded NotReleasable 'second pod at once'
+    for name in local zonal sharing copied unguarded; do still_serves $name; done
+}
+
+@test "so is one whose label is only true" {
+    await stranded n1 only-true NotOptedIn
+    await_event DeletionHeld only-true-0 'is not "stateful"'
+    untouched only-true-0
+}
+
+@test "a pod does not start elsewhere while its release fails, and says why" {
+    await stranded n1 failing ReleaseFailed 'NodeUnstageVolume .*the array is <busy>'
+    await stranded n1 hanging ReleaseFailed 'NodeUnpublishVolume has not ended'
+    await stranded n1 lying ReleaseFailed 'still mounted, at .*globalmount'
+    await stranded n1 lazy ReleaseFailed 'superblock is still there'
+    await stranded n1 wedged ReleaseFailed 'outlive SIGKILL'
+    for name in failing hanging lying lazy wedged; do
+        pod_is $name-0 '.spec.nodeName == "n1" and .metadata.deletionTimestamp != null'
+        holds /api/v1/nodes/n1 "any(.status.volumesInUse[]; endswith(\"^data-$name-0\"))"
+    done
+    [[ $(calls data-wedged-0) == 'n1 stage,n1 publish' ]]
+    await_event VolumeReleaseFailed failing-0 'the array is'
+}
+
+@test "nodes lists the stranded pods with their next steps, and so does the metric" {
+    run lifeboat nodes n1
+    [[ $output == *'Stranded stateful pods'*$'olm/failing-0\n    ReleaseFailed: the driver'*'Next: '*'lifeboat fenced n1'* ]]
+    prints 'lifeboat_stranded_pods\{node="n1",reason="ReleaseFailed"\} 5' controller_metrics
+}
+
+@test "fenced is refused while the agent is alive" {
+    run lifeboat fenced n1
+    [[ $status == 1 && $output == *'its agent sends heartbeats'* ]]
+}
+
+@test "each moves once its cause is gone" {
+    csi_mend data-failing-0 unstage
+    csi_mend data-hanging-0 unpublish
+    csi_mend data-lying-0 unstage
+    unwedge n1
+    on n1 systemctl stop copier
+    on n1 umount /run/hidden/ns
+    for name in failing hanging lying copied lazy wedged; do await ready_on app=$name n2; done
+}
+
+@test "the kubelet returns to a node that was not rebooted, and cleans up after itself" {
+    holds /api/v1/nodes/n1 ".status.nodeInfo.bootID == \"$(boot_id n1)\""
+    on n1 systemctl start kubelet
+    await_recovery
+    await no_stateful_marks
+    for name in plain raw several failing hanging lying copied lazy wedged; do
+        runs_once $name
+        await left_no_trace $name data-$name-0
+        await on n1 test ! -e "/var/lib/kubelet/pods/$(old_uid $name)"
+    done
+    for name in local zonal sharing unguarded; do still_serves $name; done
+    never_two_writers
+}
+
+@test "the database's file system is clean" {
+    kubectl -n olm delete statefulset db
+    await prints 'n2 unstage$' calls data-db-0
+    await is_clean data-db-0
+}
