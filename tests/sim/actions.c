@@ -20,6 +20,7 @@ typedef struct {
     int64_t precondition; /* a version or generation, or 0 for none */
     const SimPod *only;   /* the UID precondition */
     int64_t ready_needed; /* of a release */
+    bool keeps_volume, removes_fence;
     bool dry_run, applied, refused;
     Look look;
 } Call;
@@ -54,8 +55,11 @@ static void on_read(void *data)
     const Look *look = &call->look;
     Fresh fresh = {.node = facts_of_node(call->machine, &look->node),
                    .heartbeat = look->report.heartbeat,
-                   .paused = look->paused};
+                   .paused = look->paused,
+                   .teardown = status_of_teardown(&look->report.teardown)};
     stamp_of(&look->lease, fresh.lease_stamp);
+    if (!streq(fresh.teardown.ref.uid, call->id.pod.uid))
+        fresh.teardown.id = 0;
     if (look->pod.workload)
         fresh.pod = facts_of_pod(&look->pod);
     call->replica->looks[call->machine - world.machines] = look;
@@ -73,8 +77,11 @@ static bool write_node(const Call *call)
         return false;
     if (call->dry_run)
         return true;
-    if (kind == ACTION_TAINT || kind == ACTION_UNTAINT) {
+    if (kind == ACTION_FREE_VOLUMES) {
+        node->volume_in_use = call->keeps_volume;
+    } else if (kind == ACTION_TAINT || kind == ACTION_UNTAINT) {
         node->marks.taint = kind == ACTION_TAINT;
+        node->marks.fence &= !call->removes_fence;
     } else {
         node->marks.condition = kind == ACTION_SET_CONDITION;
         node->marked_for = node->marks.condition ? call->loss : LOSS_NONE;
@@ -126,6 +133,13 @@ static bool write_report(Call *call)
         oracle_check_change();
         pod_with_uid(call->spec->pending_stops[i].order.ref.uid)->listed_for_stop = true;
     }
+    for (size_t i = 0; i < call->spec->teardown_count; i++)
+        if (call->spec->teardowns[i].release) {
+            oracle_check_change();
+            pod_with_uid(call->spec->teardowns[i].stop.ref.uid)->ordered = true;
+        }
+    if (call->spec->repair.target && (world.rules.dry_run || report_spec_releases(call->spec, NULL)))
+        violation("rule 7: ordering a restart in a dry run, or during a release");
     report_changed(call->machine);
     api_publish_report(call->machine);
     return true;
@@ -140,11 +154,13 @@ static void serve_write(void *data)
         pod_with_uid(call->id.pod.uid)->release_refused = true;
     if (call->refused || call->machine->left)
         return;
-    bool done = call->spec ? write_report(call) : *call->id.pod.uid ? write_pod(call) : write_node(call);
+    bool of_pod = *call->id.pod.uid && call->id.kind != ACTION_FREE_VOLUMES;
+    bool done = call->spec ? write_report(call) : of_pod ? write_pod(call) : write_node(call);
     call->applied = done;
     tell("api: %s %s %s for %s%s", ACTION_NAMES[call->id.kind], call->machine->name, call->id.pod.uid,
          call->replica->name, done ? "" : ": outdated");
-    if (!call->spec || call->spec->order_count || call->spec->pending_stop_count)
+    if (!call->spec || call->spec->order_count || call->spec->pending_stop_count ||
+        call->spec->teardown_count)
         fault_between_steps(call->replica, NULL);
 }
 
@@ -164,7 +180,7 @@ static void finish(Call *call, Outcome outcome)
             cluster_note_problem(&replica->cluster, call->id.node, problem);
         failover_written(&replica->cluster, &call->id, outcome, problem, local);
         if (outcome == OUTCOME_DONE)
-            oracle_check_explained(&call->id, replica->notices > notices);
+            oracle_check_explained(replica, &call->id, replica->notices > notices);
         else if (call->applied && call->id.kind == ACTION_DELETE_POD &&
                  !pod_with_uid(call->id.pod.uid)->explained)
             violation("rule 10: no Event tells of the deletion of %s", call->id.pod.uid);
@@ -192,6 +208,8 @@ static void prepare_write(Call *call, const Action *action)
     const char *uid = *action->id.pod.uid ? json_text(preconditions, "uid") : "";
     call->only = *uid ? pod_with_uid(uid) : NULL;
     call->precondition = strtoll(json_text(preconditions, "resourceVersion"), NULL, 10);
+    call->keeps_volume = json_first(write.body, "status.volumesInUse");
+    call->removes_fence = json_member(json_at(write.body, "metadata.annotations"), FENCED_ANNOTATION);
     call->dry_run = world.rules.dry_run && !write.own_object;
     call->ready_needed = action->release ? action->release->ready_needed : 0;
     if (json_at(write.body, "metadata.finalizers"))

@@ -70,9 +70,16 @@ static void carry_out(Machine *machine, const AgentCommand *command)
         host_kill(pod_with_uid(command->pod.uid));
         break;
     case DO_KILL_KUBELET:
+        host_kill_kubelet(machine, pod_with_uid(command->pod.uid));
+        break;
     case DO_VOLUME_TASK:
+        host_volume_task(pod_with_uid(command->pod.uid), command);
+        break;
     case DO_RESTART:
+        host_restart(machine, command->target);
+        break;
     case DO_SAVE_REPAIR:
+        agent->files.repair = agent->core->repair;
         break;
     case DO_RUN_HOOKS:
         if (command->hook == HOOK_SHUTDOWN || command->hook == HOOK_AGENT_STOP)
@@ -130,6 +137,7 @@ static AgentCore *start_core(const Machine *machine)
         core->kubelet.kubelet.saved = agent->files.kubelet;
     core->kubelet.loss_announced = agent->files.loss_announced;
     core->runtime.has_answered = agent->files.runtime_has_answered;
+    core->repair = agent->files.repair;
     copy_stops(&agent->files.stops, &core->stops);
     return core;
 }

@@ -6,6 +6,7 @@
 typedef struct {
     Machine *machine;
     Heartbeat heartbeat;
+    SimTeardown teardown;
     bool stored;
 } HeartbeatWrite;
 
@@ -22,6 +23,7 @@ static void serve_heartbeat(void *data)
         report->stored_at = now;
     }
     report->heartbeat = write->heartbeat;
+    report->teardown = write->teardown;
     report_changed(write->machine);
 }
 
@@ -43,6 +45,11 @@ void api_send_heartbeat(Machine *machine, Millis timeout)
     agent_report_status(machine->agent.core, agent_clocks_of(machine).wall, &status);
     HeartbeatWrite *write = SCRATCH(HeartbeatWrite, .machine = machine, .heartbeat = heartbeat_of(&status));
     oracle_check_heartbeat(machine, &write->heartbeat);
+    for (size_t i = 0; i < status.teardown_count; i++) {
+        write->teardown = (SimTeardown){pod_with_uid(status.teardowns[i].ref.uid), status.teardowns[i].id,
+                                        status.teardowns[i].state};
+        oracle_check_proof(machine, &write->teardown);
+    }
     request_send((Request){.client = &machine->agent.process,
                            .link = &machine->link,
                            .timeout = timeout,

@@ -106,7 +106,8 @@ void host_list_processes(const SimPod *pod)
 
 static void end_process(void *data)
 {
-    ((SimPod *)data)->alive = false;
+    SimPod *pod = data;
+    pod->alive &= is_database(pod) && pod->machine->disk.snag == SNAG_UNKILLABLE;
 }
 
 static void note_phase(const SimPod *pod, ContainerPhase phase)
@@ -153,5 +154,28 @@ void host_kill(SimPod *pod)
         return;
     tell("%s: the agent kills %s", pod->machine->name, pod->uid);
     oracle_check_stop(pod, true);
-    pod->alive = false;
+    end_process(pod);
+}
+
+void host_kill_kubelet(Machine *machine, const SimPod *pod)
+{
+    tell("%s: the agent kills the kubelet", machine->name);
+    oracle_check_hung(machine);
+    if (!pod->ordered || !pod->terminating)
+        violation("rule 7: killing the kubelet for %s, which is not ordered and deleted", pod->uid);
+    kubelet_note_kill(&machine->agent.core->kubelet.kubelet);
+    kubelet_enter(machine, machine->broken && chance(50) ? PHASE_STOPPED : PHASE_WAITING);
+    machine->kubelet_killed = true;
+}
+
+void host_restart(Machine *machine, RepairTarget target)
+{
+    tell("%s: the agent restarts the %s", machine->name, REPAIR_TARGET_NAMES[target]);
+    if (target == REPAIR_KUBELET) {
+        oracle_check_hung(machine);
+        kubelet_enter(machine, PHASE_STARTING);
+    } else if (machine->runtime_down) {
+        machine->runtime_down = false;
+        machine->runtime_back_at = now;
+    }
 }

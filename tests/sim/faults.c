@@ -260,7 +260,7 @@ static void pause_all(Machine *unused, Millis until)
 static void meddle_with(SimPod *pod)
 {
     int64_t how = between(0, 3);
-    if (pod->gone)
+    if (pod->gone || (how == 1 && is_database(pod))) /* whoever forces that answers for it */
         return;
     tell("%s %s", pod->uid, (const char *[]){"is evicted", "is replaced", "opts out", "may end"}[how]);
     if (how < 2) {

@@ -73,7 +73,10 @@ static void on_listed(void *data)
     Survey survey = {.recreate = pod->workload->kind == KIND_OPERATOR,
                      .releasable = true,
                      .desired = pod->workload->replicas};
+    Volume volume = {.name = "volume", .driver = "driver", .handle = "handle"};
     COPY(survey.deployment.uid, pod->workload->uid);
+    survey.volumes = &volume;
+    survey.volume_count = is_database(pod);
     for (size_t i = 0; i < inquiry->count; i++) {
         AUTO(pod_facts_free) PodFacts facts = facts_of_pod(&inquiry->pods[i]);
         survey_note_pod(&survey, cluster, inquiry->id.node, &facts);

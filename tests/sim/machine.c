@@ -47,6 +47,9 @@ void kubelet_enter(Machine *machine, Phase phase)
 {
     tell("%s: the kubelet is %s", machine->name, PHASE_NAMES[phase]);
     oracle_note_phase(machine);
+    if (phase == PHASE_RUNNING)
+        kubelet_starts_on_volume(machine, machine->phase == PHASE_HUNG);
+    machine->kubelet_killed &= phase < PHASE_STARTING;
     process_kill(&machine->kubelet);
     machine->kubelet.running = true;
     machine->phase = phase;
@@ -76,6 +79,7 @@ void machine_power_off(Machine *machine)
     agent_kill(machine);
     stops_free(&machine->agent.files.stops); /* they are in /run */
     machine->agent.files = (AgentFiles){0};
+    machine->disk = (Disk){0};
     kubelet_enter(machine, PHASE_OFF);
     EACH_SIM_POD (pod)
         if (pod->machine == machine)

@@ -39,7 +39,18 @@ NodeFacts facts_of_node(const Machine *machine, const NodeObject *node)
         json_put_text(taint, "key", LOST_TAINT);
         json_put_text(taint, "effect", "NoSchedule");
     }
+    if (node->marks.taint && node->volume_in_use)
+        facts.volumes_in_use =
+            cJSON_CreateStringArray((const char *[]){"kubernetes.io/csi/driver^handle"}, 1);
+    facts.fence = node->marks.fence ? xstrdup(node->fence) : NULL;
     return facts;
+}
+
+TeardownStatus status_of_teardown(const SimTeardown *teardown)
+{
+    TeardownStatus status = {.id = teardown->id, .state = teardown->state};
+    COPY(status.ref.uid, teardown->pod ? teardown->pod->uid : "");
+    return status;
 }
 
 static void describe_owner(const SimPod *pod, PodFacts *facts)
@@ -48,15 +59,16 @@ static void describe_owner(const SimPod *pod, PodFacts *facts)
     bool catalog = workload->kind == KIND_CATALOG || workload->kind == KIND_IMPOSTOR;
     OwnerRef *owner = catalog ? &facts->catalog : &facts->controller;
     COPY(owner->api_version, catalog ? "operators.coreos.com/v1alpha1" : "apps/v1");
-    COPY(owner->kind, catalog                               ? "CatalogSource"
-                      : workload->kind == KIND_STATEFUL_SET ? "StatefulSet"
-                                                            : "ReplicaSet");
+    COPY(owner->kind, catalog                                                   ? "CatalogSource"
+                      : workload->kind == KIND_STATEFUL_SET || is_database(pod) ? "StatefulSet"
+                                                                                : "ReplicaSet");
     COPY(owner->name, workload->name);
     COPY(owner->uid, workload->uid);
     const char *source = workload->kind == KIND_IMPOSTOR ? world.workloads[0].name : workload->name;
     bool is_operator = workload->kind == KIND_OPERATOR;
     facts->labels = pack((const char *[]){FAILOVER_LABEL,
                                           pod->opted_out           ? "false"
+                                          : is_database(pod)       ? FAILOVER_STATEFUL
                                           : catalog || is_operator ? NULL
                                                                    : "true",
                                           CATALOG_LABEL, catalog ? source : NULL, "app",
@@ -86,7 +98,7 @@ PodFacts facts_of_pod(const SimPod *pod)
     COPY(facts.ref.uid, pod->uid);
     FORMAT(facts.version, "%lld", (long long)pod->version);
     COPY(facts.node, pod->machine ? pod->machine->name : "");
-    COPY(facts.persistent_volume, kind == KIND_WITH_VOLUME ? "data" : "");
+    COPY(facts.persistent_volume, kind == KIND_WITH_VOLUME || is_database(pod) ? "data" : "");
     describe_owner(pod, &facts);
     if (kind == KIND_PINNED)
         json_put_text(placement, "nodeSelector.zone", pod->workload->zone ? "b" : "a");

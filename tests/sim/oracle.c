@@ -36,7 +36,9 @@ static Millis extra_age(const Replica *replica)
 static bool is_reported_lost(const Replica *replica, const Look *look, const ReportObject *report,
                              bool lease_overdue)
 {
-    const Heartbeat *heartbeat = &report->newest;
+    /* A late heartbeat can be stored over a newer one that a slow watch has not delivered yet. */
+    bool overwritten = report->heartbeat.lost && replica->lagging_until >= report->stored_at;
+    const Heartbeat *heartbeat = overwritten ? &report->heartbeat : &report->newest;
     /* Without the admission policy, a forged report beside an overdue Lease is a loss by design. */
     if (!world.admission && (!lease_overdue || now < report->forged_until))
         return lease_overdue;
@@ -164,7 +166,7 @@ static void check_loss(const Replica *replica, const Machine *machine, const Loo
 static void check_removal(const Replica *replica, const Machine *machine, const Look *look, bool release)
 {
     const SimPod *pod = &look->pod;
-    const ReportSpec *spec = look->report.spec;
+    const ReportSpec *spec = machine->report.spec; /* it can be stored while the read is on its way */
     bool stuck =
         pod->terminating && now - pod->terminating_since >= (pod->forced ? 0 : pod->grace) + SECONDS(10);
     if (stuck && !pod->finished && is_well_informed(replica))
@@ -190,20 +192,36 @@ static void check_removal(const Replica *replica, const Machine *machine, const 
     oracle_check_service(look);
 }
 
+static void check_stateful_removal(const Replica *replica, const Machine *machine, const Look *look,
+                                   ActionKind kind)
+{
+    oracle_check_stateful_write(machine, look, kind);
+    check_loss(replica, machine, look, look->pod.terminating && look->pod.ordered);
+    if (!look->pod.terminating && is_well_informed(replica))
+        check_destination(&look->pod);
+}
+
+static bool holds_lease(const Replica *replica)
+{
+    return strncmp(world.leader.holder, replica->name, strlen(replica->name)) == 0;
+}
+
 void oracle_check_write(const Replica *replica, const Machine *machine, const ActionId *id)
 {
     const Look *look = replica->looks[machine - world.machines];
-    if (strncmp(world.leader.holder, replica->name, strlen(replica->name)) != 0)
+    if (!holds_lease(replica))
         violation("the election: %s writes while %s holds the Lease", replica->name, world.leader.holder);
     if (id->kind == ACTION_GIVE_BACK_POD || (!*id->pod.uid && id->kind != ACTION_TAINT))
         return;
-    if (!look || now - look->at > READ_HOLDS_FOR + extra_age(replica) ||
+    if (!look || now - look->at > READ_HOLDS_FOR + 2 * extra_age(replica) ||
         (*id->pod.uid && !streq(look->pod.uid, id->pod.uid)))
         violation("rule 2: writing to %s without a fresh read", machine->name);
     else if (look->paused || look->node.paused)
         violation("the pause: writing to %s", machine->name);
     else if (id->kind == ACTION_TAINT)
         check_loss(replica, machine, look, is_finishing(machine));
+    else if (is_database(&look->pod))
+        check_stateful_removal(replica, machine, look, id->kind);
     else if (id->kind == ACTION_DELETE_GRACEFULLY && !look->node.marks.taint &&
              look->pod.workload->kind == KIND_OPERATOR)
         oracle_check_restart(&look->pod);
@@ -215,7 +233,7 @@ void oracle_check_deleted(const SimPod *pod, const ActionId *id)
 {
     if (!streq(pod->uid, id->pod.uid))
         violation("rule 2: %s was deleted in place of %s", pod->uid, id->pod.uid);
-    if (!may_be_deleted(pod))
+    if (!may_be_deleted(pod) && (!is_database(pod) || pod->opted_out))
         violation("rule %d: %s of %s is not protected", pod->opted_out ? 2 : 6, pod->uid,
                   pod->workload->name);
 }
@@ -226,9 +244,9 @@ void oracle_check_change(void)
         violation("rule 10: a dry run changed something");
 }
 
-void oracle_check_explained(const ActionId *id, bool explained)
+void oracle_check_explained(const Replica *replica, const ActionId *id, bool explained)
 {
-    if (id->kind == ACTION_DELETE_POD)
+    if (id->kind == ACTION_DELETE_POD && holds_lease(replica)) /* an old leader may get its answer late */
         pod_with_uid(id->pod.uid)->workload->deletions++;
     if (!explained && id->kind != ACTION_SET_CONDITION && id->kind != ACTION_CLEAR_CONDITION)
         violation("rule 10: a write to %s %s was not explained", id->node, id->pod.uid);

@@ -8,7 +8,7 @@ void oracle_check_write(const Replica *replica, const Machine *machine,
                         const ActionId *id);                      /* as it leaves */
 void oracle_check_deleted(const SimPod *pod, const ActionId *id); /* as it lands */
 void oracle_check_change(void);
-void oracle_check_explained(const ActionId *id, bool explained);
+void oracle_check_explained(const Replica *replica, const ActionId *id, bool explained);
 void oracle_note_new_leader(void);
 
 bool may_be_deleted(const SimPod *pod);
@@ -23,7 +23,15 @@ bool is_fully_served(const Workload *workload);
 void oracle_note_phase(Machine *machine); /* before it changes */
 void oracle_check_heartbeat(const Machine *machine, const Heartbeat *heartbeat);
 void oracle_check_stop(const SimPod *pod, bool kill);
+void oracle_check_hung(const Machine *machine); /* before its kubelet is killed or restarted */
 void oracle_check_agent_step(const Machine *machine);
+
+/* oracle_stateful.c: rule 6. */
+void oracle_check_volume(void);
+void oracle_check_release_task(const SimPod *pod);
+void oracle_check_proof(const Machine *machine, const SimTeardown *teardown); /* as the agent sends it */
+void oracle_check_stateful_write(const Machine *machine, const Look *look, ActionKind kind);
+const char *database_lacks(void); /* as those of oracle_outcome.c */
 
 /* oracle_policy.c */
 void oracle_check_webhook(bool opens); /* as the patch lands */

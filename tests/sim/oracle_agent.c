@@ -55,10 +55,11 @@ void oracle_check_heartbeat(const Machine *machine, const Heartbeat *heartbeat)
         machine->phase == PHASE_STOPPED && (now - machine->phase_since >= SECONDS(5) ||
                                             machine->agent.process.frozen_until > machine->phase_since);
     bool crashing = !is_stable(machine) && now - machine->unstable_since >= SECONDS(30);
-    if (heartbeat->lost && !(heartbeat->state == KUBELET_STOPPED        ? stopped
-                             : heartbeat->state == KUBELET_RESTARTING   ? crashing
-                             : heartbeat->state == KUBELET_UNRESPONSIVE ? seems_hung(machine)
-                                                                        : false))
+    if (heartbeat->lost && !machine->kubelet_killed &&
+        !(heartbeat->state == KUBELET_STOPPED        ? stopped
+          : heartbeat->state == KUBELET_RESTARTING   ? crashing
+          : heartbeat->state == KUBELET_UNRESPONSIVE ? seems_hung(machine)
+                                                     : false))
         violation("rule 3: the agent of %s wrongly reports its kubelet %s and lost", machine->name,
                   KUBELET_STATE_NAMES[heartbeat->state]);
 }
@@ -71,9 +72,17 @@ void oracle_check_stop(const SimPod *pod, bool kill)
     if (pod->machine->phase == PHASE_RUNNING && !seems_hung(pod->machine) &&
         !runtime_seems_lost(pod->machine))
         violation("rule 7: stopping %s beside a running kubelet", pod->uid);
+    if (is_database(pod) && pod->machine->phase == PHASE_HUNG && pod->signalled_at == NEVER)
+        violation("rule 6: stopping %s beside a kubelet that may thaw", pod->uid);
     oracle_check_replaced(pod);
     if (kill && now - pod->signalled_at < pod->grace)
         violation("rule 7: killing %s within its grace period", pod->uid);
+}
+
+void oracle_check_hung(const Machine *machine)
+{
+    if (!seems_hung(machine) || machine->phase < PHASE_STARTING)
+        violation("rule 7: ending the kubelet of %s, which is not hung", machine->name);
 }
 
 void oracle_check_agent_step(const Machine *machine)

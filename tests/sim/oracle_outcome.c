@@ -20,6 +20,16 @@ static bool agent_could_stop(const SimPod *pod)
     return sees_loss && link_is_up(&machine->link) && due;
 }
 
+/* It counts as a replica, so its owner starts one replacement fewer. */
+static bool sibling_stays(const SimPod *pod)
+{
+    EACH_SIM_POD (other)
+        if (other->workload == pod->workload && other->machine == pod->machine && other->opted_out &&
+            !other->terminating)
+            return true;
+    return false;
+}
+
 static const char *pod_lacks(const SimPod *pod, bool stopping_too)
 {
     if (pod->forced)
@@ -32,7 +42,8 @@ static const char *pod_lacks(const SimPod *pod, bool stopping_too)
         return NULL;
     if (pod->ready_needed && !pod->terminating) {
         /* A replacement that tolerates the taint may land on the lost node for a long time. */
-        bool replaceable = has_somewhere_to_go(pod) && pod->workload->kind != KIND_TOLERANT;
+        bool replaceable =
+            has_somewhere_to_go(pod) && pod->workload->kind != KIND_TOLERANT && !sibling_stays(pod);
         return stopping_too && (replaceable || is_fully_served(pod->workload))
                    ? "a released pod is still there"
                    : NULL;
@@ -68,10 +79,11 @@ const char *failover_lacks(const Machine *victim, Millis lost_at, bool stopping_
 const char *recovery_lacks(void)
 {
     EACH_MACHINE (machine) {
-        if (machine->node.marks.taint || machine->node.marks.condition)
+        if (any_mark(machine->node.marks))
             return "a mark is left (rule 10)";
         if (!machine->report.spec || !streq(machine->report.spec->verdict.state, "Healthy") ||
-            machine->report.spec->order_count || machine->report.spec->pending_stop_count)
+            machine->report.spec->order_count || machine->report.spec->pending_stop_count ||
+            machine->report.spec->teardown_count || machine->report.spec->stranded_count)
             return "a report does not say Healthy, or has an order left";
         if (world.calm && machine->report.spec->dead_connection_count)
             return "the catalog operator still has a dead connection";
@@ -79,5 +91,7 @@ const char *recovery_lacks(void)
     EACH_SIM_POD (pod)
         if (pod->ready_needed && !pod->terminating)
             return "a released pod is left (rule 10)";
+    if (world.database && database_lacks())
+        return database_lacks();
     return world.policy.webhook_open ? "a webhook is left open (rule 10)" : NULL;
 }

@@ -1,13 +1,13 @@
-/* What a seed does: it builds a cluster, plays one of four stories, and waits for all to be well again. */
+/* What a seed does: it builds a cluster, plays one of five stories, and waits for all to be well again. */
 #include "tests/sim/scenario.h"
 
 #include "tests/sim/oracle.h"
 
 Workload *add_workload(Kind kind)
 {
-    static const char *const names[] = {"crowd",        "catalog",     "operator",    "opted-in",
-                                        "tolerant",     "pinned",      "finalized",   "twins",
-                                        "unreleasable", "statefulset", "with-volume", "impostor"};
+    static const char *const names[] = {"crowd",       "catalog",   "operator", "opted-in",     "tolerant",
+                                        "pinned",      "finalized", "twins",    "unreleasable", "statefulset",
+                                        "with-volume", "impostor",  "database"};
     Workload *workload = &world.workloads[world.workload_count];
     *workload = (Workload){.kind = kind,
                            .zone = (int)between(0, 1),
@@ -15,6 +15,8 @@ Workload *add_workload(Kind kind)
                            .start_time = between(0, SECONDS(10))};
     FORMAT(workload->name, "%s-%zu", names[kind], world.workload_count);
     FORMAT(workload->uid, "w%zu", world.workload_count++);
+    if (kind == KIND_DATABASE)
+        world.database = workload;
     workload_sync(workload);
     return workload;
 }
@@ -46,7 +48,7 @@ static void build_cluster(void)
     add_workload(KIND_CATALOG);
     add_workload(KIND_OPERATOR);
     for (int64_t n = between(1, MAX_WORKLOADS - 3); n > 0; n--)
-        add_workload((Kind)between(KIND_CATALOG, KIND_COUNT - 1));
+        add_workload((Kind)between(KIND_CATALOG, KIND_DATABASE - 1));
     workloads_tick(NULL);
     EACH_REPLICA (replica) {
         FORMAT(replica->name, "c%d", (int)(replica - world.replicas));
@@ -167,8 +169,12 @@ static void free_spec(void *spec)
 void scenario_run(void)
 {
     build_cluster();
-    int64_t story = between(0, 11);
-    (story < 3 ? play_false_alarm : story < 5 ? play_one_loss : story < 7 ? play_unwell : play_chaos)();
+    int64_t story = between(0, 14);
+    (story < 3    ? play_false_alarm
+     : story < 5  ? play_one_loss
+     : story < 7  ? play_unwell
+     : story < 12 ? play_chaos
+                  : play_stateful)();
     await_recovery();
     EACH_REPLICA (replica)
         replica_kill(replica);

@@ -16,3 +16,6 @@ void await_failover(const Machine *victim, Millis lost_at, Millis within, bool s
 
 /* unwell.c: one node is lost while the cluster itself is unwell. */
 void play_unwell(void);
+
+/* stateful.c: the node of a database is lost. */
+void play_stateful(void);

@@ -31,6 +31,8 @@ static void deliver(void *data)
         ReportSpec spec = report_spec_copy(report->spec);
         cluster_note_report(cluster, news->machine->name, &report->heartbeat, report->generation, &spec,
                             local);
+        TeardownStatus teardown = status_of_teardown(&report->teardown);
+        cluster_note_teardowns(cluster, news->machine->name, &report->heartbeat, &teardown, teardown.id != 0);
         urgent = report->heartbeat.lost || report->heartbeat.runtime_lost || report->heartbeat.shutting_down;
     } else if (news->feed == FEED_NAMESPACE) {
         cluster->paused = *(const bool *)news->object;

@@ -1,6 +1,6 @@
 /* What the rest of the cluster does to pods: owners recreate them, the scheduler places them, kubelets run
  * them, and the node controller notices silent kubelets. */
-#include "tests/sim/world.h"
+#include "tests/sim/oracle.h"
 
 #define NODE_MONITOR_GRACE SECONDS(50)
 
@@ -42,7 +42,7 @@ static bool olm_runs(void)
 bool is_replicated(const Workload *workload)
 {
     return workload->kind != KIND_CATALOG && workload->kind != KIND_IMPOSTOR &&
-           workload->kind != KIND_STATEFUL_SET;
+           workload->kind != KIND_STATEFUL_SET && workload->kind != KIND_DATABASE;
 }
 
 bool pod_is_active(const SimPod *pod)
@@ -137,10 +137,13 @@ void pod_delete(SimPod *pod, bool force)
 static void sync_pod(SimPod *pod)
 {
     if (pod->terminating) {
-        pod->alive &= pod->ignores_sigterm && !pod->forced && now < pod->terminating_since + pod->grace;
-        if (!pod->alive)
+        pod->alive &= (pod->ignores_sigterm && !pod->forced && now < pod->terminating_since + pod->grace) ||
+                      (is_database(pod) && pod->machine->disk.snag == SNAG_UNKILLABLE);
+        if (!pod->alive && (!is_database(pod) || kubelet_unmounts(pod)))
             pod_delete(pod, true);
     } else if (!pod->alive && !pod->finished) {
+        if (is_database(pod) && !kubelet_mounts(pod))
+            return;
         pod->alive = pod->started = true;
         pod->alive_since = now;
         pod->signalled_at = NEVER;
@@ -174,4 +177,8 @@ void workloads_tick(void *unused)
             place(pod);
         else if (pod->machine && kubelet_reaches_api(pod->machine) && !pod->machine->runtime_down)
             sync_pod(pod);
+    if (world.database) {
+        volume_attach_or_detach();
+        oracle_check_volume();
+    }
 }

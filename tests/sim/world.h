@@ -24,9 +24,10 @@ typedef enum {
     KIND_FINALIZED,
     KIND_TWINS,        /* two replicas */
     KIND_UNRELEASABLE, /* admission refuses the patch */
-    KIND_STATEFUL_SET, /* from here on, none may be deleted */
+    KIND_STATEFUL_SET, /* from here on, none may be deleted without proof */
     KIND_WITH_VOLUME,
     KIND_IMPOSTOR, /* has a catalog pod's labels, but not its owner */
+    KIND_DATABASE, /* a StatefulSet that opts in, with the volume of volumes.c */
     KIND_COUNT
 } Kind;
 
@@ -71,6 +72,8 @@ typedef struct {
     Marks marks;
     Loss marked_for;
     unsigned boot;
+    bool volume_in_use;
+    char fence[48]; /* counts only with its mark */
     Millis changed_at, not_ready_since;
 } NodeObject;
 
@@ -79,13 +82,21 @@ typedef struct {
     Millis stored_at;
 } LeaseObject;
 
+/* A TeardownStatus, without its text. */
+typedef struct {
+    const SimPod *pod; /* NULL if there is none */
+    int64_t id;
+    TeardownState state;
+} SimTeardown;
+
 typedef struct {
     const ReportSpec *spec; /* NULL if there is no report */
     int64_t generation;
     Heartbeat heartbeat;
-    Heartbeat newest;    /* differs from `heartbeat` after a late one has overwritten it */
-    Millis stored_at;    /* of the newest */
-    Millis forged_until; /* it can hide the real heartbeats for that long */
+    SimTeardown teardown; /* of that heartbeat */
+    Heartbeat newest;     /* differs from `heartbeat` after a late one has overwritten it */
+    Millis stored_at;     /* of the newest */
+    Millis forged_until;  /* it can hide the real heartbeats for that long */
 } ReportObject;
 
 typedef enum {
@@ -101,7 +112,9 @@ typedef enum {
 typedef struct {
     KubeletSaved kubelet;
     bool loss_announced, runtime_has_answered;
+    bool knows_volume;
     Stops stops;
+    Repair repair;
 } AgentFiles;
 
 typedef struct {
@@ -119,6 +132,25 @@ typedef struct {
     Millis started_at, sigterm_at;
 } SimAgent;
 
+/* What can go wrong with the volume on one node. */
+typedef enum {
+    SNAG_NONE,
+    SNAG_COPIED, /* into another mount namespace, where the check finds it */
+    SNAG_HIDDEN, /* the same, where only its superblock shows it */
+    SNAG_DRIVER_FAILS,
+    SNAG_DRIVER_HANGS,
+    SNAG_DRIVER_LIES,
+    SNAG_UNKILLABLE,
+    SNAG_COUNT
+} Snag;
+
+typedef struct {
+    bool staged;
+    const SimPod *published; /* for that pod, or NULL */
+    bool written;            /* by a process, since it was staged */
+    Snag snag;
+} Disk;
+
 struct Machine {
     char name[8];
     int zone;
@@ -130,7 +162,9 @@ struct Machine {
     Millis runtime_down_since, runtime_back_at, runtime_slow_until;
     Millis kubelet_cut_until, port_blocked_until;
 
-    Phase phase; /* of the kubelet */
+    Disk disk;
+    Phase phase;         /* of the kubelet */
+    bool kubelet_killed; /* by the agent, and not started since */
     Process kubelet;
     int pid;
     Millis phase_since, unstable_since, hang_ended_at;
@@ -217,6 +251,9 @@ typedef struct {
     size_t machine_count, workload_count, pod_count;
     Replica replicas[REPLICAS];
     SimPolicy policy;
+    Workload *database; /* NULL if the seed has none */
+    bool attachable;    /* its volume */
+    const Machine *attached;
     Map specs; /* every one that was stored, to be freed */
 } World;
 
@@ -243,6 +280,7 @@ Machine *machine_named(const char *name);
 SimPod *pod_with_uid(const char *uid);
 NodeFacts facts_of_node(const Machine *machine, const NodeObject *node);
 PodFacts facts_of_pod(const SimPod *pod);
+TeardownStatus status_of_teardown(const SimTeardown *teardown); /* its id is 0 if there is none */
 void stamp_of(const LeaseObject *lease, char out[UID_SIZE]);
 
 /* watches.c: each stores a change, and tells whoever watches. */
@@ -293,6 +331,17 @@ void host_list_processes(const SimPod *pod);
 void host_run_pre_stop(SimPod *pod, Millis timeout);
 void host_signal(SimPod *pod);
 void host_kill(SimPod *pod);
+void host_kill_kubelet(Machine *machine, const SimPod *pod);
+void host_restart(Machine *machine, RepairTarget target);
+
+/* volumes.c: the database's volume, as kubelets, its driver and the attach/detach controller handle it. */
+bool is_database(const SimPod *pod);
+bool volume_is_live(const Machine *machine); /* its superblock is there */
+bool kubelet_mounts(const SimPod *pod);      /* each is true once it is done */
+bool kubelet_unmounts(const SimPod *pod);
+void kubelet_starts_on_volume(Machine *machine, bool thawed);
+void volume_attach_or_detach(void);
+void host_volume_task(const SimPod *pod, const AgentCommand *command);
 
 /* agent_api.c: what it sends to the API, and its two watches. */
 void api_send_heartbeat(Machine *machine, Millis timeout);
