@@ -229,6 +229,16 @@ static bool ends_unseen(const Stop *stop, const PodHistory *history)
     return false;
 }
 
+/* The time that the runtime took to send the last signal, if the kernel has shown it, is not the pod's. */
+static Millis runtime_delay(const Stop *stop, const PodRecord *pod)
+{
+    Millis delay = 0;
+    for (size_t i = 0; pod && stop->signalled_at > LONG_AGO && i < pod->container_count; i++)
+        if (pod->containers[i].stop.at != NEVER)
+            delay = MAX(delay, pod->containers[i].stop.at - stop->signalled_at);
+    return MIN(delay, SECONDS(5));
+}
+
 typedef enum {
     NOTHING_NEW,
     NEWS,
@@ -250,7 +260,7 @@ static Outcome advance(Stops *stops, Stop *stop, const StopContext *context, Mil
     StopFacts facts = {.kubelet = context->kubelet,
                        .runtime = context->runtime,
                        .api = api_says(stop, context),
-                       .grace = stop->order.grace,
+                       .grace = stop->order.grace + runtime_delay(stop, containers.record),
                        .stateful = stop->stateful,
                        .cleared = stop->cleared && !context->kubelet.has_process,
                        .cgroup_found = stop->listed && stop->processes.cgroup_found,

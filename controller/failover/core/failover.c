@@ -30,7 +30,7 @@ static bool has_recovered(const Node *node, const Evidence *evidence, const Verd
 }
 
 /* One that the API refuses to change must not keep the others waiting. No catalog pod is recreated without
- * the catalog operator. And namespaces take turns (safety rule 11). */
+ * the catalog operator. Namespaces take turns (safety rule 11), and in each the catalogs go first. */
 static bool goes_before(const Cluster *cluster, const Pod *a, const Pod *b)
 {
     bool a_is_operator = a->eligibility.protection == PROTECTION_CATALOG_OPERATOR;
@@ -38,6 +38,9 @@ static bool goes_before(const Cluster *cluster, const Pod *a, const Pod *b)
         return a->failures < b->failures;
     if (a_is_operator != (b->eligibility.protection == PROTECTION_CATALOG_OPERATOR))
         return a_is_operator;
+    if (streq(a->facts.ref.namespace, b->facts.ref.namespace))
+        return a->eligibility.protection == PROTECTION_CATALOG &&
+               b->eligibility.protection != PROTECTION_CATALOG;
     return deletion_last_turn(cluster, a->facts.ref.namespace) <
            deletion_last_turn(cluster, b->facts.ref.namespace);
 }
@@ -205,7 +208,8 @@ static bool confirm_pod(Cluster *cluster, Node *node, const ActionId *id, PlanIn
         return false;
     if (plan.remedy != REMEDY_GIVE_BACK &&
         (input->paused || (cause == CAUSE_NODE_LOST && !node_marks(cluster, node).taint) ||
-         (cause == CAUSE_DEAD_CONNECTION && !is_same_run(&pod->facts, input->facts))))
+         (cause == CAUSE_DEAD_CONNECTION &&
+          !(is_catalog_operator(input->facts) && is_same_run(&pod->facts, input->facts)))))
         return false;
     outcomes_expect(cluster, node, input, cause, plan.remedy);
     start_pod_write(cluster, node, input, plan, now);
