@@ -15,7 +15,7 @@ const char *command_line_flag(const Buf *command_line, const char *flag)
     const char *value = "", *end = buf_text(command_line) + command_line->length;
     for (const char *word = buf_text(command_line); word < end; word += strlen(word) + 1) {
         const char *rest = after_prefix(word, flag);
-        if (rest && (*rest == '=' || (!*rest && rest < end)))
+        if (rest && (*rest == '=' || (!*rest && rest + 1 < end)))
             value = rest + 1;
     }
     return value;

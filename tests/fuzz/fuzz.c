@@ -1,10 +1,14 @@
 /* One libFuzzer program for every parser. FUZZ_TARGET names the one to run. */
 #include "tests/fuzz/fuzz.h"
 
+#include "agent/core/mounts.h"
+#include "agent/core/pre_stop.h"
+#include "agent/host/kubelet_setup.h"
 #include "agent/host/proc.h"
 #include "agent/host/startup.h"
 #include "agent/query_server.h"
 #include "cli/audit/line.h"
+#include "common/base/grpc_wire.h"
 #include "common/base/text.h"
 #include "common/base/yaml.h"
 #include "controller/settings.h"
@@ -66,9 +70,51 @@ static void fuzz_proc(const char *data, size_t size)
     (void)proc_parse_place(data, &place);
     (void)proc_parse_in_unit(data, "kubelet.service");
     (void)proc_parse_pod_mount(data, "u", mount, sizeof mount);
+    autobuf Buf command_line = {0};
+    buf_add(&command_line, data, size);
+    assert(strlen(command_line_flag(&command_line, "--config")) <= size);
     text_escape(&once, data, size);
     text_escape(&twice, buf_text(&once), once.length);
     assert(streq(buf_text(&once), buf_text(&twice)) && !strpbrk(buf_text(&once), "\n\033"));
+}
+
+static void fuzz_mounts(const char *data, size_t size)
+{
+    autofree char *text = xstrdup(data);
+    PodVolume volume = pod_volume_of(&(Volume){.name = "pv", .driver = "d", .block = size % 2}, "u", "hash");
+    Mount mount;
+    for (char *rest = text; mount_next(&rest, &mount) > 0;)
+        volume_identify(&volume, &mount, mount_role(&mount, &volume));
+}
+
+/* Two lines of trailers, and then the body. */
+static void fuzz_grpc(const char *data, size_t size)
+{
+    autobuf Buf body = {0};
+    GrpcStatus status = {0};
+    const uint8_t *message;
+    size_t length;
+    Error error;
+    for (int i = 0; i < 2; i++) {
+        length = MIN(strcspn(data, "\n") + 1, size);
+        autofree char *line = memcpy(xmalloc(length), data, length); /* it must not count on a NUL */
+        grpc_note_header(&status, line, length);
+        data += length;
+        size -= length;
+    }
+    buf_add(&body, data, size);
+    if (grpc_message(&status, &body, &message, &length, &error) == 0)
+        assert(status.given && status.code == 0 && message + length == (const uint8_t *)body.data + size);
+}
+
+static void fuzz_hook(const char *data, size_t size)
+{
+    AUTO(pre_stop_free) PreStop hook;
+    Error error;
+    if (pre_stop_parse(data, "[{\"name\": \"web\", \"containerPort\": 80}]", "192.0.2.1", &hook, &error) ==
+            0 &&
+        hook.url)
+        assert(!strpbrk(hook.url, " \r\n"));
 }
 
 static void fuzz_socket(const char *data, size_t size)
@@ -107,11 +153,11 @@ static void fuzz_audit(const char *data, size_t size)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const char *const names[] = {"audit",  "cgroup", "config", "http", "kubeconfig",
-                                        "object", "proc",   "socket", "watch"};
-    static void (*const targets[])(const char *, size_t) = {fuzz_audit, fuzz_cgroup,     fuzz_config,
-                                                            fuzz_http,  fuzz_kubeconfig, fuzz_object,
-                                                            fuzz_proc,  fuzz_socket,     fuzz_watch};
+    static const char *const names[] = {"audit",      "cgroup", "config", "grpc", "hook",   "http",
+                                        "kubeconfig", "mounts", "object", "proc", "socket", "watch"};
+    static void (*const targets[])(const char *, size_t) = {
+        fuzz_audit,      fuzz_cgroup, fuzz_config, fuzz_grpc, fuzz_hook,   fuzz_http,
+        fuzz_kubeconfig, fuzz_mounts, fuzz_object, fuzz_proc, fuzz_socket, fuzz_watch};
     const char *name = getenv("FUZZ_TARGET");
     int target = LOOKUP(names, name ? name : "", -1);
     assert(target >= 0);

@@ -181,3 +181,15 @@ tests:
     exp_alerts:
     - exp_labels: {severity: warning}
       exp_annotations: {summary: "The admission policy is no longer in force."}
+- interval: 1m
+  input_series:
+  - {series: 'lifeboat_stranded_pods{node="a", reason="NoProof"}', values: 2x20}
+  - {series: 'lifeboat_failover_held{node="a", reason="NoProof"}', values: 1x20}
+  - {series: 'lifeboat_stranded_pods{node="b", reason="Paused"}', values: 1x20}
+  alert_rule_test:
+  - {alertname: LifeboatFailoverHeld, eval_time: 5m, exp_alerts: []}
+  - alertname: LifeboatStatefulPodStranded
+    eval_time: 2m
+    exp_alerts:
+    - exp_labels: {severity: critical, node: a, reason: NoProof}
+      exp_annotations: {summary: "Stateful pods are stranded on a: NoProof."}

@@ -28,8 +28,9 @@ static void explain(void *user, const Notice *notice)
 static void send_heartbeat(Rig *rig, size_t index)
 {
     rig->nodes[index].heartbeat.sequence = rig->now + 1;
-    cluster_note_report(&rig->cluster, NAMES[index], &rig->nodes[index].heartbeat, 1,
-                        &(ReportSpec){.period = SECONDS(2)}, rig->now);
+    cluster_note_report(&rig->cluster, NAMES[index], &rig->nodes[index].heartbeat,
+                        1 + rig->nodes[index].repair.id,
+                        &(ReportSpec){.period = SECONDS(2), .repair = rig->nodes[index].repair}, rig->now);
 }
 
 void rig_pass(Rig *rig, Millis duration)

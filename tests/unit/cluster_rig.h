@@ -13,6 +13,7 @@ typedef struct {
     Millis probe_ends_at;
     PortAnswer probe_finds;
     unsigned probes;
+    RepairOrder repair; /* as stored in its report */
 } RigNode;
 
 typedef struct {

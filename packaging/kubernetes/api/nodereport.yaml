@@ -188,7 +188,7 @@ spec:
                 type: object
                 properties:
                   order: {type: integer}
-                  target: {type: string, description: "kubelet or runtime, and empty once the order is withdrawn."}
+                  target: {type: string, enum: ["", kubelet, runtime], description: Empty once the order is withdrawn.}
                   attempts: {type: integer}
               trafficDiverted: {type: boolean, description: Lifeboat may have marked pods of this node not Ready.}
           status:
@@ -237,7 +237,7 @@ spec:
                 description: The container runtime.
                 type: object
                 properties:
-                  state: {type: string, maxLength: 64, description: "Healthy, Down, Unresponsive or Unknown."}
+                  state: {type: string, enum: [Healthy, Down, Unresponsive, Unknown]}
                   lost: {type: boolean, description: It has not answered for long enough for the agent to give up.}
                   evidence: {type: string, maxLength: 512}
               stops:
@@ -263,18 +263,15 @@ spec:
                     name: {type: string, maxLength: 253}
                     uid: {type: string, maxLength: 39}
                     order: {type: integer}
-                    state:
-                      description: Checking, Blocked, Releasable, Stopping, Releasing, Failed, Released or StoodDown.
-                      type: string
-                      maxLength: 64
+                    state: {type: string, enum: [Checking, StoodDown, Blocked, Releasable, Stopping, Releasing, Failed, Released]}
                     message: {type: string, maxLength: 512}
               repair:
                 description: What became of the last order to restart the kubelet or the runtime.
                 type: object
                 properties:
                   order: {type: integer}
-                  target: {type: string, maxLength: 64}
-                  state: {type: string, maxLength: 64, description: "Restarting, Repaired, Failed or Refused."}
+                  target: {type: string, enum: ["", kubelet, runtime]}
+                  state: {type: string, enum: [Restarting, Refused, Failed, Repaired]}
                   message: {type: string, maxLength: 256}
               endings:
                 description: The last containers to end, oldest first.

@@ -1,0 +1,157 @@
+#include "controller/survey/core/surveyor.h"
+#include "tests/unit/cluster_rig.h"
+#include "tests/unit/scripted_api.h"
+
+#define PODS "/api/v1/namespaces/shop/pods"
+#define CLAIM "{'name': 'data', 'persistentVolumeClaim': {'claimName': 'c'}}"
+#define OWNED_BY(kind)                                                                                       \
+    "'ownerReferences': [{'apiVersion': 'apps/v1', 'kind': '" kind                                           \
+    "', 'name': 'db', 'uid': 'o', 'controller': true}]"
+#define SET OWNED_BY("StatefulSet")
+#define REPLICAS OWNED_BY("ReplicaSet")
+#define PV(spec) "'GET /api/v1/persistentvolumes/pv': {'metadata': {'name': 'pv'}, 'spec': {" spec "}},"
+#define CSI "'csi': {'driver': 'd', 'volumeHandle': 'h'}"
+#define NOT_ATTACHED "'GET /apis/storage.k8s.io/v1/csidrivers/d': {'spec': {'attachRequired': false}},"
+
+typedef struct {
+    const char *owner, *volumes;
+    const char *answers; /* they come first, and so win */
+    double cpu_reserved;
+} Case;
+
+/* Of the pod db-1 on n0, which asks for one of the two CPUs of n1. Its volumes are counted, and left out. */
+static Survey survey_of(Case it)
+{
+    AUTO(rig_free) Rig rig;
+    AUTO(pod_facts_free) PodFacts facts;
+    autojson cJSON *pod = json_of(
+        "{'metadata': {'namespace': 'shop', 'name': 'db-1', 'uid': 'u', %s}, 'spec': {'nodeName': 'n0', "
+        "'volumes': [%s], 'containers': [{'volumeMounts': [{'name': 'data'}], 'resources': {'requests': "
+        "{'cpu': '1'}}}]}}",
+        it.owner, it.volumes);
+    autojson cJSON *answers = json_of(
+        "{%s " PV(
+            CSI) "'GET /api/v1/namespaces/shop/persistentvolumeclaims/c': {'spec': {'volumeName': 'pv'}},"
+                 "'GET /apis/apps/v1/namespaces/shop/statefulsets/db': {'metadata': {'uid': 'o'}},"
+                 "'GET /apis/apps/v1/namespaces/shop/replicasets/db': {'metadata': {'uid': 'o'}},"
+                 "'GET /apis/storage.k8s.io/v1/csinodes/n1': {'spec': {'drivers': [{'name': 'd'}]}},"
+                 "'GET /api/v1/nodes/n1': {'status': {'allocatable': {'cpu': '2', 'pods': '9'}}},"
+                 "'" PODS "': [], '/api/v1/pods': []}",
+        it.answers ? it.answers : "");
+    cJSON_AddItemToObject(answers, "GET " PODS "/db-1", json_copy(pod));
+    rig_start(&rig, 2);
+    rig_set_node(&rig, 0, (NodeFacts){.marks.taint = true});
+    Pod *leaving = rig_pod(&rig, "leaving", 0, "", "");
+    COPY(leaving->facts.controller.kind, "StatefulSet");
+    leaving->deleted_gracefully = true;
+    leaving->facts.cpu = it.cpu_reserved * 1000;
+    pod_facts_read(pod, &facts);
+    Surveyor *surveyor =
+        surveyor_new(&rig.cluster, &(Action){.pod = &facts, .depth = SURVEY_ROOM, .stateful = true});
+    cJSON_Delete(run_scripted((ChainSpec){.next = surveyor_next, .listed = surveyor_listed, .core = surveyor},
+                              answers));
+    Survey survey = *surveyor_result(surveyor);
+    survey.volumes = NULL;
+    surveyor_free(surveyor);
+    return survey;
+}
+
+static void a_claim_is_followed_to_its_driver_once(void **state)
+{
+    Survey survey = survey_of((Case){
+        SET, CLAIM "," CLAIM ", {'name': 's', 'csi': {'readOnly': true}}, {'name': 'h', 'hostPath': {}}"});
+    assert_true(survey.has_room && !survey.failed && !*survey.unreleasable);
+    assert_int_equal(survey.volume_count, 1);
+}
+
+static void what_no_agent_can_release_is_named(void **state)
+{
+    static const struct {
+        Case given;
+        const char *reason;
+        bool local;
+    } cases[] = {
+        {{SET, "{'name': 'data', 'nfs': {}}"}, "declared in the pod"},
+        {{SET, "{'name': 'data', 'csi': {}}"}, "declared in the pod"},
+        {{SET, "{'name': 'data', 'hostPath': {}}"}, "a folder of its node", true},
+        {{SET, CLAIM, PV("'local': {}")}, "is local", true},
+        {{SET, CLAIM, PV("'iscsi': {}")}, "not a CSI volume"},
+        {{SET, CLAIM,
+          "'GET /api/v1/namespaces/shop/persistentvolumeclaims/c': {'metadata': {'deletionTimestamp': "
+          "'x'}},"},
+         "being deleted",
+         true},
+        {{REPLICAS, CLAIM, NOT_ATTACHED}, "second pod at once"},
+        {{REPLICAS, CLAIM, PV(CSI ", 'accessModes': ['ReadWriteOnce', 'ReadWriteMany']")},
+         "second pod at once"},
+    };
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        Survey survey = survey_of(cases[i].given);
+        assert_contains(survey.unreleasable, cases[i].reason);
+        assert_int_equal(survey.has_local_data, cases[i].local);
+    }
+}
+
+static void a_deployment_moves_if_something_keeps_its_next_pod_waiting(void **state)
+{
+    assert_string_equal(survey_of((Case){REPLICAS, CLAIM}).unreleasable, "");
+    assert_string_equal(
+        survey_of((Case){REPLICAS, CLAIM,
+                         NOT_ATTACHED "'GET /api/v1/namespaces/shop/persistentvolumeclaims/c': "
+                                      "{'spec': {'volumeName': 'pv', 'accessModes': ['ReadWriteOncePod']}},"})
+            .unreleasable,
+        "");
+}
+
+static void a_seventeenth_volume_is_refused(void **state)
+{
+    autobuf Buf volumes = {0}, answers = {0};
+    for (int i = 0; i <= MAX_POD_VOLUMES; i++) {
+        buf_printf(&volumes, "%s{'name': 'v%d', 'persistentVolumeClaim': {'claimName': 'c%d'}}", i ? "," : "",
+                   i, i);
+        buf_printf(
+            &answers,
+            "'GET /api/v1/namespaces/shop/persistentvolumeclaims/c%d': {'spec': {'volumeName': 'pv%d'}},"
+            "'GET /api/v1/persistentvolumes/pv%d': {'metadata': {'name': 'pv%d'}, 'spec': {" CSI "}},",
+            i, i, i, i);
+    }
+    assert_contains(survey_of((Case){SET, volumes.data, answers.data}).unreleasable, "v16 is one too many");
+}
+
+static void there_must_be_somewhere_to_go(void **state)
+{
+    assert_contains(
+        survey_of((Case){SET, CLAIM, "'GET /apis/storage.k8s.io/v1/csinodes/n1': {'spec': {}},"}).problem,
+        "not registered there");
+    assert_contains(
+        survey_of((Case){SET, CLAIM,
+                         "'GET /apis/apps/v1/namespaces/shop/statefulsets/db': "
+                         "{'metadata': {'uid': 'o'}, 'spec': {'podManagementPolicy': 'OrderedReady'}},"})
+            .problem,
+        "lower ordinal");
+    assert_true(survey_of((Case){.owner = SET, .volumes = CLAIM, .cpu_reserved = 1}).has_room);
+    assert_contains(survey_of((Case){.owner = SET, .volumes = CLAIM, .cpu_reserved = 1.5}).problem,
+                    "too little cpu");
+}
+
+static void a_missing_right_names_the_component(void **state)
+{
+    Survey survey =
+        survey_of((Case){SET, CLAIM, "'GET /api/v1/persistentvolumes/pv': {'kind': 'Status', 'code': 403},"});
+    assert_true(survey.failed);
+    assert_contains(survey.problem, "without the component stateful");
+}
+
+int main(void)
+{
+    json_setup();
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_claim_is_followed_to_its_driver_once),
+        cmocka_unit_test(what_no_agent_can_release_is_named),
+        cmocka_unit_test(a_deployment_moves_if_something_keeps_its_next_pod_waiting),
+        cmocka_unit_test(a_seventeenth_volume_is_refused),
+        cmocka_unit_test(there_must_be_somewhere_to_go),
+        cmocka_unit_test(a_missing_right_names_the_component),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
