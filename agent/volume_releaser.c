@@ -55,8 +55,11 @@ static void work_on_host(void *data)
             error_set(&work->error, -ENOENT, "the pod's cgroup cannot be found, so it could not be stopped");
     else if (work->task == TASK_INSPECT)
         work->result = volumes_inspect(&work->pod, work->registry, &work->error);
+    else if (work->task == TASK_UNBIND)
+        work->result = volumes_unbind(&work->pod, &work->error);
     else
-        work->result = (work->task == TASK_UNBIND ? volumes_unbind : volumes_prove)(&work->pod, &work->error);
+        work->result =
+            (work->task == TASK_CONFIRM ? volumes_confirm : volumes_prove)(&work->pod, &work->error);
 }
 
 static void start_work(PodTasks *tasks, const AgentCommand *command);
@@ -127,7 +130,7 @@ void volume_releaser_start(VolumeReleaser *releaser, const AgentCommand *command
         pod_volumes_init(&tasks->pod, &teardown->order);
         saved_state_restore_volumes(agent, &tasks->pod);
     }
-    if (command->task == TASK_INSPECT || command->task == TASK_UNBIND || command->task == TASK_PROVE)
+    if (!is_driver_task(command->task))
         start_work(tasks, command);
     else
         tasks->call = csi_call(agent->local, &(CsiRequest){.task = command->task,

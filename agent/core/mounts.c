@@ -33,8 +33,8 @@ int mount_next(char **text, Mount *out)
     out->type = next_field(&line);
     out->source = next_field(&line);
     const char *major = out->source ? strsep(&fields[2], ":") : NULL;
-    return major && fields[2] && parse_integer(major, &out->major) == 0 &&
-                   parse_integer(fields[2], &out->minor) == 0
+    return major && fields[2] && parse_integer(fields[0], &out->id) == 0 &&
+                   parse_integer(major, &out->major) == 0 && parse_integer(fields[2], &out->minor) == 0
                ? 1
                : -EBADMSG;
 }
@@ -101,6 +101,11 @@ MountRole mount_role(const Mount *mount, const PodVolume *volume)
     if (is_for_some_pod(mount->point, &volume->volume))
         return MOUNT_OF_OTHER_POD;
     return holds_data(mount, &volume->identity) ? MOUNT_FOREIGN : MOUNT_UNRELATED;
+}
+
+MountRole mount_role_in_pod(const Mount *mount, const PodVolume *volume)
+{
+    return holds_data(mount, &volume->identity) ? mount_role(mount, volume) : MOUNT_UNRELATED;
 }
 
 /* A driver may stage a whole file system and publish only a folder of it. All of it is the volume then. */

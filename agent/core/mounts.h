@@ -6,7 +6,7 @@
 
 /* A line of /proc/PID/mountinfo. The strings point into its text. */
 typedef struct {
-    int64_t major, minor;
+    int64_t id, major, minor;
     const char *root, *point, *type, *source;
     bool shared, slave;
 } Mount;
@@ -32,6 +32,15 @@ typedef struct {
     VolumeIdentity identity;
 } PodVolume;
 
+typedef struct {
+    char pod_uid[UID_SIZE];
+    char folder[NAME_SIZE];      /* the kubelet's, as it names it to drivers */
+    char real_folder[NAME_SIZE]; /* without symlinks; the inspection finds it */
+    int kubelet_pid;             /* or 0 */
+    PodVolume volumes[MAX_POD_VOLUMES];
+    size_t count;
+} PodVolumes;
+
 /* `handle_hash` is the SHA-256 of the handle, in hex. */
 PodVolume pod_volume_of(const Volume *volume, const char *pod_uid, const char *handle_hash);
 
@@ -45,6 +54,9 @@ typedef enum {
 } MountRole;
 
 MountRole mount_role(const Mount *mount, const PodVolume *volume);
+
+/* For a mount in a pod's namespace, whose path proves nothing: a pod can give a mount any path. */
+MountRole mount_role_in_pod(const Mount *mount, const PodVolume *volume);
 
 /* Takes the identity from the mount at which a file system is published or staged. */
 void volume_identify(PodVolume *volume, const Mount *mount, MountRole role);

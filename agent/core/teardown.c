@@ -15,6 +15,7 @@ static const char *const TASK_NAMES[] = {[TASK_INSPECT] = "the search for its mo
                                          [TASK_FIND_DRIVER] = "the search for its CSI driver",
                                          [TASK_UNBIND] = "the removal of the kubelet's own mounts",
                                          [TASK_UNPUBLISH] = "the driver's NodeUnpublishVolume",
+                                         [TASK_CONFIRM] = "the search for mounts that are left",
                                          [TASK_UNSTAGE] = "the driver's NodeUnstageVolume",
                                          [TASK_PROVE] = "the proof",
                                          [TASK_NONE] = "the proof"};
@@ -44,19 +45,14 @@ static void start_over(Teardown *teardown, Millis now)
     teardown->checked_at = LONG_AGO;
 }
 
-static bool is_for_each_volume(TeardownTask task)
-{
-    return task == TASK_FIND_DRIVER || task == TASK_UNPUBLISH || task == TASK_UNSTAGE;
-}
-
 static void next_task(Teardown *teardown)
 {
-    if (is_for_each_volume(teardown->task) && ++teardown->volume < teardown->order.volume_count)
+    if (is_driver_task(teardown->task) && ++teardown->volume < teardown->order.volume_count)
         return;
     teardown->volume = 0;
     do
         teardown->task++;
-    while (is_for_each_volume(teardown->task) && !teardown->order.volume_count);
+    while (is_driver_task(teardown->task) && !teardown->order.volume_count);
 }
 
 bool teardowns_await(const Teardowns *teardowns, const char *uid, uint64_t serial)

@@ -1,6 +1,8 @@
 /* The steps by which the agent checks and releases a pod's volumes, in their order. Each can be repeated. */
 #pragma once
 
+#include <stdbool.h>
+
 typedef enum {
     /* The check. It changes nothing. */
     TASK_INSPECT,     /* the volumes are mounted for this pod, and nothing else holds them */
@@ -8,7 +10,14 @@ typedef enum {
     /* The release. */
     TASK_UNBIND,    /* no process of the pod is left; undo the kubelet's own mounts and loop devices */
     TASK_UNPUBLISH, /* for each volume */
+    TASK_CONFIRM,   /* only the staging mounts are left, without which CSI forbids the next step */
     TASK_UNSTAGE,   /* for each volume, if its driver stages */
     TASK_PROVE,     /* no process, mount or superblock is left */
     TASK_NONE,
 } TeardownTask;
+
+/* The others look at all of the pod's volumes at once. */
+static inline bool is_driver_task(TeardownTask task)
+{
+    return task == TASK_FIND_DRIVER || task == TASK_UNPUBLISH || task == TASK_UNSTAGE;
+}

@@ -87,6 +87,13 @@ const char *disk_use(const VolumeIdentity *identity)
     return is_claimed(identity->disk) ? "its device is still claimed" : NULL;
 }
 
+bool disk_has_holders(const VolumeIdentity *identity)
+{
+    autofree char *pattern = xformat("/sys/class/block/%s/{,%s*/}holders/*", identity->disk, identity->disk);
+    AUTO(globfree) glob_t found = {0};
+    return *identity->disk && disk_is_there(identity) && glob(pattern, GLOB_BRACE, NULL, &found) == 0;
+}
+
 static bool is_loop_on(const char *folder, const char *path_end)
 {
     autobuf Buf text = {0};

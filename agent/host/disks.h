@@ -13,5 +13,8 @@ bool disk_is_there(const VolumeIdentity *identity);
 /* Why the device or the superblock is still in use, or NULL if nothing shows that it is. */
 const char *disk_use(const VolumeIdentity *identity);
 
+/* Whether another device, of LVM or RAID for one, is built on the disk or on a partition of it. */
+bool disk_has_holders(const VolumeIdentity *identity);
+
 /* Counts the loop devices on a file whose path ends so, after detaching them if `detach`. */
 int disk_loops_on(const char *path_end, bool detach);

@@ -35,28 +35,35 @@ int namespace_check_privileges(Error *error)
 /* It asks no file server, which may be the one that hangs. */
 static int stat_cached(int folder, const char *path, struct statx *out)
 {
-    return statx(folder, path, AT_STATX_DONT_SYNC | AT_NO_AUTOMOUNT, STATX_TYPE | STATX_INO, out) < 0 ? -errno
-                                                                                                      : 0;
+    return statx(folder, path, AT_STATX_DONT_SYNC | AT_NO_AUTOMOUNT, STATX_TYPE | STATX_INO | STATX_MNT_ID,
+                 out) < 0
+               ? -errno
+               : 0;
 }
 
 /* A process sees only the mounts below its own root, so that is part of its view. */
-static int read_new_view(int pid, Map *seen, Buf *mounts)
+static int open_new_view(int pid, Map *seen, FILE **mounts)
 {
     autofree char *namespace_path = xformat("/proc/%d/ns/mnt", pid),
-                  *root_path = xformat("/proc/%d/root", pid);
+                  *root_path = xformat("/proc/%d/root", pid),
+                  *mounts_path = xformat("/proc/%d/mountinfo", pid);
     struct statx namespace, root;
     int r = stat_cached(AT_FDCWD, namespace_path, &namespace);
     if (r < 0 || (r = stat_cached(AT_FDCWD, root_path, &root)) < 0)
         return r;
     autofree char *view =
         xformat("%llu %u:%u %llu", namespace.stx_ino, root.stx_dev_major, root.stx_dev_minor, root.stx_ino);
-    if (!map_get(seen, view) && (r = proc_read(pid, "mountinfo", mounts)) == 0)
-        map_put(seen, view, seen);
-    return r;
+    if (map_get(seen, view))
+        return 0;
+    *mounts = fopen(mounts_path, "re");
+    if (!*mounts)
+        return -errno;
+    map_put(seen, view, seen);
+    return 0;
 }
 
 /* Returns 0 for a kernel thread, or a process that has gone. */
-static int read_process(int pid, Map *seen, HostProcess *out, Buf *mounts)
+static int read_process(int pid, Map *seen, HostProcess *out)
 {
     autobuf Buf cgroup = {0};
     ProcStat stat;
@@ -67,10 +74,9 @@ static int read_process(int pid, Map *seen, HostProcess *out, Buf *mounts)
     *out = (HostProcess){.pid = pid};
     COPY(out->command, stat.comm);
     COPY(out->pod, proc_parse_place(buf_text(&cgroup), &place) ? place.pod : "");
-    r = read_new_view(pid, seen, mounts);
-    out->mounts = r == 0 ? mounts->data : NULL;
-    return r == 0 || r == -ENOENT || r == -ESRCH || r == -EINVAL ? 1
-                                                                 : r; /* one that is exiting has no view */
+    r = open_new_view(pid, seen, &out->mounts);
+    /* One that is exiting has no view. */
+    return r == 0 || r == -ENOENT || r == -ESRCH || r == -EINVAL ? 1 : r;
 }
 
 int host_each_process(int (*each)(void *user, HostProcess *process, Error *error), void *user, Error *error)
@@ -79,14 +85,15 @@ int host_each_process(int (*each)(void *user, HostProcess *process, Error *error
     Map seen = {0};
     int r = proc ? 0 : error_set(error, -errno, "/proc: %s", strerror(errno));
     for (const struct dirent *entry; proc && r >= 0 && (entry = readdir(proc));) {
-        autobuf Buf mounts = {0};
-        HostProcess process;
+        HostProcess process = {0};
         int64_t pid;
-        r = parse_integer(entry->d_name, &pid) < 0 ? 0 : read_process((int)pid, &seen, &process, &mounts);
+        r = parse_integer(entry->d_name, &pid) < 0 ? 0 : read_process((int)pid, &seen, &process);
         if (r < 0)
             error_set(error, r, "cannot look at process %s: %s", entry->d_name, strerror(-r));
         else if (r > 0)
             r = each(user, &process, error);
+        if (process.mounts)
+            (void)fclose(process.mounts);
     }
     if (proc)
         closedir(proc);
@@ -94,24 +101,16 @@ int host_each_process(int (*each)(void *user, HostProcess *process, Error *error
     return MIN(r, 0);
 }
 
-static bool is_of_device(int folder, const char *name, int64_t major, int64_t minor, bool files)
-{
-    struct statx file;
-    if (stat_cached(folder, name, &file) < 0)
-        return false;
-    return files ? file.stx_dev_major == major && file.stx_dev_minor == minor
-                 : S_ISBLK(file.stx_mode) && file.stx_rdev_major == major && file.stx_rdev_minor == minor;
-}
-
-bool process_has_open(int pid, int64_t major, int64_t minor, bool files)
+bool process_has_open(int pid, bool (*matches)(const void *user, const struct statx *file), const void *user)
 {
     autofree char *path = xformat("/proc/%d/fd", pid);
     DIR *descriptors = opendir(path);
+    struct statx file;
     if (!descriptors)
         return false;
-    bool found = is_of_device(dirfd(descriptors), "../cwd", major, minor, files);
+    bool found = stat_cached(dirfd(descriptors), "../cwd", &file) == 0 && matches(user, &file);
     for (const struct dirent *entry; !found && (entry = readdir(descriptors));)
-        found = is_of_device(dirfd(descriptors), entry->d_name, major, minor, files);
+        found = stat_cached(dirfd(descriptors), entry->d_name, &file) == 0 && matches(user, &file);
     closedir(descriptors);
     return found;
 }

@@ -5,6 +5,9 @@
 #include "agent/core/mounts.h"
 #include "agent/host/proc.h"
 
+#include <stdio.h>
+#include <sys/stat.h>
+
 /* Moves the calling thread, for good, into the mount namespace of that process. */
 int namespace_enter(int pid, Error *error);
 
@@ -15,12 +18,11 @@ typedef struct {
     int pid;
     char command[16];
     char pod[UID_SIZE]; /* "" if it is in none */
-    char *mounts;       /* the text of its mountinfo; NULL if an earlier process has the same view */
+    FILE *mounts; /* its mountinfo, which can be of any size; NULL if an earlier process has the same view */
 } HostProcess;
 
 /* Calls `each` for every process, pid 1 first, until that fails. It fails too if one cannot be read. */
 int host_each_process(int (*each)(void *user, HostProcess *process, Error *error), void *user, Error *error);
 
-/* Whether the process has that block device open, or with `files` anything on the file system of that device.
- */
-bool process_has_open(int pid, int64_t major, int64_t minor, bool files);
+/* Whether `matches` holds for the working folder of the process, or for a file that it has open. */
+bool process_has_open(int pid, bool (*matches)(const void *user, const struct statx *file), const void *user);

@@ -1,7 +1,7 @@
 #include "agent/host/volumes.h"
 
 #include "agent/host/disks.h"
-#include "agent/host/namespaces.h"
+#include "agent/host/volume_scan.h"
 #include "common/base/text.h"
 #include "common/io/file.h"
 
@@ -11,6 +11,7 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <unistd.h>
 
 void pod_volumes_init(PodVolumes *pod, const TeardownOrder *order)
 {
@@ -27,75 +28,40 @@ void pod_volumes_init(PodVolumes *pod, const TeardownOrder *order)
     }
 }
 
-/* A look at each process of the node, and at what each of its mounts is to each volume. */
-typedef struct Scan Scan;
-struct Scan {
-    const PodVolumes *pod;
-    int (*process)(Scan *scan, const HostProcess *process, Error *error); /* either may be NULL */
-    int (*mount)(Scan *scan, const HostProcess *process, const Mount *mount, size_t volume, Error *error);
-    PodVolume *found;                        /* for the identities */
-    bool shares_superblock[MAX_POD_VOLUMES]; /* with a mount that is not of the volume */
-    bool disk_is_gone[MAX_POD_VOLUMES];      /* so that its numbers may be another's */
-};
-
-static int scan_process(void *user, HostProcess *process, Error *error)
-{
-    Scan *scan = user;
-    Mount mount;
-    int r = scan->process ? scan->process(scan, process, error) : 0;
-    for (int more; r == 0 && scan->mount && (more = mount_next(&process->mounts, &mount));) {
-        if (more < 0)
-            return error_set(error, more, "cannot parse the mounts of process %d", process->pid);
-        for (size_t i = 0; r == 0 && i < scan->pod->count; i++)
-            r = scan->mount(scan, process, &mount, i, error);
-    }
-    return r;
-}
-
-static int scan_node(Scan *scan, Error *error)
-{
-    for (size_t i = 0; i < scan->pod->count; i++) {
-        const VolumeIdentity *identity = &scan->pod->volumes[i].identity;
-        scan->disk_is_gone[i] = *identity->disk && !disk_is_there(identity);
-    }
-    return host_each_process(scan_process, scan, error);
-}
-
-static MountRole role_in(const Scan *scan, const Mount *mount, size_t index)
-{
-    MountRole role = mount_role(mount, &scan->pod->volumes[index]);
-    return role == MOUNT_FOREIGN && scan->disk_is_gone[index] ? MOUNT_UNRELATED : role;
-}
-
 static bool is_in_pod(const Scan *scan, const HostProcess *process)
 {
     return streq(process->pod, scan->pod->pod_uid);
 }
 
-static int held_by(const HostProcess *process, const PodVolume *volume, const char *how, const char *where,
-                   Error *error)
+/* In pid 1's namespace, or in the one that the kubelet and the runtime have to themselves. */
+static bool is_nodes_own(const SeenMount *seen)
 {
-    return error_set(error, -EBUSY, "process %d (%s) has volume %.100s %s%.250s", process->pid,
-                     process->command, volume->volume.name, how, where);
+    return !*seen->process->pod && (seen->process->pid == 1 || seen->mount->shared);
 }
 
-/* Only the node's own namespaces count: a pod can give a mount any path. */
-static int identify_mount(Scan *scan, const HostProcess *process, const Mount *mount, size_t index,
-                          Error *error)
+static char *path_to(const SeenMount *seen)
 {
-    PodVolume *volume = &scan->found[index];
-    if (!*process->pod && !volume->volume.block && (process->pid == 1 || mount->shared))
-        volume_identify(volume, mount, mount_role(mount, volume));
-    return 0;
+    return xformat("/proc/%d/root%s", seen->process->pid, seen->mount->point);
 }
 
-static void identify_device(const PodVolumes *pod, PodVolume *volume)
+static void identify_device(const char *path, PodVolume *volume)
 {
-    autofree char *path = xformat("%s%s", pod->folder, volume->published);
     struct stat device;
     if (stat(path, &device) == 0 && S_ISBLK(device.st_mode))
         volume->identity =
             (VolumeIdentity){.type = "block", .major = major(device.st_rdev), .minor = minor(device.st_rdev)};
+}
+
+static int identify_mount(Scan *scan, const SeenMount *seen, Error *error)
+{
+    PodVolume *volume = &scan->found[seen->index];
+    if (is_nodes_own(seen) && !volume->volume.block) {
+        volume_identify(volume, seen->mount, seen->role);
+    } else if (is_nodes_own(seen) && seen->role == MOUNT_PUBLISHED) {
+        autofree char *path = path_to(seen);
+        identify_device(path, volume);
+    }
+    return 0;
 }
 
 /* The kubelet keeps the driver and the handle that it has used, until it has unpublished the volume. */
@@ -119,7 +85,9 @@ static bool kubelet_disagrees(const PodVolumes *pod, const PodVolume *placed)
 static const char *why_unprovable(const PodVolume *volume)
 {
     const VolumeIdentity *identity = &volume->identity;
-    if (volume->volume.block || (!identity->major && !*identity->disk))
+    if (volume->volume.block)
+        return disk_has_holders(identity) ? "has another device built on it, as by LVM" : NULL;
+    if (!identity->major && !*identity->disk)
         return NULL;
     if (identity->major && !streq(identity->root, "/"))
         return "is a folder on a disk that stays mounted";
@@ -131,12 +99,15 @@ static int identify(PodVolumes *pod, Error *error)
     autofree PodVolume *found = memcpy(xmalloc(sizeof pod->volumes), pod->volumes, sizeof pod->volumes);
     for (size_t i = 0; i < pod->count; i++)
         found[i].identity = (VolumeIdentity){.type = ""};
-    int r = scan_node(&(Scan){.pod = pod, .mount = identify_mount, .found = found}, error);
+    AUTO(scan_free) Scan scan = scan_of(pod);
+    scan.found = found;
+    int r = scan_mounts(&scan, identify_mount, error);
     for (size_t i = 0; r == 0 && i < pod->count; i++) {
         const char *problem =
             kubelet_disagrees(pod, &found[i]) ? "has another driver or handle in the kubelet's files" : NULL;
-        if (found[i].volume.block)
-            identify_device(pod, &found[i]);
+        autofree char *published = xformat("%s%s", pod->folder, found[i].published);
+        if (found[i].volume.block) /* a driver may make a device node, and no mount */
+            identify_device(published, &found[i]);
         if (!problem && *found[i].identity.type) {
             disk_identify(&found[i].identity);
             problem = why_unprovable(&found[i]);
@@ -152,30 +123,25 @@ static int identify(PodVolumes *pod, Error *error)
 }
 
 /* A hung kubelet is killed before anything is unmounted. */
-static int refuse_open_files(Scan *scan, const HostProcess *process, Error *error)
+static int refuse_outside_user(Scan *scan, const HostProcess *process, Error *error)
 {
-    for (size_t i = 0;
-         i < scan->pod->count && !is_in_pod(scan, process) && process->pid != scan->pod->kubelet_pid; i++) {
-        const PodVolume *volume = &scan->pod->volumes[i];
-        if (!volume->volume.block && volume->identity.major && !scan->disk_is_gone[i] &&
-            process_has_open(process->pid, volume->identity.major, volume->identity.minor, true))
-            return held_by(process, volume, "in use", "", error);
-    }
-    return 0;
+    return is_in_pod(scan, process) || process->pid == scan->pod->kubelet_pid
+               ? 0
+               : scan_refuse_open_files(scan, process, error);
 }
 
 /* The pod's own mounts go with its processes, and a copy of the kubelet's goes with that, unless it is
  * private. */
-static int refuse_lasting_mount(Scan *scan, const HostProcess *process, const Mount *mount, size_t index,
-                                Error *error)
+static int refuse_lasting_mount(Scan *scan, const SeenMount *seen, Error *error)
 {
-    const PodVolume *volume = &scan->pod->volumes[index];
-    MountRole role = is_in_pod(scan, process) ? MOUNT_UNRELATED : role_in(scan, mount, index);
+    const PodVolume *volume = &scan->pod->volumes[seen->index];
+    const Mount *mount = seen->mount;
+    MountRole role = is_in_pod(scan, seen->process) ? MOUNT_UNRELATED : seen->role;
     if (role == MOUNT_OF_OTHER_POD)
         return error_set(error, -EBUSY, "another pod on this node shares volume %.100s, at %.300s",
                          volume->volume.name, mount->point);
-    if (role == MOUNT_FOREIGN || (role && process->pid != 1 && !mount->shared && !mount->slave))
-        return held_by(process, volume, "in its mount namespace, at ", mount->point, error);
+    if (role == MOUNT_FOREIGN || (role && seen->process->pid != 1 && !mount->shared && !mount->slave))
+        return held_by(seen->process, volume, "in its mount namespace, at ", mount->point, error);
     return 0;
 }
 
@@ -196,8 +162,9 @@ int volumes_inspect(PodVolumes *pod, cJSON *registry, Error *error)
     if (r < 0 || (r = identify(pod, error)) < 0)
         return r;
     list_registry(pod, registry);
-    r = scan_node(&(Scan){.pod = pod, .mount = refuse_lasting_mount}, error);
-    return r < 0 ? r : scan_node(&(Scan){.pod = pod, .process = refuse_open_files}, error);
+    AUTO(scan_free) Scan scan = scan_of(pod);
+    r = scan_mounts(&scan, refuse_lasting_mount, error);
+    return r < 0 ? r : scan_processes(&scan, refuse_outside_user, error);
 }
 
 static int refuse_pod_process(Scan *scan, const HostProcess *process, Error *error)
@@ -207,14 +174,23 @@ static int refuse_pod_process(Scan *scan, const HostProcess *process, Error *err
                                     : 0;
 }
 
-/* In pid 1's namespace, or in the one that the kubelet and the runtime have to themselves. */
-static int unmount_bound(Scan *scan, const HostProcess *process, const Mount *mount, size_t index,
-                         Error *error)
+/* A mount that outlives the release unseen must have nothing left to write back. */
+static void flush(const SeenMount *seen)
 {
-    if (*process->pod || !(process->pid == 1 || mount->shared) ||
-        mount_role(mount, &scan->pod->volumes[index]) != MOUNT_BOUND)
+    autofree char *path = path_to(seen);
+    autoclose int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder >= 0)
+        (void)syncfs(folder);
+}
+
+static int undo_kubelet_mount(Scan *scan, const SeenMount *seen, Error *error)
+{
+    const Mount *mount = seen->mount;
+    if (is_nodes_own(seen) && seen->role == MOUNT_PUBLISHED)
+        flush(seen);
+    if (!is_nodes_own(seen) || seen->role != MOUNT_BOUND)
         return 0;
-    int r = namespace_enter(process->pid, error);
+    int r = namespace_enter(seen->process->pid, error);
     if (r == 0 && umount2(mount->point, UMOUNT_NOFOLLOW) < 0 && errno != EINVAL && errno != ENOENT)
         return error_set(error, -errno, "cannot unmount %.300s: %s", mount->point, strerror(errno));
     return r < 0 ? r : namespace_enter(1, error);
@@ -230,47 +206,55 @@ static int refuse_loops(const PodVolumes *pod, bool detach, Error *error)
     return 0;
 }
 
+/* Before Linux 5.8 an unmount can make the list of mounts skip a line. The next round finds that one. */
 int volumes_unbind(const PodVolumes *pod, Error *error)
 {
     int r = namespace_enter(1, error);
-    if (r < 0 || (r = scan_node(&(Scan){.pod = pod, .process = refuse_pod_process}, error)) < 0 ||
+    AUTO(scan_free) Scan scan = scan_of(pod);
+    if (r < 0 || (r = scan_processes(&scan, refuse_pod_process, error)) < 0 ||
         (r = refuse_loops(pod, true, error)) < 0)
         return r;
-    return scan_node(&(Scan){.pod = pod, .mount = unmount_bound}, error);
+    return scan_mounts(&scan, undo_kubelet_mount, error);
+}
+
+static int refuse_any_mount(Scan *scan, const SeenMount *seen, Error *error)
+{
+    return seen->role ? held_by(seen->process, &scan->pod->volumes[seen->index], "still mounted, at ",
+                                seen->mount->point, error)
+                      : 0;
+}
+
+static int refuse_all_but_staged(Scan *scan, const SeenMount *seen, Error *error)
+{
+    return seen->role == MOUNT_STAGED ? 0 : refuse_any_mount(scan, seen, error);
+}
+
+int volumes_confirm(const PodVolumes *pod, Error *error)
+{
+    int r = namespace_enter(1, error);
+    AUTO(scan_free) Scan scan = scan_of(pod);
+    return r < 0 ? r : scan_mounts(&scan, refuse_all_but_staged, error);
 }
 
 static int refuse_any_user(Scan *scan, const HostProcess *process, Error *error)
 {
-    for (size_t i = 0; i < scan->pod->count; i++) {
-        const PodVolume *volume = &scan->pod->volumes[i];
-        if (volume->volume.block && !scan->disk_is_gone[i] &&
-            process_has_open(process->pid, volume->identity.major, volume->identity.minor, false))
-            return held_by(process, volume, "open", "", error);
-    }
-    return refuse_pod_process(scan, process, error);
-}
-
-static int refuse_any_mount(Scan *scan, const HostProcess *process, const Mount *mount, size_t index,
-                            Error *error)
-{
-    const PodVolume *volume = &scan->pod->volumes[index];
-    if (role_in(scan, mount, index))
-        return held_by(process, volume, "still mounted, at ", mount->point, error);
-    scan->shares_superblock[index] |= !volume->identity.major && !*volume->identity.disk && !mount->major &&
-                                      mount->minor == volume->identity.minor;
-    return 0;
+    int r = refuse_pod_process(scan, process, error);
+    return r < 0 ? r : scan_refuse_open_files(scan, process, error);
 }
 
 /* The scan misses a namespace without a process, and a mount that was detached lazily. The superblock does
  * not. */
 int volumes_prove(const PodVolumes *pod, Error *error)
 {
-    Scan scan = {.pod = pod, .process = refuse_any_user, .mount = refuse_any_mount};
     int r = namespace_enter(1, error);
-    if (r < 0 || (r = scan_node(&scan, error)) < 0)
+    AUTO(scan_free) Scan scan = scan_of(pod);
+    if (r < 0 || (r = scan_mounts(&scan, refuse_any_mount, error)) < 0 ||
+        (r = scan_processes(&scan, refuse_any_user, error)) < 0)
         return r;
     for (size_t i = 0; i < pod->count; i++) {
-        const char *use = scan.shares_superblock[i] ? NULL : disk_use(&pod->volumes[i].identity);
+        const VolumeIdentity *identity = &pod->volumes[i].identity;
+        bool shares_superblock = scan.volumes[i].neighbour_count && !*identity->disk;
+        const char *use = shares_superblock ? NULL : disk_use(identity);
         if (use)
             return error_set(error, -EBUSY, "no process shows a mount of volume %.100s, but %s",
                              pod->volumes[i].volume.name, use);

@@ -4,19 +4,11 @@
 
 #include "agent/core/mounts.h"
 
-typedef struct {
-    char pod_uid[UID_SIZE];
-    char folder[NAME_SIZE];      /* the kubelet's, as it names it to drivers */
-    char real_folder[NAME_SIZE]; /* without symlinks; the inspection finds it */
-    int kubelet_pid;             /* or 0 */
-    PodVolume volumes[MAX_POD_VOLUMES];
-    size_t count;
-} PodVolumes;
-
 void pod_volumes_init(PodVolumes *pod, const TeardownOrder *order);
 
 /* It learns the identity of each volume that is mounted, and keeps what was known of the others. It adds to
  * the array `registry` the paths of the sockets at which drivers register. */
 int volumes_inspect(PodVolumes *pod, cJSON *registry, Error *error);
 int volumes_unbind(const PodVolumes *pod, Error *error);
+int volumes_confirm(const PodVolumes *pod, Error *error);
 int volumes_prove(const PodVolumes *pod, Error *error);

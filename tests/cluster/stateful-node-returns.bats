@@ -23,7 +23,7 @@ teardown() {
     on n1 systemctl stop kubelet
     await_steps back
     on n1 systemctl start kubelet
-    await prints 'olm/back-4-0 +StoodDown' on n1 lifeboat events
+    await prints 'olm/back-4-0: StoodDown' on n1 lifeboat events
     let_steps_go back
     ends_well
 }

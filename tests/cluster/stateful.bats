@@ -24,10 +24,18 @@ setup_file() {
     volume of-deployment
     stateful_deployment deployed n1 of-deployment
 
-    for name in failing hanging lying copied lazy wedged sharing; do
+    stateful_set failing n1 "{}" '{spec: {terminationGracePeriodSeconds: 0}}' # a plain deletion would remove it at once
+    for name in hanging lying unpublished copied lazy wedged sharing; do
         stateful_set $name n1 "{}" '{spec: {terminationGracePeriodSeconds: 2}}'
     done
     stateful_deployment neighbour n1 data-sharing-0 '{metadata: {labels: {"lifeboat.dev/failover": "false"}}}'
+    stateful_set mimic n1 '{volumeMounts: [{name: "data", mountPath: "/data"},
+        {name: "gates", readOnly: true, mountPath: "/volumes/kubernetes.io~csi/pv-data-plain-0/mount"}]}' \
+        '{metadata: {labels: {"lifeboat.dev/failover": "false"}}}'
+    volume data-opened-0 '{volumeMode: "Block"}'
+    stateful_set opened n1 '{volumeMounts: [], volumeDevices: [{name: "data", devicePath: "/dev/data"}],
+        command: ["sh", "-c", "trap exit TERM; sleep inf & wait"]}'
+    stateful_set idle n1 '{image: "missing", imagePullPolicy: "Never"}'
     volume data-local-0 '{csi: null, hostPath: {path: "/tmp"}}'
     stateful_set local n1
     volume data-zonal-0 '{nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: "kubernetes.io/hostname", operator: "In", values: ["n1"]}]}]}}}'
@@ -35,7 +43,9 @@ setup_file() {
     volume unguarded '{csi: {driver: "plain.lab"}}'
     stateful_deployment unguarded n1 unguarded
     stateful_set only-true n1 "{}" "$OPT_IN"
-    guarded n1 db plain raw several deployed failing hanging lying copied lazy wedged sharing local zonal unguarded
+    guarded n1 db plain raw several deployed failing hanging lying unpublished copied opened lazy wedged sharing local zonal unguarded
+    await prints ErrImageNeverPull pod idle-0 .status
+    await ready_on app=mimic n1
     await ready_on app=only-true n1
     await ready_on app=neighbour n1
 }
@@ -63,6 +73,9 @@ still_serves() { untouched "$(pods "app=$1")" && has_processes n1 "$(old_uid "$1
     csi_fault data-failing-0 unstage fail
     csi_fault data-hanging-0 unpublish hang
     csi_fault data-lying-0 unstage lie
+    csi_fault data-unpublished-0 unpublish lie
+    on n1 systemd-run -q --unit opener sh -c \
+        'exec sleep inf </var/lib/kubelet/plugins/kubernetes.io/csi/volumeDevices/staging/pv-data-opened-0/device'
     wedge n1 wedged-0
     on n1 systemd-run -q --unit copier unshare -m --propagation slave sh -c "mount --bind $(published copied) /mnt; mount --make-private /mnt; exec sleep inf"
     # A namespace that no process is in has no mountinfo to read.
@@ -88,7 +101,7 @@ still_serves() { untouched "$(pods "app=$1")" && has_processes n1 "$(old_uid "$1
     lab stop rows-db
 }
 
-@test "so does a volume whose driver neither stages nor attaches" {
+@test "so does a volume whose driver neither stages nor attaches, although another pod mimics its path" {
     await ready_on app=plain n2
     [[ $(calls data-plain-0) == 'n1 publish,n1 unpublish,n2 publish' && $(in_pod plain cat /data/nodes) == $'n1\nn2' ]]
 }
@@ -118,6 +131,16 @@ still_serves() { untouched "$(pods "app=$1")" && has_processes n1 "$(old_uid "$1
     for name in local zonal sharing copied unguarded; do still_serves $name; done
 }
 
+@test "so is one whose raw device a process of the host has open" {
+    await stranded n1 opened NotReleasable '[(]sleep[)] has volume pv-data-opened-0 open'
+    still_serves opened
+}
+
+@test "so is one that runs no container, whose volume Kubernetes would detach once it was deleted" {
+    await stranded n1 idle NotReleasable 'none of its containers runs'
+    untouched idle-0
+}
+
 @test "so is one whose label is only true" {
     await stranded n1 only-true NotOptedIn
     await_event DeletionHeld only-true-0 'is not "stateful"'
@@ -138,10 +161,15 @@ still_serves() { untouched "$(pods "app=$1")" && has_processes n1 "$(old_uid "$1
     await_event VolumeReleaseFailed failing-0 'the array is'
 }
 
+@test "a volume that is still published is not unstaged, whatever the driver says" {
+    await stranded n1 unpublished ReleaseFailed 'still mounted, at .*/mount'
+    [[ $(calls data-unpublished-0) == 'n1 stage,n1 publish' ]]
+}
+
 @test "nodes lists the stranded pods with their next steps, and so does the metric" {
     run lifeboat nodes n1
     [[ $output == *'Stranded stateful pods'*$'olm/failing-0\n    ReleaseFailed: the driver'*'Next: '*'lifeboat fenced n1'* ]]
-    prints 'lifeboat_stranded_pods\{node="n1",reason="ReleaseFailed"\} 5' controller_metrics
+    prints 'lifeboat_stranded_pods\{node="n1",reason="ReleaseFailed"\} 6' controller_metrics
 }
 
 @test "fenced is refused while the agent is alive" {
@@ -153,10 +181,11 @@ still_serves() { untouched "$(pods "app=$1")" && has_processes n1 "$(old_uid "$1
     csi_mend data-failing-0 unstage
     csi_mend data-hanging-0 unpublish
     csi_mend data-lying-0 unstage
+    csi_mend data-unpublished-0 unpublish
     unwedge n1
-    on n1 systemctl stop copier
+    on n1 systemctl stop copier opener
     on n1 umount /run/hidden/ns
-    for name in failing hanging lying copied lazy wedged; do await ready_on app=$name n2; done
+    for name in failing hanging lying unpublished copied opened lazy wedged; do await ready_on app=$name n2; done
 }
 
 @test "the kubelet returns to a node that was not rebooted, and cleans up after itself" {

@@ -20,7 +20,7 @@ typedef struct {
     int64_t precondition; /* a version or generation, or 0 for none */
     const SimPod *only;   /* the UID precondition */
     int64_t ready_needed; /* of a release */
-    bool keeps_volume, removes_fence;
+    bool keeps_volume, removes_fence, gives_grace;
     bool dry_run, applied, refused;
     Look look;
 } Call;
@@ -107,7 +107,7 @@ static bool write_pod(Call *call)
     if (kind == ACTION_DELETE_POD || kind == ACTION_DELETE_GRACEFULLY) {
         pod->deleted_by_lifeboat = kind == ACTION_DELETE_POD || pod->machine->node.marks.taint;
         pod->deleted_at = pod->workload->deleted_at = now;
-        pod_delete(pod, kind == ACTION_DELETE_POD);
+        pod_delete(pod, kind == ACTION_DELETE_POD || (pod->no_grace && !call->gives_grace));
         return true;
     }
     pod->ready_needed = kind == ACTION_RELEASE_POD ? call->ready_needed : 0;
@@ -208,6 +208,7 @@ static void prepare_write(Call *call, const Action *action)
     const char *uid = *action->id.pod.uid ? json_text(preconditions, "uid") : "";
     call->only = *uid ? pod_with_uid(uid) : NULL;
     call->precondition = strtoll(json_text(preconditions, "resourceVersion"), NULL, 10);
+    call->gives_grace = json_int(write.body, "gracePeriodSeconds", 0) > 0;
     call->keeps_volume = json_first(write.body, "status.volumesInUse");
     call->removes_fence = json_member(json_at(write.body, "metadata.annotations"), FENCED_ANNOTATION);
     call->dry_run = world.rules.dry_run && !write.own_object;

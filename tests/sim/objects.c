@@ -87,10 +87,11 @@ PodFacts facts_of_pod(const SimPod *pod)
     Kind kind = pod->workload->kind;
     PodFacts facts = {.finished = pod->finished,
                       .started = pod->started,
+                      .running = pod->started,
                       .ready = pod->ready,
                       .terminating = pod->terminating,
                       .has_finalizers = kind == KIND_FINALIZED,
-                      .grace = pod->grace,
+                      .grace = pod->no_grace ? 0 : pod->grace,
                       .deletion_grace = pod->terminating && !pod->forced ? pod->grace : 0};
     autojson cJSON *placement = cJSON_CreateObject();
     COPY(facts.ref.namespace, kind == KIND_CROWD ? "tenant" : "olm");

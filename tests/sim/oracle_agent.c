@@ -75,7 +75,7 @@ void oracle_check_stop(const SimPod *pod, bool kill)
     if (is_database(pod) && pod->machine->phase == PHASE_HUNG && pod->signalled_at == NEVER)
         violation("rule 6: stopping %s beside a kubelet that may thaw", pod->uid);
     oracle_check_replaced(pod);
-    if (kill && now - pod->signalled_at < pod->grace)
+    if (kill && !pod->no_grace && now - pod->signalled_at < pod->grace)
         violation("rule 7: killing %s within its grace period", pod->uid);
 }
 

@@ -104,11 +104,14 @@ static const char *inspect(const SimPod *pod)
 
 static const char *call_driver(Disk *disk, TeardownTask task)
 {
-    if (disk->snag == SNAG_DRIVER_FAILS || (task == TASK_UNSTAGE && disk->published))
+    if (task == TASK_UNSTAGE && disk->published)
+        violation("rule 6: unstaging a volume that is still published");
+    if (disk->snag == SNAG_DRIVER_FAILS)
         return "the driver fails";
-    if (task == TASK_UNPUBLISH)
+    bool lies = disk->snag == SNAG_DRIVER_LIES;
+    if (task == TASK_UNPUBLISH && !(lies && chance(50)))
         disk->published = NULL;
-    else if (disk->snag != SNAG_DRIVER_LIES)
+    else if (task == TASK_UNSTAGE && !lies)
         disk->staged = disk->written = false;
     return NULL;
 }
@@ -127,9 +130,10 @@ static void end_task(void *data)
     }
     const char *problem = call->task == TASK_INSPECT ? inspect(call->pod)
                           : of_driver                ? call_driver(&machine->disk, call->task)
-                          : call->task != TASK_FIND_DRIVER && call->pod->alive  ? "a process is left"
-                          : call->task == TASK_PROVE && volume_is_live(machine) ? "its superblock is there"
-                                                                                : NULL;
+                          : call->task != TASK_FIND_DRIVER && call->pod->alive    ? "a process is left"
+                          : call->task == TASK_CONFIRM && machine->disk.published ? "it is still published"
+                          : call->task == TASK_PROVE && volume_is_live(machine)   ? "its superblock is there"
+                                                                                  : NULL;
     teardowns_note_task(&agent->core->teardowns, call->pod->uid, call->serial, problem,
                         clock_of(&agent->process));
     agent_wake_up(machine);

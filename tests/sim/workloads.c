@@ -69,6 +69,7 @@ static void create_pod(Workload *workload)
                     .slot = free_slot(workload, 0),
                     .grace = SECONDS(between(1, 10)),
                     .ignores_sigterm = chance(40),
+                    .no_grace = workload == world.database && chance(20),
                     .pre_stop = chance(30) ? between(1, SECONDS(6)) : 0,
                     .signalled_at = NEVER,
                     .served_until = LONG_AGO};

@@ -53,6 +53,7 @@ typedef struct {
     Millis grace, placed_at, terminating_since;
 
     bool alive, ignores_sigterm;      /* its process */
+    bool no_grace;                    /* its spec says 0 */
     Millis alive_since, signalled_at; /* or when its hook began */
     Millis pre_stop;                  /* how long its hook takes, or 0 */
 

@@ -33,6 +33,7 @@ static void a_line_is_parsed_with_its_escapes_and_tags(void **state)
     Mount mount;
     assert_int_equal(mount_next(&rest, &mount), 1);
     assert_true(mount.major == 8 && mount.minor == 16 && mount.shared && mount.slave);
+    assert_int_equal(mount.id, 1);
     assert_string_equal(mount.root, "/a b");
     assert_string_equal(mount.point, "/c\\d");
     assert_int_equal(mount_next(&rest, &mount), 1);
@@ -85,6 +86,16 @@ static void a_raw_device_is_known_by_its_paths(void **state)
     assert_int_equal(show(&volume, "0:5 / /dev rw - devtmpfs udev", false), MOUNT_UNRELATED);
 }
 
+static void a_pod_cannot_hold_a_volume_by_mimicking_its_path(void **state)
+{
+    PodVolume volume = volume_at("8:16 / " PUBLISHED " rw - ext4 /dev/sdb");
+    Mount mount = {
+        .major = 8, .minor = 1, .root = "/", .point = PUBLISHED, .type = "ext4", .source = "/dev/sdb"};
+    assert_int_equal(mount_role_in_pod(&mount, &volume), MOUNT_UNRELATED);
+    mount.minor = 16;
+    assert_int_equal(mount_role_in_pod(&mount, &volume), MOUNT_PUBLISHED);
+}
+
 int main(void)
 {
     json_setup();
@@ -94,6 +105,7 @@ int main(void)
         cmocka_unit_test(volumes_of_one_file_server_are_told_apart),
         cmocka_unit_test(all_of_a_staged_file_system_is_the_volume),
         cmocka_unit_test(a_raw_device_is_known_by_its_paths),
+        cmocka_unit_test(a_pod_cannot_hold_a_volume_by_mimicking_its_path),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

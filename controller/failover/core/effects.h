@@ -34,7 +34,8 @@ typedef struct {
     const NodeFacts *node;   /* from the fresh read, for a write to it: its version is the precondition */
     const char *pod_version; /* likewise, for a write to a pod */
     const Release *release;  /* to make or undo */
-    const PodFacts *pod;     /* to survey */
+    bool linger; /* a graceful deletion needs a grace period of its own, or it would remove the pod at once */
+    const PodFacts *pod; /* to survey */
     SurveyDepth depth;
     bool stateful;         /* so its volumes are surveyed too */
     const Volume *volumes; /* to free */

@@ -136,6 +136,16 @@ static int container_count(const cJSON *pod)
            cJSON_GetArraySize(json_at(pod, "spec.ephemeralContainers"));
 }
 
+static bool has_running_container(const cJSON *pod)
+{
+    static const char *const lists[] = {"status.containerStatuses", "status.initContainerStatuses"};
+    for (size_t i = 0; i < COUNT(lists); i++)
+        JSON_EACH (status, pod, lists[i])
+            if (json_at(status, "state.running"))
+                return true;
+    return false;
+}
+
 static void keep_the_least(const cJSON *pod, PodFacts *out)
 {
     autojson cJSON *labels = cJSON_CreateObject();
@@ -157,6 +167,7 @@ void pod_facts_read(const cJSON *pod, PodFacts *out)
             !controller_of(pod) && json_find(json_at(pod, "metadata.ownerReferences"), "kind", "ReplicaSet"),
         .started = pod_is_ready(pod) || streq(json_text(pod, "status.phase"), "Running"),
         .finished = pod_is_finished(pod),
+        .running = has_running_container(pod),
         .ready = pod_is_ready(pod),
         .terminating = pod_is_terminating(pod),
         .eviction_declared = json_member(json_at(pod, "metadata.annotations"), SAFE_TO_EVICT),

@@ -72,6 +72,7 @@ typedef struct {
     char *unschedulable;                /* the scheduler's reason, or NULL */
     bool awaits_adoption;               /* by the ReplicaSet that it was given back to */
     bool mirror, started, finished, ready, terminating, has_finalizers;
+    bool running;           /* one of its containers, as the kubelet last said */
     bool eviction_declared; /* it has the safe-to-evict annotation, with any value */
     Millis grace, deletion_grace;
     double cpu, memory;       /* that it requests, in thousandths */

@@ -183,6 +183,8 @@ static void start_pod_write(Cluster *cluster, Node *node, const PlanInput *input
         input->pod->ready_needed = release.ready_needed;
         action.release = &release;
     }
+    action.linger = plan.remedy == REMEDY_DELETE_GRACEFULLY && input->protection == PROTECTION_STATEFUL &&
+                    facts->grace < SECONDS(1);
     if (plan.remedy == REMEDY_FREE_VOLUMES)
         action.volumes = stateful_volumes(input, &action.volume_count);
     if (plan.survey == SURVEY_ROOM && !cluster->rules->dry_run)

@@ -66,6 +66,11 @@ static bool survey_allows(const PlanInput *input, bool fenced, Plan *plan)
     else if (!deleted && input->facts->has_finalizers)
         *plan = held(HOLD_NOT_RELEASABLE, "it has a finalizer, which would keep it and its volumes in place",
                      *plan);
+    else if (!deleted && !fenced && (!input->facts->running || input->facts->finished))
+        *plan = held(HOLD_NOT_RELEASABLE,
+                     "none of its containers runs, so once it is deleted Kubernetes would take its volumes "
+                     "away without proof",
+                     *plan);
     else if (!deleted && !survey->has_room)
         *plan = held(HOLD_NOWHERE_TO_GO, survey->problem, *plan);
     return !plan->hold;

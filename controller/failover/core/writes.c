@@ -71,8 +71,8 @@ static char *pod_path(const PodRef *pod)
 static Write deletion(const Action *action)
 {
     Write write = {.method = "DELETE", .path = pod_path(&action->id.pod), .body = cJSON_CreateObject()};
-    if (action->id.kind == ACTION_DELETE_POD)
-        json_put_int(write.body, "gracePeriodSeconds", 0);
+    if (action->id.kind == ACTION_DELETE_POD || action->linger)
+        json_put_int(write.body, "gracePeriodSeconds", action->linger ? 1 : 0);
     json_put_text(write.body, "preconditions.uid", action->id.pod.uid);
     json_put_text(write.body, "preconditions.resourceVersion", action->pod_version);
     return write;
