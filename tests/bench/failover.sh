@@ -23,10 +23,7 @@ from_not_ready() {
     began=$(to_ms "$began")
 }
 
-runtime() {
-    on n1 systemctl stop containerd
-    from_not_ready
-}
+runtime() { on n1 systemctl stop containerd; }
 mend_runtime() { on n1 systemctl start containerd; }
 
 no_agent() {
@@ -77,7 +74,7 @@ measure hang $runs "Kubelet hung" 15
 measure power 5 "Power loss" 8 7
 measure partition $runs "Partition" 8 7
 measure shutdown $runs "Orderly shutdown" 1
-measure runtime 1 "Runtime down, from NotReady" 26
+measure runtime 1 "Runtime down" 40
 measure no_agent 1 "No agent, from NotReady" 11
 
 controller_restart c1 'probeNodes: false'
