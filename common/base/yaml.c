@@ -8,6 +8,7 @@ typedef struct {
     yaml_parser_t parser;
     yaml_event_t event; /* the current one */
     const char *name, *text;
+    bool as_kubectl;
     Map anchors;          /* of cJSON, owned */
     size_t values, bytes; /* so far, with what aliases repeat */
     Error *error;
@@ -118,8 +119,8 @@ static int read_member(Reader *reader, int depth, cJSON *object, Map *keys)
         return refuse(reader, "a key must be plain text");
     autofree char *key = xstrdup((const char *)reader->event.data.scalar.value);
     int at = line(reader);
-    const cJSON *earlier = map_get(keys, key);
-    if (earlier)
+    cJSON *earlier = map_remove(keys, key);
+    if (earlier && !reader->as_kubectl)
         return error_set(reader->error, -EINVAL, "%s:%d: \"%s\" was already set on line %d", reader->name, at,
                          key, yaml_line(earlier));
     cJSON *value = NULL;
@@ -127,6 +128,7 @@ static int read_member(Reader *reader, int depth, cJSON *object, Map *keys)
     if (r < 0 || (r = read_value(reader, depth + 1, &value)) < 0)
         return r;
     value->valueint = at;
+    cJSON_Delete(cJSON_DetachItemViaPointer(object, earlier));
     cJSON_AddItemToObject(object, key, value);
     map_put(keys, key, value);
     return 0;
@@ -190,8 +192,9 @@ static int read_value(Reader *reader, int depth, cJSON **out)
 static int read_documents(Reader *reader, cJSON **out)
 {
     autojson cJSON *root = NULL;
-    int r;
-    while ((r = advance(reader)) == 0 && reader->event.type != YAML_STREAM_END_EVENT) {
+    int r = 0;
+    while (!(root && reader->as_kubectl) && (r = advance(reader)) == 0 &&
+           reader->event.type != YAML_STREAM_END_EVENT) {
         if (reader->event.type != YAML_DOCUMENT_START_EVENT)
             continue;
         autojson cJSON *document = NULL;
@@ -233,9 +236,10 @@ static void point_at_invisible(const char *text, size_t length, Error *error)
     }
 }
 
-int yaml_parse(const char *name, const char *text, size_t length, cJSON **out, Error *error)
+static int parse(const char *name, const char *text, size_t length, bool as_kubectl, cJSON **out,
+                 Error *error)
 {
-    Reader reader = {.name = name, .text = text, .error = error};
+    Reader reader = {.name = name, .text = text, .as_kubectl = as_kubectl, .error = error};
     if (!yaml_parser_initialize(&reader.parser))
         return error_set(error, -ENOMEM, "%s: out of memory", name);
     yaml_parser_set_input_string(&reader.parser, (const unsigned char *)text, length);
@@ -248,9 +252,19 @@ int yaml_parse(const char *name, const char *text, size_t length, cJSON **out, E
     return r;
 }
 
+int yaml_parse(const char *name, const char *text, size_t length, cJSON **out, Error *error)
+{
+    return parse(name, text, length, false, out, error);
+}
+
+int yaml_parse_as_kubectl(const char *name, const char *text, size_t length, cJSON **out, Error *error)
+{
+    return parse(name, text, length, true, out, error);
+}
+
 int yaml_flag(const cJSON *value, bool *out)
 {
-    static const char *const words[] = {"false", "true", "no", "yes", "off", "on"};
+    static const char *const words[] = {"false", "true", "no", "yes", "off", "on", "n", "y"};
     for (size_t i = 0; i < COUNT(words); i++)
         if (strcasecmp(json_text(value, ""), words[i]) == 0) {
             *out = i % 2;

@@ -11,8 +11,11 @@
 /* Errors begin with "NAME:LINE". An empty text gives an empty object. */
 int yaml_parse(const char *name, const char *text, size_t length, cJSON **out, Error *error);
 
+/* The same, but of a repeated key the last counts, and of several documents the first. */
+int yaml_parse_as_kubectl(const char *name, const char *text, size_t length, cJSON **out, Error *error);
+
 /* The line of a value, or of its key. */
 int yaml_line(const cJSON *value);
 
-/* true, false, yes, no, on and off, in any case. */
+/* true, false, yes, no, y, n, on and off, in any case. */
 int yaml_flag(const cJSON *value, bool *out);

@@ -46,6 +46,7 @@ struct Kube {
     Millis writes_until, quiet_until;
     Patience patience[LANE_COUNT][2]; /* for writes and for reads */
     bool interactive;
+    Millis timeout; /* for a request that names none */
 };
 
 static Patience *patience_of(const KubeCall *call)
@@ -156,9 +157,9 @@ static void explain_status(const KubeCall *call, KubeReply *reply)
     curl_easy_getinfo(call->transfer.easy, CURLINFO_RETRY_AFTER, &seconds);
     reply->retry_after = SECONDS(MIN(MAX(seconds, reply->status == 429), MAX_RETRY_AFTER / 1000));
     /* Another identity has a queue of its own, Events have a limit of their own, and a webhook speaks for one
-     * object. */
+     * object. An incident must delay nothing. */
     if (reply->status == 429 && !call->impersonate && !ends_with(call->path, "/events") &&
-        !strstr(message, " webhook \""))
+        !strstr(call->path, "/nodeincidents") && !strstr(message, " webhook \""))
         call->kube->quiet_until = MAX(call->kube->quiet_until, monotonic_clock() + reply->retry_after);
     if (reply->status == 401)
         session_refused(call->kube->session);
@@ -277,7 +278,7 @@ static void add_header(KubeCall *call, const char *name, const char *value)
 static void start(KubeCall *call)
 {
     Kube *kube = call->kube;
-    const char *impersonate = call->impersonate ? call->impersonate : kube_config(kube)->impersonate;
+
     TAILQ_REMOVE(&kube->waiting, call, link);
     TAILQ_INSERT_TAIL(&kube->running, call, link);
     kube->normal_running += call->lane == LANE_NORMAL;
@@ -286,8 +287,10 @@ static void start(KubeCall *call)
     session_prepare(kube->session, call->path, &call->transfer, &call->loan);
     CURL *easy = call->transfer.easy;
     add_header(call, "Accept", call->accept);
-    if (impersonate)
-        add_header(call, "Impersonate-User", impersonate);
+    if (call->impersonate)
+        add_header(call, "Impersonate-User", call->impersonate);
+    else
+        session_impersonate(kube->session, &call->loan);
     if (call->body) {
         add_header(call, "Content-Type", call->content_type);
         add_header(call, "Expect", "");
@@ -363,9 +366,7 @@ KubeCall *kube_stream(Kube *kube, const KubeRequest *request, KubeLine *line, Ku
         .impersonate = request->impersonate ? xstrdup(request->impersonate) : NULL,
         .content_type = request->content_type ? request->content_type : "application/json",
         .accept = request->accept ? request->accept : "application/json",
-        .timeout = request->timeout    ? request->timeout
-                   : kube->interactive ? COMMAND_TIMEOUT
-                                       : DEFAULT_TIMEOUT,
+        .timeout = request->timeout ? request->timeout : kube->timeout,
         .received = {.shape = request->shape,
                      .trim = request->trim,
                      .split = line && request->shape == SHAPE_LIST},
@@ -469,6 +470,9 @@ int kube_new(const KubeSource *source, Kube **out, Error *error)
     timer_init(&kube->dispatch, dispatch, kube);
     kube->writes_until = NEVER;
     kube->interactive = source->interactive;
+    kube->timeout = source->timeout       ? source->timeout
+                    : source->interactive ? COMMAND_TIMEOUT
+                                          : DEFAULT_TIMEOUT;
     *out = TAKE(kube);
     return 0;
 }

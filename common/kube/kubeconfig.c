@@ -26,7 +26,9 @@ void kubeconfig_free(Kubeconfig *config)
     buf_free(&config->certificate);
     buf_free(&config->key);
     free(config->token);
-    free(config->impersonate);
+    free(config->password);
+    free(config->user_name);
+    buf_free(&config->impersonation);
     cJSON_Delete(config->exec);
     for (size_t i = 0; i < config->file_count; i++)
         free(config->files[i].path);
@@ -219,18 +221,66 @@ static int read_exec(Kubeconfig *config, Section user, Error *error)
     return 0;
 }
 
+/* `values` is one text, or a list of them. */
+static bool add_headers(Buf *out, const char *name, const cJSON *values)
+{
+    bool safe = is_header_safe(json_text(values, ""));
+    if (*json_text(values, ""))
+        buf_printf(out, "Impersonate-%s: %s\n", name, json_text(values, ""));
+    JSON_EACH (value, values, "")
+        safe &= add_headers(out, name, value);
+    return safe;
+}
+
+static int read_impersonation(Kubeconfig *config, Section user, Error *error)
+{
+    static const char *const keys[][2] = {{"as", "User"}, {"as-uid", "Uid"}, {"as-groups", "Group"}};
+    for (size_t i = 0; i < COUNT(keys); i++)
+        if (!add_headers(&config->impersonation, keys[i][1], json_at(user.tree, keys[i][0])))
+            return refuse(user, keys[i][0], "contains a line break or control character", error);
+    JSON_EACH (extra, user.tree, "as-user-extra") {
+        autobuf Buf name = {0};
+        buf_printf(&name, "Extra-");
+        url_encode(&name, extra->string ? extra->string : "");
+        if (!add_headers(&config->impersonation, name.data, extra))
+            return refuse(user, "as-user-extra", "contains a line break or control character", error);
+    }
+    return 0;
+}
+
+static void read_password(Kubeconfig *config, Section user)
+{
+    autobuf Buf pair = {0};
+    Buf encoded = {0};
+    buf_printf(&pair, "%s:%s", json_text(user.tree, "username"), json_text(user.tree, "password"));
+    if (pair.length > 1)
+        base64_encode(&encoded, &pair);
+    config->password = encoded.data;
+}
+
+/* kubectl has dropped every provider but oidc. It renews that one's token, and stores it here. */
+static int read_provider(Kubeconfig *config, Section user, Error *error)
+{
+    Section settings = {user.path, json_at(user.tree, "auth-provider.config")};
+    if (!json_first(user.tree, "auth-provider") || config->token)
+        return 0;
+    if (!streq(json_text(user.tree, "auth-provider.name"), "oidc"))
+        return refuse(user, "auth-provider",
+                      "not supported, as in kubectl, unless it is oidc; use an exec plugin", error);
+    int r = read_text(settings, "id-token", &config->token, error);
+    return r < 0 || config->token
+               ? r
+               : refuse(user, "auth-provider", "has no id-token yet; run kubectl once", error);
+}
+
 static int read_user(Kubeconfig *config, Section user, Error *error)
 {
-    static const char *const unsupported[] = {"auth-provider", "username", "as-groups"};
     int r;
-    for (size_t i = 0; i < COUNT(unsupported); i++)
-        if (*json_text(user.tree, unsupported[i]) || json_first(user.tree, unsupported[i]))
-            return refuse(user, unsupported[i], "not supported; use a certificate, a token or an exec plugin",
-                          error);
+    read_password(config, user);
     if ((r = read_pem(config, user, "client-certificate", "CERTIFICATE", &config->certificate, error)) < 0 ||
         (r = read_pem(config, user, "client-key", "PRIVATE KEY", &config->key, error)) < 0 ||
         (r = read_text(user, "token", &config->token, error)) < 0 ||
-        (r = read_text(user, "as", &config->impersonate, error)) < 0)
+        (r = read_provider(config, user, error)) < 0 || (r = read_impersonation(config, user, error)) < 0)
         return r;
     if (!config->key.length && strstr(buf_text(&config->certificate), "PRIVATE KEY-----"))
         buf_add(&config->key, config->certificate.data, config->certificate.length);
@@ -278,10 +328,10 @@ static int resolve(Kubeconfig *config, const Section *files, size_t count, const
     if (find(files, count, "cluster", json_text(context.tree, "cluster"), &cluster, error) < 0)
         return blame(context, "cluster", error);
     int r = read_cluster(config, cluster, error);
-    if (r < 0 || !*json_text(context.tree, "user"))
+    config->user_name = xstrdup(json_text(context.tree, "user"));
+    /* kubectl takes a user that it cannot find for one without credentials. */
+    if (r < 0 || find(files, count, "user", config->user_name, &user, error) < 0)
         return r;
-    if (find(files, count, "user", json_text(context.tree, "user"), &user, error) < 0)
-        return blame(context, "user", error);
     return read_user(config, user, error);
 }
 
@@ -303,10 +353,11 @@ int kubeconfig_load(const char *const *paths, size_t count, const char *context,
     autojson cJSON *trees = cJSON_CreateArray();
     assert(count > 0);
     for (size_t i = 0; i < count; i++) {
+        autobuf Buf text = {0};
         cJSON *tree;
         track(config, paths[i]);
-        int r = yaml_load(paths[i], &tree, error);
-        if (r < 0)
+        int r = file_read(paths[i], YAML_MAX_BYTES, &text, error);
+        if (r < 0 || (r = yaml_parse_as_kubectl(paths[i], buf_text(&text), text.length, &tree, error)) < 0)
             return r;
         cJSON_AddItemToArray(trees, tree);
         files[i] = (Section){paths[i], tree};

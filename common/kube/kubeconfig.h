@@ -27,7 +27,9 @@ typedef struct {
     bool insecure; /* insecure-skip-tls-verify */
     Buf ca, certificate, key;
     char *token;
-    char *impersonate;
+    char *password;    /* USER:PASSWORD in base64 */
+    char *user_name;   /* of the entry under `users` */
+    Buf impersonation; /* header lines, each with its newline */
     cJSON *exec;       /* the plugin's settings; `command` is resolved */
     SourceFile *files; /* everything that was read */
     size_t file_count;

@@ -245,9 +245,18 @@ void session_prepare(Session *session, const char *path, HttpTransfer *transfer,
     http_prepare(transfer, url);
     set_route(session, transfer->easy, loan);
     set_tls(session, transfer->easy);
-    if (config->token &&
-        after_prefix(url, "https://")) /* as in kubectl, a token never travels in the clear */
-        append(&loan->headers, xformat("Authorization: Bearer %s", config->token));
+    /* As in kubectl, these never travel in the clear. */
+    if ((config->token || config->password) && after_prefix(url, "https://"))
+        append(&loan->headers, config->token ? xformat("Authorization: Bearer %s", config->token)
+                                             : xformat("Authorization: Basic %s", config->password));
+}
+
+void session_impersonate(const Session *session, SessionLoan *loan)
+{
+    const char *chosen = session->source.impersonation;
+    for (const char *line = chosen ? chosen : buf_text(&session->config->impersonation); *line;
+         line += strcspn(line, "\n") + 1)
+        append(&loan->headers, xformat("%.*s", (int)strcspn(line, "\n"), line));
 }
 
 void session_return(SessionLoan *loan)

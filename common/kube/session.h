@@ -11,7 +11,9 @@ typedef struct {
     const char *path;
     const char *context;
     const char *defaults[3];
-    bool wait;        /* for a default that does not exist yet, or is broken */
+    const char *impersonation; /* header lines in place of the kubeconfig's, or NULL */
+    Millis timeout;            /* for a request that names none, or 0 */
+    bool wait;                 /* for a default that does not exist yet, or is broken */
     bool interactive; /* a person's command: plugins may ask questions, and the proxy variables apply */
 } KubeSource;
 
@@ -32,6 +34,8 @@ typedef struct {
 
 /* Prepares the transfer. Add to `loan->headers`, then set CURLOPT_HTTPHEADER. */
 void session_prepare(Session *session, const char *path, HttpTransfer *transfer, SessionLoan *loan);
+void session_impersonate(const Session *session,
+                         SessionLoan *loan); /* as the source or the kubeconfig says */
 void session_return(SessionLoan *loan);
 void session_refused(Session *session); /* after a 401 */
 

@@ -21,7 +21,7 @@ static void fuzz_kubeconfig(const char *data, size_t size)
     Kubeconfig *config = NULL;
     Error error;
     char node[NAME_SIZE];
-    if (yaml_parse("config", data, size, &tree, &error) < 0)
+    if (yaml_parse_as_kubectl("config", data, size, &tree, &error) < 0)
         return;
     /* A path in the input must not make us read a file of this machine. */
     for (const char *const *list = (const char *[]){"clusters", "users", NULL}; *list; list++)

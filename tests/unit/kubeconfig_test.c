@@ -64,6 +64,30 @@ static void the_first_file_of_a_list_wins(void **state)
     assert_contains(error.text, "there is no context named \"c\"");
 }
 
+static void what_kubectl_accepts_is_accepted(void **state)
+{
+    assert_int_equal(load("server: a, server: b", "token: first, token: last"), 0);
+    assert_string_equal(config->server, "https://b");
+    assert_string_equal(config->token, "last");
+    assert_int_equal(load("server: a", "username: ann, password: secret"), 0);
+    assert_string_equal(config->password, "YW5uOnNlY3JldA==");
+    assert_int_equal(load("server: a", "auth-provider: {name: oidc, config: {id-token: jwt}}"), 0);
+    assert_string_equal(config->token, "jwt");
+    assert_int_equal(load("server: a", "as: ann, as-uid: '7', as-groups: [x, z], as-user-extra: {a/b: [c]}"),
+                     0);
+    assert_string_equal(config->impersonation.data,
+                        "Impersonate-User: ann\nImpersonate-Uid: 7\nImpersonate-Group: x\nImpersonate-Group: "
+                        "z\nImpersonate-Extra-a%2Fb: c\n");
+
+    const char *path =
+        scratch_file("joined", "kind: Config\ncurrent-context: a\nkind: Config\n"
+                               "contexts: [{name: a, context: {cluster: k, user: nobody}}]\nclusters: "
+                               "[{name: k, cluster: {server: a}}]\n---\nkind: Config\n");
+    kubeconfig_free(TAKE(config));
+    assert_int_equal(kubeconfig_load(&path, 1, NULL, &config, &error), 0);
+    assert_null(config->token);
+}
+
 static void an_error_names_the_file_the_line_and_the_key(void **state)
 {
     static const char *const cases[][3] = {
@@ -95,6 +119,7 @@ int main(void)
         cmocka_unit_test(servers_of_every_shape),
         cmocka_unit_test(paths_are_relative_to_the_kubeconfig_and_rotation_is_noticed),
         cmocka_unit_test(the_first_file_of_a_list_wins),
+        cmocka_unit_test(what_kubectl_accepts_is_accepted),
         cmocka_unit_test(an_error_names_the_file_the_line_and_the_key),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
