@@ -1,4 +1,5 @@
 /* lifeboat fenced */
+#include "cli/cluster.h"
 #include "cli/commands.h"
 #include "cli/leadership.h"
 #include "cli/output.h"
@@ -33,8 +34,10 @@ static ExitCode read_last_heard(Kube *kube, const char *name, LastHeard *out)
     if (!get(kube, "/api/v1/nodes", name, &node, &reply) ||
         !get(kube, NODE_LEASES_PATH, name, &lease, &reply) || !get(kube, REPORTS_PATH, name, &report, &reply))
         return fail_with(EXIT_COULD_NOT_ASK, "%s", reply.error.text);
-    if (!node || !report)
-        return fail_with(EXIT_BAD_NEWS, "there is no %s named %s", node ? "NodeReport" : "node", name);
+    if (!node)
+        return fail_as_unknown(kube, "/api/v1/nodes", "node", name);
+    if (!report)
+        return fail_with(EXIT_BAD_NEWS, "there is no NodeReport named %s", name);
     COPY(out->uid, json_text(node, "metadata.uid"));
     COPY(out->boot_id, json_text(node, "status.nodeInfo.bootID"));
     COPY(out->lease_stamp, json_text(lease, "spec.renewTime"));
@@ -93,11 +96,9 @@ static ExitCode run_fenced(const Options *options)
 {
     AUTO(kube_free_pointer) Kube *kube = NULL;
     AUTO(last_heard_free) LastHeard heard = {0};
-    const char *name = options->operands[0];
-    if (!is_object_name(name))
-        return fail_with(EXIT_USAGE, "\"%s\" is not the name of a node", name);
-    ExitCode code = connect_to_cluster(options, &kube);
-    if (code || (code = read_last_heard(kube, name, &heard)))
+    const char *name;
+    ExitCode code = node_name_of(options->operands[0], &name);
+    if (code || (code = connect_to_cluster(options, &kube)) || (code = read_last_heard(kube, name, &heard)))
         return code;
     if (leadership_read(kube, false).state == LEADERSHIP_ABSENT)
         return fail_with(EXIT_COULD_NOT_ASK,

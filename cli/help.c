@@ -10,12 +10,12 @@ void print_overview(FILE *out, const char *program)
             program);
     for (const Command *const *command = COMMANDS; *command; command++)
         fprintf(out, "  %-12s %s\n", (*command)->name, (*command)->summary);
-    fprintf(out,
-            "\nExamples:\n  %s nodes            Is any node lost?\n  %s why shop/web-0   On a node: how did "
-            "this pod end?\n"
-            "\nExit codes: 0 fine, 1 the answer is bad news, 2 wrong usage or config, 3 could not ask.\n"
-            "`%s COMMAND --help` says more, and `%s --version` prints the version.\n",
-            program, program, program, program);
+    fprintf(
+        out,
+        "\nExamples:\n  %s nodes            Is any node lost?\n  %s why shop/web-0   How did this pod end?\n"
+        "\nExit codes: 0 fine, 1 the answer is bad news, 2 wrong usage or config, 3 could not ask.\n"
+        "`%s COMMAND --help` says more, and `%s --version` prints the version.\n",
+        program, program, program, program);
 }
 
 void print_help(const Command *command, const char *program)
@@ -30,7 +30,7 @@ void print_help(const Command *command, const char *program)
         if (flag->letter)
             FORMAT(letter, "-%c,", flag->letter);
         FORMAT(name, "--%s %s", flag->name, flag->value ? flag->value : "");
-        printf("  %3s %-23s %s\n", letter, name, flag->help);
+        printf("  %3s %-26s  %s\n", letter, name, flag->help);
     }
     printf("\nExamples:\n");
     for (const char *line = command->examples; *line; line += strcspn(line, "\n") + 1)

@@ -1,6 +1,7 @@
 /* lifeboat loops */
 #include "cli/audit/loops.h"
 #include "cli/audit/file.h"
+#include "cli/cluster.h"
 #include "cli/commands.h"
 #include "cli/leadership.h"
 #include "cli/output.h"
@@ -181,7 +182,7 @@ const Command COMMAND_LOOPS = {
     .examples =
         "lifeboat loops\nlifeboat loops --audit-log audit.log audit-*.log.gz\n"
         "oc adm node-logs --role=master --path=kube-apiserver/audit.log | lifeboat loops --audit-log -\n",
-    .flags = TAKES_CLUSTER | TAKES(OUTPUT) | TAKES(AUDIT_LOG) | TAKES(CONFIG),
+    .flags = TAKES_CLUSTER | TAKES_TABLE | TAKES(AUDIT_LOG) | TAKES(CONFIG),
     .max_operands = SIZE_MAX,
     .run = run,
 };

@@ -1,4 +1,5 @@
 /* lifeboat nodes */
+#include "cli/cluster.h"
 #include "cli/commands.h"
 #include "cli/leadership.h"
 #include "cli/output.h"

@@ -1,10 +1,20 @@
 #include "cli/output.h"
 
+#include "cli/yaml_output.h"
+#include "common/io/log.h"
 #include "common/io/loop.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
+
+static bool as_yaml, with_headers = true;
+
+void output_configure(bool yaml, bool headers)
+{
+    as_yaml = yaml;
+    with_headers = headers;
+}
 
 __attribute__((format(printf, 1, 0))) static char *escaped(const char *format, va_list args)
 {
@@ -32,6 +42,7 @@ void table_tone(Table *table, Tone tone)
 void table_header(Table *table, const char *names)
 {
     autofree char *copy = xstrdup(names);
+    table->starts_with_header = true;
     for (char *rest = copy, *name; (name = strsep(&rest, "\t")); table->columns++)
         table_cell(table, "%s", name);
 }
@@ -53,12 +64,12 @@ static bool wants_colour(void)
 void table_print(Table *table)
 {
     static const char *const colours[] = {[TONE_GOOD] = "\033[32m", [TONE_BAD] = "\033[31m"};
-    autofree size_t *widths = xcalloc(table->columns, sizeof *widths);
+    size_t *widths = table->widths, first = table->starts_with_header && !with_headers ? table->columns : 0;
     bool colour = wants_colour();
-    assert(table->columns > 0 && table->count % table->columns == 0);
-    for (size_t i = 0; i < table->count; i++)
+    assert(table->columns > 0 && table->columns <= MAX_COLUMNS && table->count % table->columns == 0);
+    for (size_t i = first; i < table->count; i++)
         widths[i % table->columns] = MAX(widths[i % table->columns], width_of(table->cells[i].text));
-    for (size_t i = 0; i < table->count; i++) {
+    for (size_t i = first; i < table->count; i++) {
         const Cell *cell = &table->cells[i];
         size_t column = i % table->columns;
         bool painted = colour && cell->tone, last = column == table->columns - 1;
@@ -69,12 +80,22 @@ void table_print(Table *table)
     table_free(table);
 }
 
+void table_print_list(Table *table, const char *things)
+{
+    if (table->count > table->columns)
+        table_print(table);
+    else
+        log_info("no %s found", things);
+    table_free(table);
+}
+
 void table_free(Table *table)
 {
     for (size_t i = 0; i < table->count; i++)
         free(table->cells[i].text);
     free(TAKE(table->cells));
     table->count = 0;
+    table->starts_with_header = false;
 }
 
 void print_line(const char *format, ...)
@@ -102,8 +123,11 @@ void print_json(const cJSON *json)
 {
     autojson cJSON *safe = json_copy(json);
     escape_strings(safe);
-    autofree char *text = json_print(safe);
-    puts(text);
+    autofree char *text = as_yaml ? NULL : json_print(safe);
+    if (text)
+        puts(text);
+    else
+        yaml_write(stdout, safe);
 }
 
 ShortText time_ago(int64_t wall_time)
@@ -111,6 +135,13 @@ ShortText time_ago(int64_t wall_time)
     ShortText out = {""};
     if (wall_time)
         FORMAT(out.text, "%s ago", duration_text(MAX(wall_clock() - wall_time, 0)).text);
+    return out;
+}
+
+ShortText time_of_day(int64_t wall_time)
+{
+    ShortText out, stamp = timestamp_text(wall_time);
+    FORMAT(out.text, "%.10s %.8s", stamp.text, stamp.text + strlen("2026-03-01T"));
     return out;
 }
 

@@ -1,8 +1,13 @@
-/* Tables and JSON on standard output. Whatever goes through here is escaped. */
+/* Tables, JSON and YAML on standard output. Whatever goes through here is escaped. */
 #pragma once
 
 #include "common/base/json.h"
 #include "common/base/text.h"
+
+/* Whether print_json writes YAML, and whether a table has its header. */
+void output_configure(bool yaml, bool headers);
+
+#define MAX_COLUMNS 16
 
 typedef enum {
     TONE_PLAIN,
@@ -20,6 +25,8 @@ typedef struct {
     const char *indent; /* optional */
     Cell *cells;
     size_t count;
+    bool starts_with_header;
+    size_t widths[MAX_COLUMNS]; /* so far, so that rows which are printed later line up */
 } Table;
 
 /* Cells fill the table row by row. An empty one shows as "-". */
@@ -29,6 +36,9 @@ void table_header(Table *table, const char *names); /* separated by tabs; sets t
 void table_print(Table *table);                     /* and empties it */
 void table_free(Table *table);
 
+/* For a table with a header: prints it, or says on standard error that there are no such `things`. */
+void table_print_list(Table *table, const char *things);
+
 /* A row "LABEL  VALUE: DETAIL" of a table with two columns, unless the value is empty. */
 void table_fact(Table *table, const char *label, const char *value, const char *detail);
 
@@ -37,3 +47,6 @@ void print_json(const cJSON *json);
 
 /* "3m20s ago" by this machine's clock, or "" for the time 0. */
 ShortText time_ago(int64_t wall_time);
+
+/* "2026-03-01 12:00:05", in UTC. */
+ShortText time_of_day(int64_t wall_time);

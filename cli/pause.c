@@ -1,4 +1,5 @@
 /* lifeboat pause, lifeboat resume */
+#include "cli/cluster.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "common/api/names.h"

@@ -15,7 +15,7 @@ static void print_pods(const cJSON *reply)
         table_cell(&table, "%s", json_flag(pod, "protected") ? "yes" : "no");
         table_cell(&table, "%s", json_flag(pod, "gone") ? "gone" : "yes");
     }
-    table_print(&table);
+    table_print_list(&table, "pods");
 }
 
 static ExitCode run_pods(const Options *options)
@@ -34,6 +34,6 @@ const Command COMMAND_PODS = {
     .summary = "On a node: list its pods and recently deleted ones, with a verdict each",
     .details = "`lifeboat why` explains a verdict.\n",
     .examples = "lifeboat pods\nlifeboat pods -n olm -o json\n",
-    .flags = TAKES(SOCKET) | TAKES(OUTPUT) | TAKES(NAMESPACE),
+    .flags = TAKES(SOCKET) | TAKES_TABLE | TAKES(NAMESPACE),
     .run = run_pods,
 };

@@ -1,5 +1,6 @@
 #include "cli/doctor/doctor.h"
 
+#include "cli/cluster.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "common/api/names.h"
@@ -50,8 +51,7 @@ static Kube *sign_in(cJSON *checks, const KubeSource *source, const char *fix)
 static bool check_api(cJSON *checks, const Options *options, const AgentSettings *agent)
 {
     static const char *const name_one = "name a working kubeconfig with --kubeconfig or KUBECONFIG";
-    KubeSource caller = {
-        .path = options->flag[FLAG_KUBECONFIG], .context = options->flag[FLAG_CONTEXT], .interactive = true};
+    KubeSource caller = cluster_source(options);
     AUTO(kube_free_pointer) Kube *kube = NULL;
     if (!agent || caller.path || caller.context || getenv("KUBECONFIG"))
         return (kube = sign_in(checks, &caller, name_one)) && doctor_check_cluster(checks, kube);

@@ -1,4 +1,5 @@
 /* lifeboat drain-check */
+#include "cli/cluster.h"
 #include "cli/commands.h"
 #include "cli/drain_check/rules.h"
 #include "cli/output.h"

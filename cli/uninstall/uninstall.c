@@ -1,5 +1,6 @@
 #include "cli/uninstall/uninstall.h"
 
+#include "cli/cluster.h"
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "common/api/names.h"

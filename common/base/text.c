@@ -232,3 +232,14 @@ size_t edit_distance(const char *a, const char *b)
     }
     return row[length];
 }
+
+/* People type the start of a long, generated name, so that is as near as one slip. */
+void nearest_weigh(Nearest *nearest, const char *candidate)
+{
+    size_t distance =
+        after_prefix(candidate, nearest->wanted) ? 1 : edit_distance(nearest->wanted, candidate);
+    if (*nearest->name && distance >= nearest->distance)
+        return;
+    COPY(nearest->name, candidate);
+    nearest->distance = distance;
+}

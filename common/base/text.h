@@ -38,3 +38,12 @@ bool is_object_name(const char *text);
 
 /* For "did you mean": ignores case. */
 size_t edit_distance(const char *a, const char *b);
+
+/* Finds the name that is nearest to one that does not exist. Set only `wanted` at first. */
+typedef struct {
+    const char *wanted;
+    char name[LABEL_SIZE + NAME_SIZE]; /* "" until one has been weighed */
+    size_t distance;
+} Nearest;
+
+void nearest_weigh(Nearest *nearest, const char *candidate);

@@ -25,7 +25,7 @@ static void write_bash_values(FILE *out)
         if (flag->letter)
             fprintf(out, " | -%c", flag->letter);
         fprintf(out, ") %s ;;\n",
-                flag == &FLAGS[FLAG_OUTPUT] ? "words='table json'"
+                flag == &FLAGS[FLAG_OUTPUT] ? "words='table wide json yaml'"
                 : takes_file(flag)          ? "compopt -o default; words="
                                             : "words=");
     }
@@ -61,7 +61,7 @@ static void write_zsh_flag(FILE *out, const Flag *flag)
     fputc(']', out);
     if (flag->value)
         fprintf(out, ":%s:%s", flag->value,
-                flag == &FLAGS[FLAG_OUTPUT] ? "(table json)"
+                flag == &FLAGS[FLAG_OUTPUT] ? "(table wide json yaml)"
                 : takes_file(flag)          ? "_files"
                                             : " ");
     fputc('\'', out);
@@ -93,7 +93,10 @@ static void write_fish_flag(FILE *out, const Command *command, const Flag *flag)
     if (flag->letter)
         fprintf(out, " -s %c", flag->letter);
     if (flag->value)
-        fputs(flag == &FLAGS[FLAG_OUTPUT] ? " -xa 'table json'" : takes_file(flag) ? " -rF" : " -x", out);
+        fputs(flag == &FLAGS[FLAG_OUTPUT] ? " -xa 'table wide json yaml'"
+              : takes_file(flag)          ? " -rF"
+                                          : " -x",
+              out);
     fputs(" -d '", out);
     write_quoted(out, flag->help);
     fputs("'\n", out);
