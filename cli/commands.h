@@ -15,6 +15,7 @@ extern const Command COMMAND_NODES;
 extern const Command COMMAND_PAUSE;
 extern const Command COMMAND_RESUME;
 extern const Command COMMAND_FENCED;
+extern const Command COMMAND_CHECK_CONFIG;
 extern const Command COMMAND_DOCTOR;
 extern const Command COMMAND_UNINSTALL;
 
