@@ -20,8 +20,62 @@ static int parse_labels(const char *path, const Setting *setting, const cJSON *v
         if (!is_label(label))
             return setting_error(path, setting, label, error, "\"%.80s\" is not a valid label and value",
                                  label->string);
-    *(cJSON **)field = json_copy(value);
+    json_put(*(cJSON **)field, "matchLabels", json_copy(value));
     return 0;
+}
+
+static bool are_label_values(const char *key, const cJSON *values)
+{
+    autojson cJSON *label = cJSON_CreateObject();
+    bool valid = is_label(cJSON_AddStringToObject(label, key, ""));
+    JSON_EACH (value, values, "")
+        valid &= cJSON_IsString(value) && is_label(cJSON_AddStringToObject(label, key, value->valuestring));
+    return valid;
+}
+
+static const char *expression_problem(const cJSON *expression)
+{
+    static const char *const keys[] = {"key", "operator", "values"}, *const tests[] = {"In", "NotIn",
+                                                                                       "Exists",
+                                                                                       "DoesNotExist"};
+    const cJSON *values = json_at(expression, "values");
+    int test = LOOKUP(tests, json_text(expression, "operator"), -1);
+    JSON_EACH (member, expression, "")
+        if (!member->string || LOOKUP(keys, member->string, -1) < 0)
+            return "an expression has only key, operator and values";
+    if (test < 0)
+        return "the operator must be In, NotIn, Exists or DoesNotExist";
+    if ((values && !cJSON_IsArray(values)) || !json_first(values, "") != (test >= 2))
+        return "In and NotIn need a list of values, and the other operators take none";
+    return are_label_values(json_text(expression, "key"), values)
+               ? NULL
+               : "its key or one of its values is not valid in a label";
+}
+
+static int parse_expressions(const char *path, const Setting *setting, const cJSON *value, void *field,
+                             Error *error)
+{
+    if (!cJSON_IsArray(value))
+        return setting_error(path, setting, value, error,
+                             "expected a list, like [{key: tier, operator: In, values: [web]}]");
+    JSON_EACH (expression, value, "")
+        if (expression_problem(expression))
+            return setting_error(path, setting, expression, error, "%s", expression_problem(expression));
+    json_put(*(cJSON **)field, "matchExpressions", json_copy(value));
+    return 0;
+}
+
+/* An entry that a template has left empty must not protect more than was meant. */
+static const char *entry_problem(const cJSON *entry, const PodSelector *parsed)
+{
+    const cJSON *selector = parsed->selector;
+    if (!selector->child && *parsed->namespace && cJSON_GetArraySize(entry) == 1)
+        return NULL;
+    if (!json_first(selector, "matchLabels") && !json_first(selector, "matchExpressions"))
+        return "each entry needs at least one label or expression, or else only a namespace";
+    return !*parsed->namespace && selector_matches(selector, "")
+               ? "this matches pods without any label, so it needs a namespace"
+               : NULL;
 }
 
 static int parse_namespace(const char *path, const Setting *setting, const cJSON *value, void *field,
@@ -38,7 +92,8 @@ static int parse_selectors(const char *path, const Setting *setting, const cJSON
                            Error *error)
 {
     static const Setting table[] = {
-        {"matchLabels", parse_labels, offsetof(PodSelector, labels)},
+        {"matchLabels", parse_labels, offsetof(PodSelector, selector)},
+        {"matchExpressions", parse_expressions, offsetof(PodSelector, selector)},
         {"namespace", parse_namespace, offsetof(PodSelector, namespace)},
         {0},
     };
@@ -48,12 +103,12 @@ static int parse_selectors(const char *path, const Setting *setting, const cJSON
                              "expected a list of up to %d, like [{matchLabels: {app: web}}]", MAX_SELECTORS);
     JSON_EACH (item, value, "") {
         PodSelector *selector = APPEND(selectors->items, selectors->count);
+        selector->selector = cJSON_CreateObject();
         int r = config_apply(path, item, table, selector, error);
         if (r < 0)
             return r;
-        if (!json_first(selector->labels, ""))
-            return setting_error(path, setting, item, error,
-                                 "each entry needs at least one label under matchLabels");
+        if (entry_problem(item, selector))
+            return setting_error(path, setting, item, error, "%s", entry_problem(item, selector));
     }
     return 0;
 }
@@ -134,7 +189,7 @@ void controller_settings_free(ControllerSettings *settings)
 {
     PodSelectors *selectors = &settings->rules.protect;
     for (size_t i = 0; i < selectors->count; i++)
-        cJSON_Delete(selectors->items[i].labels);
+        cJSON_Delete(selectors->items[i].selector);
     free(selectors->items);
     *selectors = (PodSelectors){0};
 }

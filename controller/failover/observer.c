@@ -1,6 +1,7 @@
 #include "controller/failover/observer.h"
 
 #include "common/api/admission.h"
+#include "common/api/labels.h"
 #include "common/api/report.h"
 #include "common/io/log.h"
 #include "common/kube/watch.h"
@@ -210,9 +211,8 @@ static void add_pod_feeds(Observer *observer, const Rules *rules)
     }
     for (size_t i = 0; i < rules->protect.count; i++) {
         autobuf Buf selector = {0};
-        JSON_EACH (label, rules->protect.items[i].labels, "")
-            buf_printf(&selector, "%s%s=%s", selector.length ? "," : "", label->string, json_text(label, ""));
-        add_pod_feed(observer, rules->protect.items[i].namespace, buf_text(&selector));
+        selector_text(rules->protect.items[i].selector, &selector);
+        add_pod_feed(observer, rules->protect.items[i].namespace, selector.data);
     }
 }
 

@@ -99,13 +99,22 @@ static void the_controller_takes_selectors_with_anchors(void **state)
         0);
     assert_int_equal(settings.rules.protect.count, 2);
     assert_string_equal(settings.rules.protect.items[1].namespace, "blog");
-    assert_string_equal(json_text(settings.rules.protect.items[1].labels, "app"), "web");
+    assert_string_equal(json_text(settings.rules.protect.items[1].selector, "matchLabels.app"), "web");
 }
 
 static void the_controller_refuses_what_would_be_unsafe(void **state)
 {
     static const char *const cases[][2] = {
-        {"protect:\n- namespace: shop", "controller.yaml:2: protect: each entry needs at least one label"},
+        {"protect:\n- namespace: shop\n  matchLabels:",
+         "controller.yaml:2: protect: each entry needs at least one label"},
+        {"protect: [{}]", "each entry needs at least one label"},
+        {"protect: [{matchExpressions: [{key: a, operator: NotIn, values: [b]}]}]",
+         "so it needs a namespace"},
+        {"protect: [{matchExpressions: [{key: a, operator: in, values: [b]}]}]", "the operator must be"},
+        {"protect: [{matchExpressions: [{key: a, operator: In, values: b}]}]", "need a list of values"},
+        {"protect: [{matchExpressions: [{key: a, operator: Exists, value: b}]}]",
+         "only key, operator and values"},
+        {"protect: [{matchExpressions: [{key: a, operator: In, values: ['b),c']}]}]", "not valid in a label"},
         {"protect: [{matchLabels: {app: 'a,b'}}]", "is not a valid label"},
         {"\nagentTimeout: 3s", "controller.yaml:2: agentTimeout must be at least three times fastHeartbeat"},
         {"leaseLateAfter: 20s", "controller.yaml:1: leaseTimeout must be longer than leaseLateAfter"},

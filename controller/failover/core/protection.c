@@ -34,18 +34,24 @@ static Protection olm_role(const PodFacts *pod)
                : PROTECTION_NONE;
 }
 
+static bool is_selected(const PodFacts *pod, const Rules *rules, bool by_label)
+{
+    for (size_t i = 0; i < rules->protect.count; i++) {
+        const PodSelector *entry = &rules->protect.items[i];
+        if ((!*entry->namespace || streq(entry->namespace, pod->ref.namespace)) &&
+            by_label == (entry->selector->child != NULL) && selector_matches(entry->selector, pod->labels))
+            return true;
+    }
+    return false;
+}
+
 static Protection requested(const PodFacts *pod, const Rules *rules)
 {
     Protection role = rules->protect_catalog_operator ? olm_role(pod) : PROTECTION_NONE;
     if (role)
         return role;
-    for (size_t i = 0; i < rules->protect.count; i++) {
-        const PodSelector *selector = &rules->protect.items[i];
-        if ((!*selector->namespace || streq(selector->namespace, pod->ref.namespace)) &&
-            labels_include(pod->labels, selector->labels))
-            return PROTECTION_OPTED_IN;
-    }
-    return has_label(pod, FAILOVER_LABEL, "true") ? PROTECTION_OPTED_IN : PROTECTION_NONE;
+    return has_label(pod, FAILOVER_LABEL, "true") || is_selected(pod, rules, true) ? PROTECTION_OPTED_IN
+                                                                                   : PROTECTION_NONE;
 }
 
 /* Safety rule 6: a dead kubelet leaves a pod's processes running and its volumes mounted. */
@@ -93,6 +99,8 @@ static Eligibility stateful_eligibility(const PodFacts *pod)
 Eligibility pod_eligibility(const PodFacts *pod, const Map *catalogs, const Rules *rules)
 {
     Protection role = catalog_role(pod, catalogs), wanted = role ? role : requested(pod, rules);
+    bool by_namespace = !wanted && is_selected(pod, rules, false);
+    wanted = by_namespace ? PROTECTION_OPTED_IN : wanted;
     if (pod->too_large && !opts_out(pod))
         return (Eligibility){PROTECTION_NONE, "it is too large: see \"Limits\" in the manual"};
     if (has_label(pod, FAILOVER_LABEL, FAILOVER_STATEFUL) && !role && (!wanted || statefulness(pod)))
@@ -100,6 +108,9 @@ Eligibility pod_eligibility(const PodFacts *pod, const Map *catalogs, const Rule
     if (!wanted || opts_out(pod) || (pod->awaits_adoption && !role))
         return (Eligibility){PROTECTION_NONE, NULL};
     const char *why_not = refusal(pod, role);
+    if (by_namespace && why_not &&
+        !stateful_eligibility(pod).protection) /* a Job's pod has not asked, and gets no Event */
+        return (Eligibility){PROTECTION_NONE, NULL};
     return (Eligibility){why_not ? PROTECTION_NONE : wanted, why_not,
                          why_not && !role && stateful_eligibility(pod).protection};
 }

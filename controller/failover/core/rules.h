@@ -5,7 +5,7 @@
 
 typedef struct {
     char namespace[LABEL_SIZE]; /* "" for all */
-    cJSON *labels;
+    cJSON *selector;            /* a LabelSelector; empty for a whole namespace */
 } PodSelector;
 
 typedef struct {
