@@ -50,6 +50,7 @@ const Field POLICY_SPEC_FIELDS[] = {
     {"workload", FIELD_OBJECT, AT(PolicySpec, workload), .fields = WORKLOAD_FIELDS},
     {"serviceAccountName", FIELD_NAME, AT(PolicySpec, account)},
     {"after", FIELD_TEXT, AT(PolicySpec, after), .optional = true},
+    {"armNow", FIELD_FLAG, AT(PolicySpec, arm_now), .optional = true},
     {"whileDown", FIELD_LIST, LIST_AT(PolicySpec, while_down, while_down_count), .fields = WHILE_DOWN_FIELDS,
      .optional = true},
     {"onceDeleted", FIELD_LIST, LIST_AT(PolicySpec, once_deleted, once_deleted_count),

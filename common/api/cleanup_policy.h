@@ -38,6 +38,7 @@ typedef struct {
     PolicyTarget workload;
     char account[NAME_SIZE];
     char after[33]; /* a duration, or "" for the default */
+    bool arm_now;
     PolicyEntry *while_down, *once_deleted;
     size_t while_down_count, once_deleted_count;
 } PolicySpec;

@@ -131,7 +131,8 @@ static void write_status(Entry *entry, Millis now)
     if (codec_equal(POLICY_STATUS_FIELDS, &entry->sent_status, &entry->status))
         return;
     if (policy->armed && !streq(entry->status.armed_for, policy->workload_text) && !entry->status_failures)
-        EXPLAIN(entry, false, "Armed", "%s is up, so the policy is armed", policy->workload_text);
+        EXPLAIN(entry, false, "Armed", "%s %s, so the policy is armed", policy->workload_text,
+                policy->seen_up ? "is up" : "has not been seen up, but spec.armNow is set");
     autofree char *path = xformat(POLICIES_PATH "/%s/status", policy->name);
     autojson cJSON *patch = policy_status_patch(policy->uid, &entry->sent_status);
     entry->status_call =

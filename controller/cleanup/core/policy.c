@@ -28,7 +28,8 @@ void policy_observe(Policy *policy, Presence presence, bool paused, Millis now)
 {
     policy->presence = presence;
     policy->paused = paused;
-    policy->armed |= presence == PRESENCE_UP;
+    policy->seen_up |= presence == PRESENCE_UP;
+    policy->armed |= policy->seen_up || (policy->spec.arm_now && presence != PRESENCE_UNKNOWN);
     policy->gone_since = presence == PRESENCE_GONE ? MIN(policy->gone_since, now) : NEVER;
     for (size_t i = 0; i < policy->action_count; i++) {
         PolicyAction *action = &policy->actions[i];

@@ -52,7 +52,9 @@ typedef struct {
     PolicyAction *actions; /* whileDown, then onceDeleted */
     size_t action_count;
 
-    bool armed, paused;
+    bool seen_up;
+    bool armed; /* by that, or by spec.armNow */
+    bool paused;
     bool only_opens; /* this replica does not lead, and acts because none can */
     Presence presence;
     Millis gone_since;

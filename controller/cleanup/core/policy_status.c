@@ -2,6 +2,8 @@
 
 #include "common/base/text.h"
 
+#define ARMED_BY_SPEC "ArmNow"
+
 typedef struct {
     const char *type, *status, *reason, *message;
 } Condition;
@@ -35,15 +37,23 @@ static const char *phase_of(const Policy *policy)
 
 static Condition armed_condition(const Policy *policy)
 {
+    if (policy->armed && !policy->seen_up)
+        return (Condition){
+            .type = "Armed",
+            .status = "True",
+            .reason = ARMED_BY_SPEC,
+            .message = "spec.armNow is set, so it acts although the workload has never been seen up."};
     if (policy->armed)
         return (Condition){.type = "Armed",
                            .status = "True",
                            .reason = "SeenUp",
                            .message = "The workload has been seen up."};
-    return (Condition){.type = "Armed",
-                       .status = "False",
-                       .reason = "NeverSeenUp",
-                       .message = "Nothing runs until the workload has been seen up."};
+    return (Condition){
+        .type = "Armed",
+        .status = "False",
+        .reason = "NeverSeenUp",
+        .message =
+            "Nothing runs until the workload has been seen up. If it is gone already, set spec.armNow."};
 }
 
 static Condition up_condition(const Policy *policy, const char *blindness)
@@ -75,7 +85,8 @@ static Condition reconciled_condition(const Policy *policy)
         return unreconciled("InvalidSpec", policy->invalid.text);
     if (!policy->armed && policy->presence == PRESENCE_GONE)
         return unreconciled("WorkloadNotFound",
-                            "The workload does not exist, and has never been seen; check spec.workload.");
+                            "The workload does not exist, and has never been seen; check spec.workload. If "
+                            "it is right, set spec.armNow to clean up after it.");
     if (pending && pending->aim == AIM_APPLY && policy->paused)
         return unreconciled("Paused", "Lifeboat is paused; run `lifeboat resume`.");
     if (failed)
@@ -136,6 +147,10 @@ void policy_resume(Policy *policy, const PolicyStatus *status)
     /* A policy that is pointed at another workload starts unarmed, so a typo there deletes nothing. */
     if (!*policy->workload_text || !streq(status->armed_for, policy->workload_text))
         return;
+    bool by_spec = status->condition_count && streq(status->conditions[0].reason, ARMED_BY_SPEC);
+    if (by_spec && !policy->spec.arm_now)
+        return;
+    policy->seen_up |= !by_spec;
     policy->armed = true;
     if (!*policy->identity)
         COPY(policy->identity, status->identity);

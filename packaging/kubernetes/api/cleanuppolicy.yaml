@@ -57,6 +57,9 @@ spec:
                 default: 10s
                 maxLength: 32
                 pattern: '^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$'
+              armNow:
+                description: Act although the workload has never been seen up, as when it is gone already. A misspelt workload counts as gone.
+                type: boolean
               whileDown:
                 description: Holds while the workload is down or deleted, and is undone when it is up again.
                 type: array
