@@ -40,8 +40,7 @@ static bool find_budgets(Lookups *lookups, DrainCase *drain)
 static bool find_owner(Lookups *lookups, DrainCase *drain)
 {
     const cJSON *owner = controller_of(drain->pod);
-    autofree char *collection =
-        replicating_collection(json_text(owner, "kind"), json_text(drain->pod, "metadata.namespace"));
+    autofree char *collection = replicating_collection(owner, json_text(drain->pod, "metadata.namespace"));
     if (!collection)
         return true;
     autobuf Buf path = {0};
@@ -112,67 +111,93 @@ static void print_report(const cJSON *report)
     }
 }
 
-static bool judge_pods(Lookups *lookups, const Options *options, cJSON *report)
+static bool list_pods(Lookups *lookups, const char *node, const char *selector, cJSON *pods)
 {
-    autofree char *on_node = xformat("spec.nodeName=%s", options->operands[0]);
-    autojson cJSON *pods = cJSON_CreateArray();
+    autofree char *on_node = xformat("spec.nodeName=%s", node);
+    return kube_list_into(lookups->kube, &(KubeQuery){"/api/v1/pods", selector, on_node}, pods,
+                          &lookups->reply);
+}
+
+static bool is_among(const cJSON *pods, const cJSON *pod)
+{
+    return json_find(pods, "metadata.uid", json_text(pod, "metadata.uid"));
+}
+
+static bool judge_pods(Lookups *lookups, const Options *options, Millis skip_wait_after, cJSON *report)
+{
+    const char *node = json_text(report, "node"), *selector = options->flag[FLAG_POD_SELECTOR];
+    autojson cJSON *pods = cJSON_CreateArray(), *selected = cJSON_CreateArray();
     cJSON *rows = json_put_array(report, "pods");
-    bool blocked = false;
-    if (!kube_list_into(lookups->kube, &(KubeQuery){.path = "/api/v1/pods", .field_selector = on_node}, pods,
-                        &lookups->reply))
+    bool kubectl = false, autoscaler = false;
+    if (!list_pods(lookups, node, NULL, pods) || (selector && !list_pods(lookups, node, selector, selected)))
         return false;
     JSON_EACH (pod, pods, "") {
         DrainCase drain = {.pod = pod,
                            .now = wall_clock(),
                            .ignore_daemonsets = options->flag[FLAG_IGNORE_DAEMONSETS],
                            .delete_emptydir_data = options->flag[FLAG_DELETE_EMPTYDIR_DATA],
-                           .force = options->flag[FLAG_DRAIN_FORCE]};
+                           .force = options->flag[FLAG_DRAIN_FORCE],
+                           .disable_eviction = options->flag[FLAG_DISABLE_EVICTION],
+                           .unselected = selector && !is_among(selected, pod),
+                           .skip_wait_after = skip_wait_after};
         if (!find_budgets(lookups, &drain) || !find_owner(lookups, &drain))
             return false;
         cJSON *row = json_append_object(rows);
         json_put_text(row, "namespace", json_text(pod, "metadata.namespace"));
         json_put_text(row, "name", json_text(pod, "metadata.name"));
-        blocked |= put_verdict(row, "kubectl", kubectl_verdict(&drain));
-        blocked |= put_verdict(row, "autoscaler", autoscaler_verdict(&drain));
+        kubectl |= put_verdict(row, "kubectl", kubectl_verdict(&drain));
+        autoscaler |= put_verdict(row, "autoscaler", autoscaler_verdict(&drain));
     }
-    json_put_flag(report, "blocked", blocked);
+    json_put_flag(report, "blocked", kubectl || autoscaler);
+    json_put_flag(report, "blocks.kubectl", kubectl);
+    json_put_flag(report, "blocks.autoscaler", autoscaler);
     return true;
 }
 
 static ExitCode run(const Options *options)
 {
     AUTO(lookups_free) Lookups lookups = {.budgets = cJSON_CreateObject(), .owners = cJSON_CreateObject()};
-    const char *node = options->operands[0];
-    if (!is_object_name(node))
-        return fail_with(EXIT_USAGE, "\"%s\" is not the name of a node", node);
-    ExitCode code = connect_to_cluster(options, &lookups.kube);
-    if (code)
+    const char *node, *only = options->flag[FLAG_ONLY], *skip_wait = options->flag[FLAG_SKIP_WAIT];
+    int64_t seconds = 0;
+    if (only && !streq(only, TOOLS[0][0]) && !streq(only, TOOLS[1][0]))
+        return fail_with(EXIT_USAGE, "--only: \"%s\" is neither kubectl nor autoscaler", only);
+    if (skip_wait && parse_integer(skip_wait, &seconds) < 0)
+        return fail_with(EXIT_USAGE, "--skip-wait-for-delete-timeout: \"%s\" is not a number of seconds",
+                         skip_wait);
+    ExitCode code = node_name_of(options->operands[0], &node);
+    if (code || (code = connect_to_cluster(options, &lookups.kube)))
         return code;
 
     autofree char *path = xformat("/api/v1/nodes/%s", node);
     autojson cJSON *report = cJSON_CreateObject();
     json_put_text(report, "node", node);
     if (!exists(&lookups, path))
-        return fail_with(lookups.reply.status == 404 ? EXIT_BAD_NEWS : EXIT_COULD_NOT_ASK, "%s",
+        return fail_on_node(lookups.kube, node, &lookups.reply);
+    if (!judge_pods(&lookups, options, SECONDS(MIN(MAX(seconds, 0), INT32_MAX)), report))
+        return fail_with(lookups.reply.status == 400 ? EXIT_USAGE : EXIT_COULD_NOT_ASK, "%s",
                          lookups.reply.error.text);
-    if (!judge_pods(&lookups, options, report))
-        return fail_with(EXIT_COULD_NOT_ASK, "%s", lookups.reply.error.text);
     if (options->json)
         print_json(report);
     else
         print_report(report);
-    return json_flag(report, "blocked") ? EXIT_BAD_NEWS : EXIT_FINE;
+    return (only ? json_flag(json_at(report, "blocks"), only) : json_flag(report, "blocked")) ? EXIT_BAD_NEWS
+                                                                                              : EXIT_FINE;
 }
 
 const Command COMMAND_DRAIN_CHECK = {
     .name = "drain-check",
     .operands = "NODE",
     .summary = "Say which pods block a drain or a scale-down, why, and the fix",
-    .details = "Judges each pod as kubectl drain and the cluster autoscaler would. It changes nothing.\n"
-               "Pass the flags that you would pass to kubectl drain. Exits 1 if anything blocks.\n",
-    .examples = "lifeboat drain-check worker-1\nlifeboat drain-check worker-1 --ignore-daemonsets -o json\n",
-    .flags = TAKES_CLUSTER | TAKES(OUTPUT) | TAKES(IGNORE_DAEMONSETS) | TAKES(DELETE_EMPTYDIR_DATA) |
-             TAKES(DRAIN_FORCE),
+    .details =
+        "Judges each pod as kubectl drain and the cluster autoscaler would. It changes nothing.\n"
+        "Pass the flags that you would pass to kubectl drain. Exits 1 if anything blocks either tool,\n"
+        "or with --only that one.\n",
+    .examples = "lifeboat drain-check worker-1\n"
+                "lifeboat drain-check worker-1 --only kubectl --ignore-daemonsets && kubectl drain worker-1 "
+                "--ignore-daemonsets\n",
+    .flags = TAKES_CLUSTER | TAKES_TABLE | TAKES(IGNORE_DAEMONSETS) | TAKES(DELETE_EMPTYDIR_DATA) |
+             TAKES(DRAIN_FORCE) | TAKES(POD_SELECTOR) | TAKES(DISABLE_EVICTION) | TAKES(SKIP_WAIT) |
+             TAKES(TIMEOUT) | TAKES(GRACE_PERIOD) | TAKES(DRY_RUN) | TAKES(ONLY),
     .min_operands = 1,
     .max_operands = 1,
     .run = run,

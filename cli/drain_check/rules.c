@@ -9,6 +9,7 @@
 #include <stdio.h>
 
 #define SAFE_VOLUMES SAFE_TO_EVICT "-local-volumes"
+#define DAEMONSET_POD "cluster-autoscaler.kubernetes.io/daemonset-pod"
 #define ANNOTATE_FIX "annotate it " SAFE_TO_EVICT "=true"
 #define BUDGET_FIX "add healthy replicas, or relax the budget"
 #define CATALOG_FIX "run the Lifeboat controller with markCatalogPods on"
@@ -30,18 +31,27 @@ static DrainVerdict verdict(DrainResult result, const char *reason, const char *
 #define BLOCKS(reason, fix, ...) verdict(DRAIN_BLOCKS, reason, fix, __VA_ARGS__)
 #define PASSES(result, reason, why) verdict(result, reason, "", "%s", why)
 
-char *replicating_collection(const char *kind, const char *namespace)
+/* Other projects have kinds of the same names, such as OpenKruise's StatefulSet. */
+static bool is_kind(const cJSON *owner, const char *group, const char *kind)
 {
-    static const char *const kinds[][3] = {
-        {"ReplicationController", "api/v1", "replicationcontrollers"},
-        {"ReplicaSet", "apis/apps/v1", "replicasets"},
-        {"StatefulSet", "apis/apps/v1", "statefulsets"},
-        {"DaemonSet", "apis/apps/v1", "daemonsets"},
-        {"Job", "apis/batch/v1", "jobs"},
+    const char *version = json_text(owner, "apiVersion");
+    size_t length = strchr(version, '/') ? strcspn(version, "/") : 0;
+    return streq(json_text(owner, "kind"), kind) && length == strlen(group) &&
+           strncmp(version, group, length) == 0;
+}
+
+char *replicating_collection(const cJSON *owner, const char *namespace)
+{
+    static const char *const kinds[][4] = {
+        {"", "ReplicationController", "api/v1", "replicationcontrollers"},
+        {"apps", "ReplicaSet", "apis/apps/v1", "replicasets"},
+        {"apps", "StatefulSet", "apis/apps/v1", "statefulsets"},
+        {"apps", "DaemonSet", "apis/apps/v1", "daemonsets"},
+        {"batch", "Job", "apis/batch/v1", "jobs"},
     };
     for (size_t i = 0; i < COUNT(kinds); i++)
-        if (streq(kind, kinds[i][0]))
-            return xformat("/%s/namespaces/%s/%s", kinds[i][1], namespace, kinds[i][2]);
+        if (is_kind(owner, kinds[i][0], kinds[i][1]))
+            return xformat("/%s/namespaces/%s/%s", kinds[i][2], namespace, kinds[i][3]);
     return NULL;
 }
 
@@ -109,10 +119,37 @@ static const cJSON *first_empty_dir(const cJSON *pod)
     return NULL;
 }
 
+/* Whether the time at `path` lies more than `span` back. */
+static bool is_older(const DrainCase *drain, const char *path, Millis span)
+{
+    int64_t then;
+    return timestamp_parse(json_text(drain->pod, path), &then) == 0 && drain->now - then > span;
+}
+
+/* kubectl waits until each pod has gone. A finalizer may yet be removed, so it blocks only once it is
+ * overdue. */
+static DrainVerdict removal_verdict(const DrainCase *drain)
+{
+    const char *finalizer = json_text(json_first(drain->pod, "metadata.finalizers"), "");
+    DrainVerdict removal = drain->disable_eviction ? PASSES(DRAIN_FINE, "Deleted", "it can be deleted")
+                                                   : eviction_verdict(drain);
+    if (removal.result == DRAIN_BLOCKS || !*finalizer)
+        return removal;
+    if (is_older(drain, "metadata.deletionTimestamp", 0))
+        return BLOCKS("Finalizer", "check the controller that owns the finalizer",
+                      "it is deleted, but the finalizer %s holds it", finalizer);
+    return verdict(DRAIN_WAITS, "Finalizer", "", "the drain waits until the finalizer %s is removed",
+                   finalizer);
+}
+
 DrainVerdict kubectl_verdict(const DrainCase *drain)
 {
     const cJSON *pod = drain->pod, *owner = controller_of(pod), *empty_dir = first_empty_dir(pod);
-    bool running = !pod_is_finished(pod), daemon = running && streq(json_text(owner, "kind"), "DaemonSet");
+    bool running = !pod_is_finished(pod), daemon = running && is_kind(owner, "apps", "DaemonSet");
+    if (drain->unselected)
+        return PASSES(DRAIN_SKIPPED, "NotSelected", "--pod-selector leaves it out");
+    if (drain->skip_wait_after && is_older(drain, "metadata.deletionTimestamp", drain->skip_wait_after))
+        return PASSES(DRAIN_SKIPPED, "LongTerminating", "it has been Terminating for long");
     if (daemon && drain->owner_missing && !drain->force)
         return BLOCKS("OwnerMissing", "pass --force", "its DaemonSet %s does not exist",
                       json_text(owner, "name"));
@@ -130,14 +167,7 @@ DrainVerdict kubectl_verdict(const DrainCase *drain)
                    ? BLOCKS("NoController", CATALOG_FIX ", or pass --force",
                             "its CatalogSource reference lacks controller: true")
                    : BLOCKS("NoController", "pass --force; nothing will recreate it", "it has no controller");
-    return eviction_verdict(drain);
-}
-
-/* Whether the time at `path` lies more than `span` back. */
-static bool is_older(const DrainCase *drain, const char *path, Millis span)
-{
-    int64_t then;
-    return timestamp_parse(json_text(drain->pod, path), &then) == 0 && drain->now - then > span;
+    return removal_verdict(drain);
 }
 
 static const cJSON *first_unsafe_volume(const cJSON *pod)
@@ -156,10 +186,12 @@ static DrainVerdict replicated_pod_verdict(const DrainCase *drain)
 {
     const cJSON *pod = drain->pod, *volume = first_unsafe_volume(pod);
     const cJSON *budget = covering(json_first(drain->budgets, ""), pod);
-    if (streq(json_text(pod, "metadata.namespace"), "kube-system") && !budget &&
-        !is_older(drain, "metadata.creationTimestamp", MINUTES(60)))
-        return BLOCKS("KubeSystem", "give it a PodDisruptionBudget, or wait",
-                      "it is in kube-system, has no PodDisruptionBudget, and is younger than an hour");
+    if (streq(json_text(pod, "metadata.namespace"), "kube-system") && !budget)
+        return is_older(drain, "metadata.creationTimestamp", MINUTES(60))
+                   ? PASSES(DRAIN_FINE, "Replicated",
+                            "it is in kube-system, has no PodDisruptionBudget, and is over an hour old")
+                   : BLOCKS("KubeSystem", "give it a PodDisruptionBudget, or wait",
+                            "it is in kube-system, has no PodDisruptionBudget, and is younger than an hour");
     if (streq(annotation(pod, SAFE_TO_EVICT), "false"))
         return BLOCKS("NotSafeToEvict", "remove the annotation " SAFE_TO_EVICT,
                       "it is annotated as not safe to evict");
@@ -177,7 +209,7 @@ DrainVerdict autoscaler_verdict(const DrainCase *drain)
     const cJSON *pod = drain->pod, *owner = controller_of(pod);
     const char *kind = json_text(owner, "kind"), *safe = annotation(pod, SAFE_TO_EVICT);
     const char *mark_fix = has_catalog_owner(pod) && !*safe ? CATALOG_FIX : ANNOTATE_FIX;
-    autofree char *collection = replicating_collection(kind, "");
+    autofree char *collection = replicating_collection(owner, "");
     Millis grace = SECONDS(json_int(pod, "spec.terminationGracePeriodSeconds", 30));
     if (json_int(pod, "spec.priority", 0) < EXPENDABLE_BELOW)
         return PASSES(DRAIN_SKIPPED, "Expendable", "its priority is below -10");
@@ -188,7 +220,7 @@ DrainVerdict autoscaler_verdict(const DrainCase *drain)
     if (drain->owner_missing)
         return BLOCKS("OwnerMissing", "delete the pod", "its %s %s does not exist", kind,
                       json_text(owner, "name"));
-    if (streq(kind, "DaemonSet"))
+    if (is_kind(owner, "apps", "DaemonSet") || streq(annotation(pod, DAEMONSET_POD), "true"))
         return PASSES(DRAIN_FINE, "DaemonSet", "it belongs to a DaemonSet");
     if (streq(safe, "true"))
         return PASSES(DRAIN_FINE, "SafeToEvict", "it is annotated as safe to evict");
@@ -199,7 +231,8 @@ DrainVerdict autoscaler_verdict(const DrainCase *drain)
     if (!owner)
         return BLOCKS("NoController", mark_fix, "it has no controller");
     if (!collection)
-        return BLOCKS("UnknownController", mark_fix, "the autoscaler does not know its controller, a %s",
-                      kind);
+        return BLOCKS("UnknownController", mark_fix,
+                      "the autoscaler does not know its controller, a %s of %s", kind,
+                      json_text(owner, "apiVersion"));
     return replicated_pod_verdict(drain);
 }

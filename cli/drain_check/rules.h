@@ -25,7 +25,9 @@ typedef struct {
     const cJSON *budgets; /* an array of the PodDisruptionBudgets in its namespace */
     bool owner_missing;   /* its controller is of a kind in replicating_collection, and does not exist */
     int64_t now;          /* since the epoch */
-    bool ignore_daemonsets, delete_emptydir_data, force; /* kubectl's flags */
+    bool ignore_daemonsets, delete_emptydir_data, force, disable_eviction; /* kubectl's flags */
+    bool unselected;                                                       /* by its --pod-selector */
+    Millis skip_wait_after;                                                /* another of those, or 0 */
 } DrainCase;
 
 DrainVerdict kubectl_verdict(const DrainCase *drain);
@@ -33,4 +35,4 @@ DrainVerdict autoscaler_verdict(const DrainCase *drain);
 
 /* The path of the owner's collection, or NULL for a kind that the autoscaler does not know. The caller frees
  * it. */
-char *replicating_collection(const char *kind, const char *namespace);
+char *replicating_collection(const cJSON *owner, const char *namespace);

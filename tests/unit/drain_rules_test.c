@@ -4,7 +4,9 @@
 #include "common/base/text.h"
 #include "tests/unit/support.h"
 
-#define OWNER(kind) "'ownerReferences': [{'controller': true, 'kind': '" kind "'}]"
+#define OWNER_IN(group, kind)                                                                                \
+    "'ownerReferences': [{'controller': true, 'apiVersion': '" group "/v1', 'kind': '" kind "'}]"
+#define OWNER(kind) OWNER_IN("apps", kind)
 #define REPLICA OWNER("ReplicaSet")
 #define SAFE(value) ", 'annotations': {'" SAFE_TO_EVICT "': '" value "'}"
 #define SAFE_VOLUMES(value) ", 'annotations': {'" SAFE_TO_EVICT "-local-volumes': '" value "'}"
@@ -27,11 +29,16 @@ static void the_first_matching_row_decides(void **state)
         {"OwnerMissing", DRAIN_BLOCKS, REPLICA SAFE("true"), "", ""},
         {"DaemonSet", DRAIN_FINE, OWNER("DaemonSet") SAFE("false"), DISK, ""},
         {"SafeToEvict", DRAIN_FINE, OWNER("CatalogSource") SAFE("true"), DISK, ""},
-        {"OnCompletion", DRAIN_WAITS, OWNER("Job") SAFE("on-completion"), "", ""},
+        {"OnCompletion", DRAIN_WAITS, OWNER_IN("batch", "Job") SAFE("on-completion"), "", ""},
         {"UnknownController", DRAIN_BLOCKS, OWNER("CatalogSource"), "", ""},
         {"KubeSystem", DRAIN_BLOCKS, REPLICA SYSTEM("11:00:01"), "", ""},
         {"Replicated", DRAIN_FINE, REPLICA SYSTEM("10:59:59"), "", ""},
         {"Replicated", DRAIN_FINE, REPLICA SYSTEM("11:00:01"), "", BUDGET(1)},
+        {"Replicated", DRAIN_FINE, REPLICA SYSTEM("10:59:59") SAFE("false"), DISK, ""},
+        {"UnknownController", DRAIN_BLOCKS, OWNER_IN("apps.kruise.io", "StatefulSet"), "", ""},
+        {"UnknownController", DRAIN_BLOCKS, OWNER_IN("apps.kruise.io", "DaemonSet"), "", ""},
+        {"DaemonSet", DRAIN_FINE, "'annotations': {'cluster-autoscaler.kubernetes.io/daemonset-pod': 'true'}",
+         DISK, ""},
         {"NotSafeToEvict", DRAIN_BLOCKS, REPLICA SAFE("false"), "", ""},
         {"LocalStorage", DRAIN_BLOCKS, REPLICA SAFE_VOLUMES("database"), DISK, ""},
         {"LocalStorage", DRAIN_BLOCKS, REPLICA, "'volumes': [{'name': 'a', 'hostPath': {}}]", ""},
