@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "common/api/names.h"
+#include "common/io/log.h"
 #include "common/kube/list.h"
 #include "controller/failover/core/writes.h"
 
@@ -52,6 +53,8 @@ bool removal_patch(Removal *removal, const char *path, const char *type, const c
                                        .dry_run = removal->dry_run},
                         reply);
     cJSON_Delete(TAKE(reply->body));
+    if (reply->status == 403 && strstr(reply->error.text, " cannot patch "))
+        removal->refusal = reply->error;
     return ok;
 }
 
@@ -111,6 +114,7 @@ static bool unmark(Removal *removal, ActionKind kind, const char *name, const No
     if (kind == ACTION_UNTAINT) {
         cJSON *annotations = json_put_object(write.body, "metadata.annotations");
         cJSON_AddNullToObject(annotations, PAUSED_ANNOTATION);
+        cJSON_AddNullToObject(annotations, PAUSE_NOTE_ANNOTATION);
         cJSON_AddNullToObject(annotations, FENCED_ANNOTATION);
     }
     return removal_patch(removal, write.path, write.content_type, write.body, reply);
@@ -165,6 +169,43 @@ static void clean_nodes(Removal *removal)
     }
 }
 
+static ExitCode remove_all(Removal *removal)
+{
+    KubeReply reply;
+    if (!stop_controller(removal, &reply))
+        return fail_with(EXIT_COULD_NOT_ASK, "cannot stop the controller, so no mark was removed: %s",
+                         reply.error.text);
+    uninstall_webhooks(removal); /* first, while the taints still say which nodes are lost */
+    uninstall_pods(removal);
+    clean_nodes(removal);
+    return EXIT_FINE;
+}
+
+/* A cluster must not lose its controller to an uninstall that then cannot undo the marks. */
+static ExitCode rehearse(const Removal *removal, bool must_be_complete)
+{
+    autojson cJSON *done = cJSON_CreateArray(), *left = cJSON_CreateArray();
+    Removal trial = {.kube = removal->kube,
+                     .dry_run = true,
+                     .quiet = true,
+                     .close_webhooks = removal->close_webhooks,
+                     .done = done,
+                     .left = left};
+    ExitCode code = remove_all(&trial);
+    if (code)
+        return code;
+    if (*trial.refusal.text)
+        return fail_with(EXIT_COULD_NOT_ASK,
+                         "nothing was changed, because you lack a right that it needs: %s",
+                         trial.refusal.text);
+    JSON_EACH (entry, left, "")
+        if (must_be_complete || !removal->quiet)
+            log_warning("this will be left: %s: %s", json_text(entry, "object"), json_text(entry, "message"));
+    return must_be_complete && left->child
+               ? fail_with(EXIT_BAD_NEWS, "nothing was changed, and the controller runs on")
+               : EXIT_FINE;
+}
+
 static ExitCode run_uninstall(const Options *options)
 {
     AUTO(kube_free_pointer) Kube *kube = NULL;
@@ -175,16 +216,14 @@ static ExitCode run_uninstall(const Options *options)
     Removal removal = {.kube = kube,
                        .dry_run = options->flag[FLAG_DRY_RUN],
                        .quiet = options->json,
+                       .close_webhooks = options->flag[FLAG_CLOSE_WEBHOOKS],
                        .done = json_put_array(result, "done"),
                        .left = json_put_array(result, "left")};
-    KubeReply reply;
     json_put_flag(result, "dryRun", removal.dry_run);
-    if (!stop_controller(&removal, &reply))
-        return fail_with(EXIT_COULD_NOT_ASK, "cannot stop the controller, so no mark was removed: %s",
-                         reply.error.text);
-    uninstall_webhooks(&removal); /* first, while the taints still say which nodes are lost */
-    uninstall_pods(&removal);
-    clean_nodes(&removal);
+    tell_scope(options, kube);
+    if ((!removal.dry_run && (code = rehearse(&removal, options->flag[FLAG_IF_COMPLETE]))) ||
+        (code = remove_all(&removal)))
+        return code;
 
     if (options->json)
         print_json(result);
@@ -202,14 +241,13 @@ const Command COMMAND_UNINSTALL = {
     .operands = "",
     .summary = "Stop the controller, and undo its marks",
     .details =
-        "Removes Lifeboat's taints, conditions, fences and pauses from all nodes, and gives released pods "
-        "back\n"
-        "to their ReplicaSets. Closes each webhook that Lifeboat opened if its workload is up, and lists "
-        "the\n"
-        "rest. Follow it with `kubectl delete -k`, or undo it with `kubectl apply -k`. It is safe to run "
-        "again.\n",
+        "Removes Lifeboat's taints, conditions, fences and pauses from all nodes, and gives released pods\n"
+        "back to their ReplicaSets. Closes each webhook that Lifeboat opened if its workload is up, and "
+        "lists\n"
+        "the rest. It tries all that as a dry run first, and changes nothing if you lack a right.\n"
+        "Follow it with `kubectl delete -k`, or undo it with `kubectl apply -k`. It is safe to run again.\n",
     .examples =
         "lifeboat uninstall --dry-run\nlifeboat uninstall && kubectl delete -k packaging/kubernetes\n",
-    .flags = TAKES_CLUSTER | TAKES(DRY_RUN) | TAKES(OUTPUT),
+    .flags = TAKES_CLUSTER | TAKES(DRY_RUN) | TAKES(IF_COMPLETE) | TAKES(CLOSE_WEBHOOKS) | TAKES(OUTPUT),
     .run = run_uninstall,
 };

@@ -64,21 +64,25 @@ static int check_workload(Removal *removal, const Policy *policy, Error *error)
     return error_set(error, -EHOSTDOWN, "%s is down", policy->workload_text);
 }
 
+/* Returns how many policies name the webhook. */
 static int check_policies(Removal *removal, const cJSON *policies, const char *kind,
                           const cJSON *configuration, Error *error)
 {
-    int r = error_set(error, -ENOENT, "no CleanupPolicy names it, so its workload is unknown");
+    int count = 0;
     JSON_EACH (object, policies, "") {
         AUTO(policy_free) Policy policy;
         AUTO(policy_status_free) PolicyStatus status;
         policy_read(object, &policy);
         policy_status_read(object, &status);
         policy_resume(&policy, &status);
-        if (policy_action_for(&policy, kind, configuration) &&
-            (r = check_workload(removal, &policy, error)) < 0)
+        if (!policy_action_for(&policy, kind, configuration))
+            continue;
+        int r = check_workload(removal, &policy, error);
+        if (r < 0)
             return r;
+        count++;
     }
-    return r;
+    return count;
 }
 
 static int check_service(Removal *removal, const cJSON *service, Error *error)
@@ -94,20 +98,40 @@ static int check_service(Removal *removal, const cJSON *service, Error *error)
                : 0;
 }
 
+static bool calls_url(const cJSON *configuration)
+{
+    JSON_EACH (webhook, configuration, "webhooks")
+        if (json_at(webhook, "clientConfig.url"))
+            return true;
+    return false;
+}
+
+/* Once its policy has been deleted, only its Services can speak for a webhook. */
+static int check_served(Removal *removal, const cJSON *policies, const char *kind, const cJSON *configuration,
+                        Error *error)
+{
+    autojson cJSON *services = webhook_services_to_close(configuration);
+    int r = check_policies(removal, policies, kind, configuration, error);
+    if (r == 0 && calls_url(configuration))
+        return error_set(error, -ENOENT,
+                         "no CleanupPolicy names it, so nothing shows that its URL is served");
+    JSON_EACH (service, services, "")
+        r = r < 0 ? r : check_service(removal, service, error);
+    return r;
+}
+
 static int close_webhook(Removal *removal, const cJSON *policies, const char *kind,
                          const cJSON *configuration, Error *error)
 {
     const char *name = json_text(configuration, "metadata.name");
     autojson cJSON *patch = NULL;
-    autojson cJSON *services = webhook_services_to_close(configuration);
     autobuf Buf path = {0};
     KubeReply reply;
     int r = webhook_restore_patch(configuration, &patch, error);
-    if (r < 0 || (r = check_policies(removal, policies, kind, configuration, error)) < 0)
+    if (r < 0)
         return r;
-    JSON_EACH (service, services, "")
-        if ((r = check_service(removal, service, error)) < 0)
-            return r;
+    if (!removal->close_webhooks && (r = check_served(removal, policies, kind, configuration, error)) < 0)
+        return error_wrap(error, r, "without --close-webhooks");
     buf_printf(&path, WEBHOOKS_API "/%s/", webhook_resource(kind));
     url_encode(&path, name);
     return removal_patch(removal, path.data, JSON_PATCH, patch, &reply)

@@ -19,6 +19,7 @@
 #define RELEASE_ANNOTATION "lifeboat.dev/release"
 #define FENCED_ANNOTATION "lifeboat.dev/fenced"
 #define PAUSED_ANNOTATION "lifeboat.dev/paused"
+#define PAUSE_NOTE_ANNOTATION "lifeboat.dev/pause-note"
 #define SAFE_TO_EVICT "cluster-autoscaler.kubernetes.io/safe-to-evict"
 
 #define AGENT_SOCKET "/run/lifeboat/agent.sock"
