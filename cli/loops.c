@@ -32,13 +32,18 @@ static bool is_wanted(const Options *options, const char *namespace)
     return !options->flag[FLAG_NAMESPACE] || streq(options->flag[FLAG_NAMESPACE], namespace);
 }
 
+static void add_author(Table *table, const char *user, const char *acted_as)
+{
+    table_cell(table, "%s%s%s%s", user, *acted_as ? " (as " : "", acted_as, *acted_as ? ")" : "");
+}
+
 static void add_common_cells(Table *table, const cJSON *loop)
 {
     table_cell(table, "%s", json_text(loop, "namespace"));
     table_cell(table, "%s/%s", json_text(loop, "kind"), json_text(loop, "name"));
     table_cell(table, "%lld", (long long)json_int(loop, "recreations", 0));
     table_cell(table, "%s", duration_text(json_int(loop, "periodMillis", 0)).text);
-    table_cell(table, "%s", json_text(loop, "creator"));
+    add_author(table, json_text(loop, "creator"), json_text(loop, "creatorAs"));
 }
 
 static void print_live(const cJSON *loops)
@@ -105,7 +110,7 @@ static void print_audited(const cJSON *loops)
     table_header(&table, "NAMESPACE\tWORKLOAD\tRECREATED\tPERIOD\tCREATOR\tDELETER\tLAST");
     JSON_EACH (loop, loops, "") {
         add_common_cells(&table, loop);
-        table_cell(&table, "%s", json_text(loop, "deleter"));
+        add_author(&table, json_text(loop, "deleter"), json_text(loop, "deleterAs"));
         table_cell(&table, "%.19sZ", json_text(loop, "lastSeen"));
     }
     table_print(&table);
@@ -177,7 +182,7 @@ const Command COMMAND_LOOPS = {
         "Lists the loops that the controller has seen. Exits 1 if one is going on, or no controller is at "
         "work.\n"
         "With --audit-log it needs no cluster, also names who deletes, and exits 1 if it finds a loop.\n"
-        "Logs may be plain or gzip and in any order; - is standard input.\n"
+        "Logs may be plain or gzip and in any order, or exports of GKE, AKS or EKS; - is standard input.\n"
         "--config takes loopThreshold and loopWindow from a controller's config file.\n",
     .examples =
         "lifeboat loops\nlifeboat loops --audit-log audit.log audit-*.log.gz\n"

@@ -1,5 +1,6 @@
 #include "cli/audit/file.h"
 
+#include "cli/audit/document.h"
 #include "common/base/text.h"
 #include "common/io/file.h"
 #include "common/io/log.h"
@@ -21,7 +22,8 @@ typedef struct {
     gzFile stream;
     off_t size;  /* 0 for a pipe */
     Buf pending; /* the start of a line */
-    bool too_long, terminal, showing;
+    Document document;
+    bool is_document, too_long, terminal, showing;
     Millis shown_at;
     uint64_t line, records, broken;
 } Input;
@@ -52,6 +54,7 @@ static void input_close(Input *input)
     if (input->stream)
         gzclose(input->stream);
     buf_free(&input->pending);
+    document_free(&input->document);
 }
 
 static void skip_line(Input *input, const char *why)
@@ -105,6 +108,18 @@ static int take_chunk(Input *input, const char *data, const char *end, Error *er
     return 0;
 }
 
+static int take_part_of_document(Input *input, const char *data, const char *end, Error *error)
+{
+    Document *document = &input->document;
+    int r = 0;
+    while (r == 0 && (data = document_next(document, data, end))) {
+        input->line = document->record_line;
+        input->too_long = document->too_long;
+        r = take_line(input, buf_text(&document->record), document->record.length, error);
+    }
+    return r;
+}
+
 static int input_open(Input *input, const char *path, Error *error)
 {
     struct stat status;
@@ -131,6 +146,10 @@ static int finish(Input *input, Error *error)
     if (code == Z_ERRNO)
         return error_set(error, -EIO, "%s: %s", input->name, strerror(errno));
     int r = input->pending.length || input->too_long ? take_pending(input, error) : 0;
+    if (input->document.depth) {
+        input->line = input->document.line + 1;
+        skip_line(input, "the document is cut off");
+    }
     hide_progress(input);
     if (code != Z_OK) {
         log_warning("%s: the gzip data %s after line %llu, so the rest is missing", input->name,
@@ -138,11 +157,10 @@ static int finish(Input *input, Error *error)
         input->broken += input->broken == 0;
     }
     if (r == 0 && input->broken && !input->records)
-        return error_set(error, -EINVAL,
-                         "%s is not an API audit log: expected one JSON record a line, plain or gzip",
+        return error_set(error, -EINVAL, "%s is not an API audit log: expected JSON records, plain or gzip",
                          input->name);
     if (!input->records)
-        log_warning("%s is empty", input->name);
+        log_warning("%s is empty, or has no audit record", input->name);
     if (input->broken > MAX_WARNINGS)
         log_warning("%s: skipped %llu broken lines in all", input->name, (unsigned long long)input->broken);
     input->reader->records += input->records;
@@ -164,7 +182,8 @@ int audit_read_file(AuditReader *reader, const char *path, Error *error)
             (memcmp(chunk, "\xff\xfe", 2) == 0 || memcmp(chunk, "\xfe\xff", 2) == 0))
             return error_set(error, -EINVAL, "%s is UTF-16; convert it with `iconv -f UTF-16 -t UTF-8`",
                              input.name);
-        r = take_chunk(&input, chunk, chunk + length, error);
+        input.is_document |= gztell(input.stream) == length && is_document(chunk, (size_t)length);
+        r = (input.is_document ? take_part_of_document : take_chunk)(&input, chunk, chunk + length, error);
     }
     return r < 0 ? r : finish(&input, error);
 }

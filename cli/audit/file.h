@@ -1,4 +1,4 @@
-/* Streams audit logs, plain or gzip, a line at a time. */
+/* Streams audit logs, plain or gzip, a record at a time. */
 #pragma once
 
 #include "cli/audit/line.h"

@@ -1,5 +1,6 @@
 #include "cli/audit/line.h"
 
+#include "cli/audit/managed.h"
 #include "common/base/text.h"
 
 #include <ctype.h>
@@ -102,8 +103,23 @@ static AuditLine read_change(const cJSON *record, AuditChange *out)
     COPY(out->workload.namespace, namespace);
     COPY(out->workload.name, name);
     COPY(out->user, json_text(user, "username"));
+    COPY(out->acted_as, json_text(record, "impersonatedUser.username"));
     COPY(out->pod, json_text(json_first(json_member(json_at(user, "extra"), POD_NAME_KEY), ""), ""));
     return AUDIT_CHANGE;
+}
+
+static AuditLine read_record(const cJSON *record, AuditChange *out)
+{
+    static const char *const verbs[] = {"create", "delete", "patch"};
+    if (!json_at(record, "verb"))
+        return AUDIT_BROKEN;
+    return LOOKUP(verbs, json_text(record, "verb"), -1) < 0 ? AUDIT_OTHER : read_change(record, out);
+}
+
+static AuditLine read_exported(const char *text, const char *end, AuditChange *out)
+{
+    autojson cJSON *entry = json_parse(text, (size_t)(end - text)), *record = managed_unwrap(entry);
+    return record ? read_record(record, out) : managed_is_other_log(entry) ? AUDIT_BLANK : AUDIT_BROKEN;
 }
 
 AuditLine audit_parse_line(const char *line, size_t length, AuditChange *out)
@@ -115,7 +131,7 @@ AuditLine audit_parse_line(const char *line, size_t length, AuditChange *out)
     const char *end = line + length, *text = memchr(line, '{', MIN(length, MAX_PREFIX));
     const char *verb = text ? skim(text, end) : NULL;
     if (!verb)
-        return AUDIT_BROKEN;
+        return text ? read_exported(text, end, out) : AUDIT_BROKEN;
     if (!may_matter(text, verb, end))
         return AUDIT_OTHER;
     autojson cJSON *record = json_parse(text, (size_t)(end - text));

@@ -1,4 +1,5 @@
-/* One line of an API server's audit log. No I/O: any bytes go in, and a verdict comes out. */
+/* One record of an API server's audit log, as it is or as a managed cluster exports it. No I/O: any bytes go
+ * in, and a verdict comes out. */
 #pragma once
 
 #include "controller/cleanup/core/workload.h"
@@ -6,7 +7,7 @@
 #define AUDIT_MAX_LINE ((size_t)4 << 20)
 
 typedef enum {
-    AUDIT_BLANK,
+    AUDIT_BLANK, /* or an entry of another of a managed cluster's logs */
     AUDIT_BROKEN,
     AUDIT_OTHER,  /* a record of anything else, of a refusal, or of a stage before the last */
     AUDIT_CHANGE, /* a workload was created or deleted */
@@ -15,10 +16,11 @@ typedef enum {
 typedef struct {
     WorkloadRef workload;
     bool deleted;
-    int64_t time;     /* when the request came, since the epoch */
-    uint32_t request; /* a hash of its auditID */
-    char user[2 * NAME_SIZE];
-    char pod[NAME_SIZE]; /* "" unless the user's token was bound to one */
+    int64_t time;                 /* when the request came, since the epoch */
+    uint32_t request;             /* a hash of its auditID */
+    char user[2 * NAME_SIZE];     /* who signed in */
+    char acted_as[2 * NAME_SIZE]; /* "" unless that one impersonated another */
+    char pod[NAME_SIZE];          /* "" unless the user's token was bound to one */
 } AuditChange;
 
 /* The line has no newline, and need not end in a NUL. Text before the record, such as a node's name, is

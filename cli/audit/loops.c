@@ -11,7 +11,7 @@ typedef struct {
     int64_t time;
     uint32_t request;
     bool deleted, counts;
-    User *user;
+    User *user, *acted_as;
     char *pod; /* of a deletion, or NULL */
 } Change;
 
@@ -64,6 +64,7 @@ static void note_change(void *user, const AuditChange *change)
                  .deleted = change->deleted,
                  .counts = false,
                  .user = user_named(part, change->user),
+                 .acted_as = user_named(part, change->acted_as),
                  .pod = change->deleted && *change->pod ? xstrdup(change->pod) : NULL};
 }
 
@@ -110,6 +111,8 @@ static void add_loop(cJSON *loops, const WorkloadRef *workload, const Streak *st
     json_put_text(loop, "lastSeen", timestamp_text(streak->last_at).text);
     json_put_nonempty(loop, "creator", creation ? creation->user->name : "");
     json_put_nonempty(loop, "deleter", deletion ? deletion->user->name : "");
+    json_put_nonempty(loop, "creatorAs", creation ? creation->acted_as->name : "");
+    json_put_nonempty(loop, "deleterAs", deletion ? deletion->acted_as->name : "");
     json_put_nonempty(loop, "deleterPod", pod);
     json_put_flag(loop, "selfDelete", deletion && pod_appears_to_belong(workload, deletion->user->name, pod));
 }

@@ -4,7 +4,7 @@
 
 #define SPILL_AT ((size_t)15 << 10)
 
-/* The namespace, name, user and pod follow it, each with its NUL. */
+/* The namespace, name, user, pod and impersonated user follow it, each with its NUL. */
 typedef struct {
     int64_t time;
     uint32_t request;
@@ -33,7 +33,8 @@ static FILE *temporary_file(void)
 
 int spool_add(Spool *spool, const AuditChange *change, Error *error)
 {
-    const char *texts[] = {change->workload.namespace, change->workload.name, change->user, change->pod};
+    const char *texts[] = {change->workload.namespace, change->workload.name, change->user, change->pod,
+                           change->acted_as};
     size_t part = (text_hash(texts[0]) * 31 + text_hash(texts[1])) % SPOOL_PARTS;
     Buf *recent = &spool->parts[part].recent;
     FILE **file = &spool->parts[part].file;
@@ -64,13 +65,14 @@ static bool read_change(FILE *file, AuditChange *out)
     if (fread(&header, sizeof header, 1, file) != 1 || header.text_length >= sizeof texts ||
         fread(texts, header.text_length, 1, file) != 1)
         return false;
-    const char *name = strchr(texts, '\0') + 1, *user = strchr(name, '\0') + 1;
+    const char *name = strchr(texts, '\0') + 1, *user = strchr(name, '\0') + 1, *pod = strchr(user, '\0') + 1;
     *out = (AuditChange){
         .workload = {header.kind}, .deleted = header.deleted, .time = header.time, .request = header.request};
     COPY(out->workload.namespace, texts);
     COPY(out->workload.name, name);
     COPY(out->user, user);
-    COPY(out->pod, strchr(user, '\0') + 1);
+    COPY(out->pod, pod);
+    COPY(out->acted_as, strchr(pod, '\0') + 1);
     return true;
 }
 

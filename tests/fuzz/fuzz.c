@@ -7,6 +7,7 @@
 #include "agent/host/proc.h"
 #include "agent/host/startup.h"
 #include "agent/query_server.h"
+#include "cli/audit/document.h"
 #include "cli/audit/line.h"
 #include "common/base/grpc_wire.h"
 #include "common/base/text.h"
@@ -149,6 +150,9 @@ static void fuzz_audit(const char *data, size_t size)
     AuditChange change;
     if (audit_parse_line(line, size, &change) == AUDIT_CHANGE)
         (void)pod_appears_to_belong(&change.workload, change.user, change.pod);
+    AUTO(document_free) Document document = {0};
+    for (const char *at = line; is_document(line, size) && (at = document_next(&document, at, line + size));)
+        (void)audit_parse_line(buf_text(&document.record), document.record.length, &change);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
