@@ -12,6 +12,7 @@ typedef struct {
     Recorder *recorder;
     Metrics *metrics;
     Cluster cluster;
+    Map countdowns; /* see pause/core/countdown.h */
     Timer step;
     Millis stepped_at;
 } Controller;

@@ -11,6 +11,7 @@
 #include "controller/failover/observer.h"
 #include "controller/failover/prober.h"
 #include "controller/loops/loops.h"
+#include "controller/pause/timekeeper.h"
 #include "controller/survey/runner.h"
 #include "controller/traffic/diverter.h"
 
@@ -31,6 +32,7 @@ typedef struct {
     Policies *policies;
     Marker *marker;
     Loops *loops;
+    Timekeeper *timekeeper;
     Timer stop;
     Millis stopping_since;
     bool could_see;
@@ -61,6 +63,7 @@ static void step(void *user)
     diverter_step(daemon->diverter, now);
     policies_step(daemon->policies, now);
     marker_step(daemon->marker, now);
+    timekeeper_step(daemon->timekeeper, now);
 }
 
 static void act(void *user, const Action *action)
@@ -126,6 +129,7 @@ static void daemon_free(Daemon *daemon)
     Controller *controller = &daemon->controller;
     timer_stop(&controller->step);
     timer_stop(&daemon->stop);
+    timekeeper_free(daemon->timekeeper);
     loops_free(daemon->loops);
     marker_free(daemon->marker);
     policies_free(daemon->policies);
@@ -137,6 +141,7 @@ static void daemon_free(Daemon *daemon)
     executor_free(daemon->executor);
     observer_free(daemon->observer);
     cluster_free(&controller->cluster);
+    map_clear(&controller->countdowns, free);
     metrics_free(controller->metrics);
     recorder_free(controller->recorder);
     kube_free(controller->kube);
@@ -174,6 +179,7 @@ int controller_run(const ControllerOptions *options, Error *error)
     daemon.policies = policies_new(controller);
     daemon.marker = marker_new(controller);
     daemon.loops = loops_new(controller);
+    daemon.timekeeper = timekeeper_new(controller);
     metrics_serve(controller->metrics, controller->settings.metrics_address);
     controller_wake(controller);
     loop_run(stop, &daemon);

@@ -19,6 +19,8 @@ static const Metric UNKNOWN = {"lifeboat_nodes_kubelet_unknown",
 static const Metric LAG = {"lifeboat_controller_api_lag_seconds",
                            "How late the API server answers, or 0 while that is under half a second."};
 static const Metric LOST = {"lifeboat_node_lost", "1 for each lost node.", {"node", "reason"}};
+static const Metric NODE_PAUSED = {
+    "lifeboat_node_paused", "1 for each node that is paused by name.", {"node"}};
 static const Metric HELD = {
     "lifeboat_failover_held", "1 for each node with a failover or deletion on hold.", {"node", "reason"}};
 static const Metric STRANDED = {
@@ -52,6 +54,8 @@ static void collect_node(Metrics *metrics, const Node *node)
     if (episode->since != NEVER)
         metric_set(metrics, &LOST, node->name,
                    episode->overrun ? "ShutdownOverrun" : LOSSES[episode->loss].name, 1);
+    if (node->facts.paused)
+        metric_set(metrics, &NODE_PAUSED, node->name, NULL, 1);
     /* A brake on a node with nothing to move is nobody's problem. */
     if (node_shown_hold(node) && !planned &&
         (node->pods || node->stall.hold == HOLD_STALLED || node->spec.order_count))
@@ -81,6 +85,7 @@ void failover_collect(Controller *controller)
     collect_counters(metrics, &cluster->counters);
 
     metric_clear(metrics, &LOST);
+    metric_clear(metrics, &NODE_PAUSED);
     metric_clear(metrics, &HELD);
     metric_clear(metrics, &STRANDED);
     MAP_EACH (const Node, node, &cluster->nodes) {

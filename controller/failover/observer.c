@@ -5,6 +5,7 @@
 #include "common/api/report.h"
 #include "common/io/log.h"
 #include "common/kube/watch.h"
+#include "controller/pause/core/countdown.h"
 
 enum {
     MAX_FEEDS = 32 /* each has a bit in Pod.sources */
@@ -42,16 +43,23 @@ static const char *name_of(const cJSON *object)
     return json_text(object, "metadata.name");
 }
 
+static void note_pause(void *user, const char *node, const cJSON *object)
+{
+    countdowns_note(&((Feed *)user)->observer->controller->countdowns, node, object, monotonic_clock());
+}
+
 static void on_node(void *user, const cJSON *object)
 {
     NodeFacts facts;
     node_facts_read(object, &facts);
     cluster_note_node(cluster_of(user), name_of(object), &facts, monotonic_clock());
+    note_pause(user, name_of(object), object);
 }
 
 static void on_node_gone(void *user, const ObjectId *id)
 {
     cluster_forget_node(cluster_of(user), id->name);
+    note_pause(user, id->name, NULL);
 }
 
 static void on_lease(void *user, const cJSON *object)
@@ -118,11 +126,13 @@ static void set_paused(Cluster *cluster, bool paused)
 static void on_namespace(void *user, const cJSON *object)
 {
     set_paused(changed_cluster(user), is_paused(object));
+    note_pause(user, "", object);
 }
 
 static void on_namespace_gone(void *user, const ObjectId *id)
 {
     set_paused(changed_cluster(user), true); /* Lifeboat is being removed */
+    note_pause(user, "", NULL);
 }
 
 static void update_trust(Observer *observer)

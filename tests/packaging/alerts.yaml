@@ -193,3 +193,13 @@ tests:
     exp_alerts:
     - exp_labels: {severity: critical, node: a, reason: NoProof}
       exp_annotations: {summary: "Stateful pods are stranded on a: NoProof."}
+- interval: 1m
+  input_series:
+  - {series: 'lifeboat_node_paused{node="n1"}', values: 1x300}
+  alert_rule_test:
+  - {alertname: LifeboatNodePaused, eval_time: 3h, exp_alerts: []}
+  - alertname: LifeboatNodePaused
+    eval_time: 250m
+    exp_alerts:
+    - exp_labels: {severity: warning, node: n1}
+      exp_annotations: {summary: "Lifeboat has been paused for n1 for four hours."}

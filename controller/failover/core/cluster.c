@@ -307,6 +307,18 @@ Marks node_marks(const Cluster *cluster, const Node *node)
     return cluster->rules->dry_run ? node->pretended : node->facts.marks;
 }
 
+HoldText hold_text_at(const Cluster *cluster, const Node *node, Hold hold, const char *detail)
+{
+    if (hold != HOLD_PAUSED || !node->facts.paused)
+        return hold_text(hold, detail);
+    autofree char *text =
+        xformat(cluster->paused ? "Lifeboat is paused for this node and for all; `lifeboat resume %s` and "
+                                  "`lifeboat resume` end that"
+                                : "Lifeboat is paused for this node; `lifeboat resume %s` ends that",
+                node->name);
+    return hold_text(hold, text);
+}
+
 bool node_is_sound(const Cluster *cluster, const Node *node)
 {
     return node && node->exists && node->verdict.healthy && !node->verdict.doubted &&

@@ -224,6 +224,9 @@ bool plan_is_due(const Pod *pod);
 
 Marks node_marks(const Cluster *cluster, const Node *node);
 
+/* As hold_text, but for a pause it names the command that ends the node's. */
+HoldText hold_text_at(const Cluster *cluster, const Node *node, Hold hold, const char *detail);
+
 /* Whether a pod on it can be relied on, as of the last step. `node` may be NULL. */
 bool node_is_sound(const Cluster *cluster, const Node *node);
 

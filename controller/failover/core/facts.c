@@ -8,12 +8,6 @@
 
 #define LONGEST_GRACE_S INT32_MAX
 
-bool is_paused(const cJSON *object)
-{
-    const cJSON *note = json_member(json_at(object, "metadata.annotations"), PAUSED_ANNOTATION);
-    return note && strcasecmp(json_text(note, ""), "false") != 0;
-}
-
 static void read_kubelet_address(const cJSON *node, NodeFacts *out)
 {
     const char *host =

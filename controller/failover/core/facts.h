@@ -1,6 +1,7 @@
 /* The little that the controller keeps of each API object. No timestamp in one is ever read as a time. */
 #pragma once
 
+#include "common/api/pause.h"
 #include "common/api/release.h"
 #include "common/api/report_status.h"
 
@@ -37,9 +38,6 @@ void node_facts_free(NodeFacts *facts);
 
 /* Whether an entry of a Node's volumesInUse is one of these. */
 bool is_one_of_volumes(const cJSON *entry, const Volume *volumes, size_t count);
-
-/* Of a Node, or of Lifeboat's namespace. */
-bool is_paused(const cJSON *object);
 
 /* What counts of a NodeReport's status. */
 typedef struct {

@@ -86,7 +86,7 @@ static bool is_due(const Cluster *cluster, Node *node, PendingStop *stop, Millis
     wait->replaced_at = is_replaced(cluster, stop, &obstacle) ? MIN(wait->replaced_at, now) : NEVER;
     bool paused = cluster->paused || node->facts.paused;
     if (paused)
-        stop->hold = hold_text(HOLD_PAUSED, NULL);
+        stop->hold = hold_text_at(cluster, node, HOLD_PAUSED, NULL);
     else if (wait->replaced_at == NEVER)
         stop->hold = hold_text(obstacle.hold ? obstacle.hold : HOLD_AWAITING_REPLACEMENT, obstacle.text);
     if (*stop->hold.name && !wait->explained && now - wait->deleted_at >= DUE_WITHIN) {

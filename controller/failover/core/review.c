@@ -77,11 +77,11 @@ static void hold_node(const Cluster *cluster, Node *node, Millis now)
     if (node->hold && lasting && cluster->leading && first_time(&episode->holds_explained, node->hold))
         explain_node(cluster, node, node->verdict.loss != LOSS_PLANNED_SHUTDOWN, "FailoverHeld",
                      "Not acting although %s: %s (%zu of %zu nodes are healthy)",
-                     LOSSES[node->verdict.loss].meaning, HOLDS[node->hold].meaning, cluster->healthy,
-                     cluster->counted);
+                     LOSSES[node->verdict.loss].meaning, node_hold_text(cluster, node).message,
+                     cluster->healthy, cluster->counted);
 }
 
-static void explain_hold(const Cluster *cluster, Pod *pod, Millis now)
+static void explain_hold(const Cluster *cluster, const Node *node, Pod *pod, Millis now)
 {
     Hold hold = pod->plan.hold;
     bool routine = hold_is_routine(hold);
@@ -92,7 +92,7 @@ static void explain_hold(const Cluster *cluster, Pod *pod, Millis now)
         (!routine || now - pod->held_since >= DUE_WITHIN) && first_time(&pod->holds_explained, hold))
         explain_pod(cluster, &pod->facts.ref, !routine, "DeletionHeld",
                     "Not removing this pod although %s: %s", CAUSES[cause].meaning,
-                    hold_text(hold, pod->plan.detail).message);
+                    hold_text_at(cluster, node, hold, pod->plan.detail).message);
 }
 
 static void review_pods(Cluster *cluster, Node *node, Millis now)
@@ -116,7 +116,7 @@ static void review_pods(Cluster *cluster, Node *node, Millis now)
         node->finishing |= node->hold && pod->cause == CAUSE_NODE_LOST && plan_is_due(pod);
         if (plan_is_due(pod) && cluster->leading)
             deletion_is_wanted(cluster, pod->facts.ref.namespace, now);
-        explain_hold(cluster, pod, now);
+        explain_hold(cluster, node, pod, now);
     }
 }
 

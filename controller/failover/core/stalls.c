@@ -103,11 +103,12 @@ Hold pod_shown_hold(const Pod *pod)
 
 HoldText node_hold_text(const Cluster *cluster, const Node *node)
 {
-    return node->hold ? hold_text(node->hold, NULL) : stall_text(cluster, node, &node->stall);
+    return node->hold ? hold_text_at(cluster, node, node->hold, NULL)
+                      : stall_text(cluster, node, &node->stall);
 }
 
 HoldText pod_hold_text(const Cluster *cluster, const Node *node, const Pod *pod)
 {
-    return has_own_hold(pod) ? hold_text(pod->plan.hold, pod->plan.detail)
+    return has_own_hold(pod) ? hold_text_at(cluster, node, pod->plan.hold, pod->plan.detail)
                              : stall_text(cluster, node, &pod->stall);
 }

@@ -29,7 +29,7 @@ static const char *next_step(Hold hold)
     case HOLD_NOWHERE_TO_GO:
         return "make room on a node that can reach its volumes, or bring the kubelet back";
     case HOLD_PAUSED:
-        return "run `lifeboat resume`, or bring the kubelet back";
+        return "end the pause, or bring the kubelet back";
     default:
         return "see this hold in the manual's \"Decisions\", or bring the kubelet back";
     }
@@ -54,7 +54,8 @@ void stranded_list(const Cluster *cluster, const Node *node, ReportSpec *spec)
             continue;
         StrandedPod *listed = APPEND(spec->stranded, spec->stranded_count);
         listed->ref = pod->facts.ref;
-        listed->hold = pod_shown_hold(pod) ? pod_hold_text(cluster, node, pod) : hold_text(hold, NULL);
+        listed->hold =
+            pod_shown_hold(pod) ? pod_hold_text(cluster, node, pod) : hold_text_at(cluster, node, hold, NULL);
         if (fence_would_help(hold))
             FORMAT(listed->next_step, "%s; or power the machine off, and run `lifeboat fenced %s`",
                    next_step(hold), node->name);

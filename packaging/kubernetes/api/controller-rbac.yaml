@@ -12,8 +12,9 @@ rules:
 - {apiGroups: [""], resources: [replicationcontrollers], verbs: [get]}
 - {apiGroups: [apps], resources: [replicasets, deployments], verbs: [get]}
 - {apiGroups: [""], resources: [events], verbs: [create]}
-- {apiGroups: [""], resources: [namespaces], resourceNames: [lifeboat], verbs: [get, list, watch]}
+- {apiGroups: [""], resources: [namespaces], resourceNames: [lifeboat], verbs: [get, list, watch, patch]}
 - {apiGroups: [lifeboat.dev], resources: [nodereports], verbs: [get, list, watch, create, patch]}
+- {apiGroups: [lifeboat.dev], resources: [nodeincidents], verbs: [list, watch, create, patch, delete]}
 - {apiGroups: [operators.coreos.com], resources: [catalogsources], verbs: [list, watch]}
 - apiGroups: [admissionregistration.k8s.io]
   resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]

@@ -65,6 +65,11 @@ spec:
       for: 4h
       labels: {severity: warning}
       annotations: {summary: Lifeboat has been paused for four hours.}
+    - alert: LifeboatNodePaused
+      expr: max by (node) (lifeboat_node_paused) == 1
+      for: 4h
+      labels: {severity: warning}
+      annotations: {summary: "Lifeboat has been paused for {{ $labels.node }} for four hours."}
     - alert: LifeboatAgentsMissing
       expr: max(lifeboat_nodes_without_agent) > 0
       for: 15m
