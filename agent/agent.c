@@ -1,11 +1,13 @@
 #include "agent/agent.h"
 
+#include "agent/clue_finder.h"
 #include "agent/container_stopper.h"
 #include "agent/hooks.h"
 #include "agent/host/proc.h"
 #include "agent/host/startup.h"
 #include "agent/kubelet_monitor.h"
 #include "agent/metrics.h"
+#include "agent/pod_inspect.h"
 #include "agent/pod_monitor.h"
 #include "agent/pod_stopper.h"
 #include "agent/query_server.h"
@@ -27,6 +29,7 @@ typedef struct {
     Hooks *hooks;
     KubeletMonitor *kubelet;
     RuntimeMonitor *runtime;
+    ClueFinder clues;
     Reporter *reporter;
     PodMonitor *pods;
     PodStopper *stopper;
@@ -84,6 +87,12 @@ static void carry_out(Daemon *daemon, const AgentCommand *command)
         break;
     case DO_ASK_RUNTIME:
         runtime_monitor_ask(daemon->runtime, command->timeout);
+        break;
+    case DO_FIND_CLUES:
+        clue_finder_start(&daemon->clues);
+        break;
+    case DO_EXAMINE_PODS:
+        examine_pods(agent);
         break;
     case DO_SEND_HEARTBEAT:
         reporter_send(daemon->reporter, command->timeout);
@@ -309,6 +318,7 @@ static void daemon_free(Daemon *daemon)
     pod_monitor_free(daemon->pods);
     reporter_free(daemon->reporter);
     runtime_monitor_free(daemon->runtime);
+    clue_finder_free(&daemon->clues);
     kubelet_monitor_free(daemon->kubelet);
     http_pool_free(agent->local);
     hooks_free(daemon->hooks);
@@ -354,6 +364,7 @@ int agent_run(const AgentOptions *options, Error *error)
     agent->systemd = systemd_new(agent->settings.unit, agent->settings.shutdown.delay > 0, on_systemd, agent);
     agent->local = http_pool_new();
     daemon.runtime = runtime_monitor_new(agent);
+    daemon.clues.agent = agent;
     daemon.hooks = hooks_new(agent);
     daemon.pods = pod_monitor_new(agent);
     daemon.stopper = pod_stopper_new(agent);

@@ -1,7 +1,5 @@
 #include "agent/pod_inspect.h"
 
-#include "agent/core/pod_ending.h"
-#include "agent/core/pod_timeline.h"
 #include "agent/core/status.h"
 #include "agent/host/containers.h"
 #include "agent/host/proc.h"
@@ -43,8 +41,10 @@ static void inspect_processes(const Agent *agent, const PodRecord *pod, Inspecti
     pod_cgroup_read(&running, agent->settings.cgroup_root, pod->key);
     for (size_t i = 0; i < running.census.count; i++) {
         const Member *member = &running.census.members[i];
-        if (!pod_cgroup_has_container(&running, member->container))
+        if (!pod_cgroup_has_container(&running, member->container)) {
+            out->sandbox_runs |= *member->container && !member->monitor;
             continue;
+        }
         out->processes++;
         if (*out->stuck || budget <= 0 || pod->terminating_since == NEVER)
             continue;
@@ -68,27 +68,51 @@ static bool plainly_runs(const PodRecord *pod)
 
 static bool plainly_ended(const PodRecord *pod)
 {
-    for (size_t i = 0; i < pod->container_count; i++)
-        if (*pod->containers[i].name && pod->containers[i].exit_at == NEVER)
-            return false;
-    return !pod->in_api && monotonic_clock() - pod->gone_at > MINUTES(1);
+    return pod->in_api ? pod->finished && pod->terminating_since == NEVER : pod->has_left;
 }
 
-/* `mounts` is the text of pid 1's mountinfo: reading that touches no mount, so a hung one cannot hang us. */
-static Finding examine(const Agent *agent, const PodRecord *pod, const char *mounts, bool thoroughly)
+/* A container has exited, and the API has yet to say so. */
+static bool awaits_api(const PodRecord *pod)
 {
+    for (size_t i = 0; pod->in_api && i < pod->container_count; i++)
+        if (pod->containers[i].running && pod->containers[i].exit_at != NEVER)
+            return true;
+    return false;
+}
+
+/* The kubelet may have a mount namespace of its own. Reading mountinfo touches no mount, so a hung one cannot
+ * hang us. */
+static void find_mount(const Agent *agent, const PodRecord *pod, Buf *mounts, Inspection *out)
+{
+    int kubelet = agent->core.kubelet.kubelet.pid;
+    char mount[sizeof out->mount];
+    if (!mounts->length)
+        (void)proc_read(kubelet ? kubelet : 1, "mountinfo", mounts);
+    if (strstr(buf_text(mounts), pod->key) &&
+        proc_parse_pod_mount(mounts->data, pod->key, mount, sizeof mount))
+        ESCAPE(out->mount, mount);
+}
+
+/* `mounts` is read when it is first needed. */
+static Examined examine(const Agent *agent, const PodRecord *pod, Buf *mounts, bool thoroughly)
+{
+    const AgentCore *core = &agent->core;
     Inspection inspection = {.traced = agent->tracer,
                              .traced_since = MAX(agent->started_at, agent->events_lost_at),
-                             .kubelet_healthy = agent->core.kubelet.view.state == KUBELET_HEALTHY};
-    char mount[sizeof inspection.mount];
-    if (!thoroughly && (plainly_runs(pod) || plainly_ended(pod)))
+                             .kubelet_healthy = core->kubelet.view.state == KUBELET_HEALTHY,
+                             .kubelet_healthy_since = core->kubelet.kubelet.answering_since,
+                             .runtime_in_doubt = core->runtime.view.in_doubt,
+                             .api_is_live = core->pod_watch_is_live};
+    bool plain = plainly_runs(pod) || plainly_ended(pod);
+    if (plain && !thoroughly)
         inspection.processes = plainly_runs(pod);
     else
         inspect_processes(agent, pod, &inspection);
-    if (pod->terminating_since != NEVER && strstr(mounts, pod->key) &&
-        proc_parse_pod_mount(mounts, pod->key, mount, sizeof mount))
-        ESCAPE(inspection.mount, mount);
-    return pod_finding(pod, &inspection, monotonic_clock());
+    if (pod->terminating_since != NEVER && (thoroughly || !plain))
+        find_mount(agent, pod, mounts, &inspection);
+    bool has_left = !pod->in_api && !inspection.processes && !inspection.sandbox_runs && !*inspection.mount;
+    return (Examined){pod, pod_finding(pod, &inspection, monotonic_clock()),
+                      has_left || (plain && !awaits_api(pod))};
 }
 
 static cJSON *describe_pod(const PodRecord *pod, const Finding *finding)
@@ -109,13 +133,27 @@ cJSON *describe_pods(const Agent *agent, const char *namespace)
 {
     cJSON *reply = cJSON_CreateObject(), *list = json_put_array(reply, "pods");
     autobuf Buf mounts = {0};
-    (void)proc_read(1, "mountinfo", &mounts);
     MAP_EACH (const PodRecord, pod, &agent->core.history.pods)
         if (pod->name && (!*namespace || streq(namespace, pod->namespace))) {
-            Finding finding = examine(agent, pod, buf_text(&mounts), false);
-            cJSON_AddItemToArray(list, describe_pod(pod, &finding));
+            Examined examined = examine(agent, pod, &mounts, false);
+            cJSON_AddItemToArray(list, describe_pod(pod, &examined.finding));
         }
     return reply;
+}
+
+void examine_pods(Agent *agent)
+{
+    autofree Examined *list = xcalloc(map_count(&agent->core.history.pods) + 1, sizeof *list);
+    autobuf Buf mounts = {0};
+    size_t count = 0;
+    MAP_EACH (PodRecord, pod, &agent->core.history.pods)
+        if (pod->name) {
+            list[count] = examine(agent, pod, &mounts, false);
+            pod->has_left = list[count++].settled && pod->gone_at != NEVER;
+        }
+    findings_note(&agent->core.findings, list, count, agent_sensor(&agent->core),
+                  (int64_t)tracer_lost_events(agent->tracer), agent_clocks());
+    agent_wake(agent);
 }
 
 cJSON *explain_why(const Agent *agent, const char *namespace, const char *name)
@@ -125,12 +163,13 @@ cJSON *explain_why(const Agent *agent, const char *namespace, const char *name)
     const PodRecord *pod = history_find(&agent->core.history, namespace, name);
     if (!pod)
         return NULL;
-    (void)proc_read(1, "mountinfo", &mounts);
-    Finding finding = examine(agent, pod, buf_text(&mounts), true);
-    cJSON *reply = describe_pod(pod, &finding);
-    json_put_text(reply, "advice", ENDINGS[finding.ending].advice);
-    json_put(reply, "timeline", pod_timeline(pod, wall_time_of(0)));
-    json_put_text(reply, "sensor", agent_sensor(&agent->core));
-    json_put_int(reply, "lostEvents", (int64_t)tracer_lost_events(agent->tracer));
+    Examined examined = examine(agent, pod, &mounts, true);
+    AUTO(pod_finding_free)
+    PodFinding finding = pod_explanation(pod, &examined.finding, wall_time_of(0), monotonic_clock());
+    COPY(finding.sensor, agent_sensor(&agent->core));
+    finding.lost_events = (int64_t)tracer_lost_events(agent->tracer);
+    cJSON *reply = codec_encode(FINDING_FIELDS, &finding);
+    json_put_text(reply, "node", agent->core.node);
+    json_put_text(reply, "source", "agent");
     return reply;
 }

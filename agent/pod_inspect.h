@@ -7,3 +7,5 @@ cJSON *describe_pods(const Agent *agent, const char *namespace); /* "" for all *
 
 /* NULL if the pod is not known here. */
 cJSON *explain_why(const Agent *agent, const char *namespace, const char *name);
+
+void examine_pods(Agent *agent); /* DO_EXAMINE_PODS */

@@ -38,6 +38,7 @@ static cJSON *describe_status(const Agent *agent, const char *problem)
     const AgentCore *core = &agent->core;
     AgentStatus status = {.version = LIFEBOAT_VERSION,
                           .runtime = agent_runtime_status(core),
+                          .cause = agent_diagnosis(core, agent_clocks()),
                           .lost_events = (int64_t)tracer_lost_events(agent->tracer),
                           .connected = !problem,
                           .last_heartbeat = core->heartbeat_stored_at,
@@ -62,7 +63,9 @@ static cJSON *describe_status(const Agent *agent, const char *problem)
     ESCAPE(status.api_problem, problem ? problem : "");
     COPY(status.api_server, kube_config(agent->kube) ? kube_config(agent->kube)->server : "");
     agent_kubelet_status(core, &status.kubelet);
-    return codec_encode(AGENT_STATUS_FIELDS, &status);
+    cJSON *reply = codec_encode(AGENT_STATUS_FIELDS, &status);
+    diagnosis_put(reply, &status.cause);
+    return reply;
 }
 
 static cJSON *refusal(const char *reason, const Error *error)
@@ -73,6 +76,21 @@ static cJSON *refusal(const char *reason, const Error *error)
     return reply;
 }
 
+static cJSON *refuse_unknown_pod(const Agent *agent, const Query *query)
+{
+    autofree char *wanted = xformat("%s%s%s", query->namespace, *query->namespace ? "/" : "", query->name);
+    Nearest nearest = {wanted};
+    Error error;
+    MAP_EACH (const PodRecord, pod, &agent->core.history.pods)
+        if (pod->name) {
+            autofree char *known = xformat("%s/%s", pod->namespace, pod->name);
+            nearest_weigh(&nearest, known);
+        }
+    error_set(&error, 0, "the agent knows no pod %.200s%s%.200s", wanted,
+              *nearest.name ? "; the nearest on this node is " : "", nearest.name);
+    return refusal("NotFound", &error);
+}
+
 static cJSON *answer(const QueryServer *queries, const Query *query)
 {
     const Agent *agent = queries->agent;
@@ -81,11 +99,7 @@ static cJSON *answer(const QueryServer *queries, const Query *query)
     if (query->kind == QUERY_PODS)
         return describe_pods(agent, query->namespace);
     cJSON *reply = explain_why(agent, query->namespace, query->name);
-    Error error;
-    error_set(&error, 0,
-              "the agent knows no pod %s%s%s; ask on the node that ran it, where `lifeboat pods` lists them",
-              query->namespace, *query->namespace ? "/" : "", query->name);
-    return reply ? reply : refusal("NotFound", &error);
+    return reply ? reply : refuse_unknown_pod(agent, query);
 }
 
 static bool on_request(void *user, ServerClient *client, const char *request)

@@ -35,7 +35,7 @@ void reporter_send(Reporter *reporter, Millis timeout)
 {
     Agent *agent = reporter->agent;
     AUTO(report_status_free) ReportStatus status;
-    agent_report_status(&agent->core, wall_clock(), &status);
+    agent_report_status(&agent->core, agent_clocks(), &status);
     autojson cJSON *patch = report_status_patch(&status);
     autofree char *path = xformat(REPORTS_PATH "/%s/status", agent->core.node);
     KubeRequest request = {.method = "PATCH",

@@ -5,13 +5,16 @@
 
 #define TRACE_MAX_FOLLOWED 1024
 #define TRACE_COMM_SIZE 16
+#define TRACE_MAX_CHILDREN 4      /* of one container */
 #define TRACE_CGROUP_DEPTH 5      /* QoS class, pod, container, and two that the container made itself */
 #define TRACE_CGROUP_NAME_SIZE 96 /* cri-containerd-ID.scope has 85 */
 
 enum trace_kind {
-    TRACE_SIGNAL,    /* to the kubelet or to a container's main process */
-    TRACE_EXIT,      /* of one of those */
-    TRACE_OOM_OTHER, /* the OOM killer took some other process */
+    TRACE_SIGNAL,       /* to the kubelet or to a container's main process */
+    TRACE_EXIT,         /* of one of those */
+    TRACE_OOM_OTHER,    /* the OOM killer took some other process */
+    TRACE_CHILD_KILLED, /* by the kernel, because its container's pid 1 has exited; `sender` is its own name
+                         */
 };
 
 /* What the target had arranged for a signal when it was sent. */

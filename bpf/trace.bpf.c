@@ -180,12 +180,50 @@ static __always_inline enum trace_disposition disposition_of(struct task_struct 
     return handler > SIG_IGN || task->real_blocked.sig[0] & bit ? TRACE_HANDLED : TRACE_DEFAULT;
 }
 
+/* A container may leave thousands behind, and the ring has to keep room for the kubelet. The low bits of the
+ * time count them. */
+static __always_inline bool has_room_for_child(__u32 init)
+{
+    __u64 key = (__u64)init << 32, now = bpf_ktime_get_ns() & ~0xffULL;
+    __u64 *count = bpf_map_lookup_elem(&reported, &key);
+    if (count && now - (*count & ~0xffULL) < 10 * SECOND_NS) {
+        if ((*count & 0xff) >= TRACE_MAX_CHILDREN)
+            return false;
+        ++*count;
+        return true;
+    }
+    now++;
+    bpf_map_update_elem(&reported, &key, &now, BPF_ANY);
+    return true;
+}
+
+/* An exiting pid 1 sends SIGKILL to all that is left in its namespace. One that is dead or dying already does
+ * not count. */
+static __always_inline void report_orphan(struct task_struct *task)
+{
+    struct task_struct *sender = (void *)bpf_get_current_task(), *init = BPF_CORE_READ(sender, group_leader);
+    struct pid *pid = BPF_CORE_READ(init, thread_pid);
+    bool is_init = false, unused;
+    if (BPF_CORE_READ(sender, signal, live.counter) != 0 || task->signal->live.counter == 0 ||
+        task->signal->group_exit_code != SIGKILL || !local_pid(pid, BPF_CORE_READ(pid, level), &is_init) ||
+        !is_init || BPF_CORE_READ(init, real_parent, cgroups) == BPF_CORE_READ(sender, cgroups) ||
+        !has_room_for_child(BPF_CORE_READ(sender, tgid)))
+        return;
+    struct trace_event *event = begin_event(TRACE_CHILD_KILLED, task, identify(task, &unused));
+    if (!event)
+        return;
+    BPF_CORE_READ_STR_INTO(&event->sender, task, comm);
+    bpf_ringbuf_submit(event, 0);
+}
+
 SEC("tp_btf/signal_generate")
 int on_signal(__u64 *arguments)
 {
     __u32 signal = arguments[0];
     struct task_struct *task = (void *)arguments[2];
     bool is_main, sender_is_init;
+    if (signal == SIGKILL && arguments[1] == SEND_SIG_PRIV)
+        report_orphan(task);
     if (signal == SIGCHLD || signal == SIGURG || is_bystander(task)) /* Go preempts itself with SIGURG */
         return 0;
     __u32 pid = identify(task, &is_main);

@@ -24,6 +24,8 @@ typedef enum {
     DO_FIND_KUBELET,   /* kubelet_watch_note_search */
     DO_PROBE_HEALTHZ,  /* kubelet_watch_note_probe; unless a probe is under way */
     DO_ASK_RUNTIME,    /* timeout; runtime_watch_note_answer */
+    DO_FIND_CLUES,     /* agent_note_clues */
+    DO_EXAMINE_PODS,   /* findings_note */
     DO_SEND_HEARTBEAT, /* timeout; agent_note_heartbeat_reply */
     DO_READ_POD,       /* pod; stops_note_read */
     DO_LIST_PROCESSES, /* pod; stops_note_processes */

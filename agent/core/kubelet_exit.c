@@ -1,6 +1,6 @@
 #include "agent/core/kubelet_exit.h"
 
-#include "agent/core/pod_ending.h"
+#include "agent/core/container_ending.h"
 
 #include <signal.h>
 #include <sys/wait.h>

@@ -14,6 +14,8 @@ static void pod_free(void *value)
     free(pod->name);
     free(pod->finalizers);
     free(pod->containers);
+    free(pod->start_problem);
+    free(pod->reason);
     free(pod);
 }
 
@@ -45,6 +47,7 @@ PodRecord *history_pod(PodHistory *history, const char *key, Millis now)
     PodRecord wanted = {.first_seen_at = now,
                         .terminating_since = NEVER,
                         .gone_at = NEVER,
+                        .ordered_at = NEVER,
                         .event_at = LONG_AGO,
                         .grace = SECONDS(30)};
     COPY(wanted.key, key);
@@ -182,6 +185,25 @@ void history_note_pod_gone(PodHistory *history, const char *uid, Millis now)
     drop_oldest(history);
 }
 
+void history_note_node(PodHistory *history, const NodeCircumstances *node, Millis now)
+{
+    const ReportSpec *spec = node->spec;
+    MAP_EACH (PodRecord, pod, &history->pods) {
+        bool deleted = pod->terminating_since != NEVER;
+        if (spec && (report_spec_order(spec, pod->key) || report_spec_pending_stop(spec, pod->key) ||
+                     report_spec_releases(spec, pod->key)))
+            pod->ordered_at = MIN(pod->ordered_at, now);
+        else if (!deleted)
+            pod->ordered_at = NEVER;
+        for (size_t i = 0; i < pod->container_count; i++) {
+            Container *container = &pod->containers[i];
+            pod->unattended |=
+                deleted && !node->attended && container->running && container->stop.at == NEVER;
+            container->stopped_in_shutdown |= container->stop_is_news && node->shutting_down && !deleted;
+        }
+    }
+}
+
 SignalRecord signal_record_of(const struct trace_event *event)
 {
     SignalRecord record = {.at = (Millis)(event->time_ns / 1000000),
@@ -192,19 +214,30 @@ SignalRecord signal_record_of(const struct trace_event *event)
     return record;
 }
 
-/* A SIGHUP that an administrator sends to reload a server is no stop signal. Whatever a runtime sends is. */
-static bool is_stop_signal(const Container *container, const struct trace_event *event)
+static bool is_from_runtime(const struct trace_event *event)
 {
-    static const char *const runtimes[] = {"runc", "crun", "containerd", "conmon", "crio", "lifeboat"};
+    static const char *const runtimes[] = {"runc", "crun", "containerd", "conmon", "crio"};
     for (size_t i = 0; i < COUNT(runtimes); i++)
         if (!event->from_inside && after_prefix(event->sender, runtimes[i]))
             return true;
+    return false;
+}
+
+/* A SIGHUP that an administrator sends to reload a server is no stop signal. Whatever a runtime sends is. */
+static bool is_stop_signal(const Container *container, const struct trace_event *event)
+{
+    if (is_from_runtime(event) || (!event->from_inside && after_prefix(event->sender, "lifeboat")))
+        return true;
     return event->signal == SIGTERM || event->signal == container->stop_signal;
 }
 
 bool history_note_trace(const PodRecord *pod, Container *container, const struct trace_event *event)
 {
     Millis at = (Millis)(event->time_ns / 1000000);
+    if (event->kind == TRACE_CHILD_KILLED && container->orphan_count < TRACE_MAX_CHILDREN) {
+        container->orphans[container->orphan_count].pid = (int)event->pid;
+        memcpy(container->orphans[container->orphan_count++].command, event->sender, TRACE_COMM_SIZE - 1);
+    }
     if (container->exit_traced)
         return false;
     if (container->kill.at == NEVER && pod->terminating_since == NEVER &&
@@ -224,6 +257,7 @@ bool history_note_trace(const PodRecord *pod, Container *container, const struct
                (container->stop.at == NEVER || (at - container->stop.at > pod->grace &&
                                                 container->stop.at < pod->terminating_since - SECONDS(1)))) {
         container->stop = signal_record_of(event);
+        container->stopped_by_runtime = is_from_runtime(event);
         return true;
     }
     return false;

@@ -40,7 +40,8 @@ static void raise_event(PodNews *news, PodRecord *pod, const Finding *finding, M
         return;
     pod->event_at = now;
     pace_count(&news->event_pace, EVENT_GAP, now);
-    commands_tell(out, DO_RAISE_EVENT, &ref, true, text->name, "%s. %s", finding->summary, text->advice);
+    commands_tell(out, DO_RAISE_EVENT, &ref, true, text->name, "%s. %s", finding->summary,
+                  finding_advice(finding));
 }
 
 static bool tell_ending(PodNews *news, PodRecord *pod, const Container *container, Clocks clocks,

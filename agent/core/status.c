@@ -11,7 +11,8 @@ void agent_kubelet_status(const AgentCore *core, KubeletStatus *out)
     *out = (KubeletStatus){.state = watch->view.state,
                            .lost = watch->view.lost,
                            .since = watch->since,
-                           .pid = watch->kubelet.pid};
+                           .pid = watch->kubelet.pid,
+                           .certificate_expires = core->clues.found.certificate_expires};
     FORMAT(out->evidence, "%s; %s: %s%s; healthz: %s", watch->view.evidence, core->rules.unit,
            core->systemd.unit_text,
            watch->kubelet.pid && !watch->kubelet.saved.unit_is_right ? ", and not the kubelet's unit" : "",
@@ -30,10 +31,17 @@ RuntimeStatus agent_runtime_status(const AgentCore *core)
     return status;
 }
 
-void agent_report_status(const AgentCore *core, int64_t wall_time, ReportStatus *out)
+Diagnosis agent_diagnosis(const AgentCore *core, Clocks clocks)
+{
+    RuntimeStatus runtime = agent_runtime_status(core);
+    return diagnose(&core->kubelet, &runtime, &core->clues.found, clocks);
+}
+
+void agent_report_status(const AgentCore *core, Clocks clocks, ReportStatus *out)
 {
     *out = (ReportStatus){.sequence = core->heartbeats.sequence,
-                          .time = wall_time,
+                          .time = clocks.wall,
+                          .cause = agent_diagnosis(core, clocks),
                           .version = LIFEBOAT_VERSION,
                           .runtime = agent_runtime_status(core),
                           .stopping = core->shutdown.stopping,
@@ -46,6 +54,11 @@ void agent_report_status(const AgentCore *core, int64_t wall_time, ReportStatus 
     agent_kubelet_status(core, &out->kubelet);
     out->stops = stops_status(&core->stops, &out->stop_count);
     out->teardowns = teardowns_status(&core->teardowns, &out->teardown_count);
+    for (size_t i = 0; i < core->findings.count; i++) {
+        PodFinding *copy = APPEND(out->findings, out->finding_count);
+        *copy = core->findings.items[i];
+        codec_unshare(FINDING_FIELDS, copy);
+    }
     for (size_t i = 0; i < core->pod_news.recent_count; i++)
         *APPEND(out->endings, out->ending_count) = core->pod_news.recent[i];
     for (size_t i = 0; i < core->hook_result_count; i++)

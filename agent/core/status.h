@@ -7,6 +7,7 @@ const char *agent_sensor(const AgentCore *core); /* "ebpf" or "fallback" */
 void agent_kubelet_status(const AgentCore *core, KubeletStatus *out);
 
 RuntimeStatus agent_runtime_status(const AgentCore *core);
+Diagnosis agent_diagnosis(const AgentCore *core, Clocks clocks);
 
 /* For DO_SEND_HEARTBEAT. Free it with report_status_free. */
-void agent_report_status(const AgentCore *core, int64_t wall_time, ReportStatus *out);
+void agent_report_status(const AgentCore *core, Clocks clocks, ReportStatus *out);

@@ -1,5 +1,6 @@
 #include "agent/core/step.h"
 
+#include "agent/core/pod_facts.h"
 #include "common/base/text.h"
 
 #define DEFAULT_PERIOD SECONDS(60)
@@ -9,6 +10,8 @@ void agent_init(AgentCore *core, const AgentRules *rules, Random random, Clocks 
     *core = (AgentCore){.rules = *rules,
                         .systemd.unit_text = "no D-Bus",
                         .runtime = RUNTIME_NOT_ASKED,
+                        .clues.asked_at = LONG_AGO,
+                        .findings.due_at = NEVER,
                         .shutdown = SHUTDOWN_NOT_BEGUN};
     kubelet_watch_init(&core->kubelet, after_prefix(rules->unit, rules->process), clocks);
     schedule_init(&core->heartbeats, random);
@@ -19,6 +22,7 @@ void agent_free(AgentCore *core)
     teardowns_free(&core->teardowns);
     stops_free(&core->stops);
     history_free(&core->history);
+    findings_free(&core->findings);
     report_spec_free(&core->spec);
 }
 
@@ -67,6 +71,7 @@ void agent_note_heartbeat_reply(AgentCore *core, bool stored, Millis retry_after
 PodRecord *agent_note_pod(AgentCore *core, const cJSON *object, Millis now)
 {
     PodRecord *pod = history_note_pod(&core->history, object, now);
+    pod_facts_note(pod, object, now);
     pod_news_note_spec(pod, spec_of(core));
     core->pods_changed = true;
     return pod;
@@ -83,6 +88,15 @@ void agent_note_container(AgentCore *core, const PodRecord *pod, Container *cont
 {
     container->stop_is_news |= history_note_trace(pod, container, event);
     core->pods_changed = true;
+}
+
+/* The controller must know of an expiry before that cuts the agent off. */
+void agent_note_clues(AgentCore *core, const Clues *clues, int64_t wall_time)
+{
+    int64_t expires = clues->certificate_expires;
+    core->report_changed |= expires && expires != core->clues.found.certificate_expires &&
+                            expires < wall_time + 2 * DEFAULT_PERIOD;
+    clue_search_note(&core->clues, clues);
 }
 
 void agent_note_hook_result(AgentCore *core, const HookStatus *result)
@@ -154,6 +168,24 @@ static Millis step_repair(AgentCore *core, Millis now, AgentCommands *out)
     return repair_step(&core->repair, &context, now, out, &core->report_changed);
 }
 
+static Millis step_pods(AgentCore *core, bool node_changed, Clocks clocks, AgentCommands *out)
+{
+    bool healthy = core->kubelet.view.state == KUBELET_HEALTHY;
+    if (node_changed || core->pods_changed || core->spec_changed)
+        history_note_node(
+            &core->history,
+            &(NodeCircumstances){.spec = spec_of(core),
+                                 .shutting_down = core->shutdown.shutting_down,
+                                 .attended = (healthy || core->kubelet.view.state == KUBELET_UNKNOWN) &&
+                                             !core->runtime.view.in_doubt},
+            clocks.now);
+    bool pods_ended = core->pods_changed && pod_news_tell(&core->pod_news, &core->history, clocks, out);
+    /* While the kubelet works, endings can wait for the next heartbeat. */
+    core->report_changed |= pods_ended && !healthy;
+    return findings_step(&core->findings, node_changed || core->pods_changed, clocks.now, out,
+                         &core->report_changed);
+}
+
 /* The controller believes bad news only while it is fresh, so that is repeated on the fast heartbeat. */
 static bool is_troubled(const AgentCore *core)
 {
@@ -190,10 +222,9 @@ Millis agent_step(AgentCore *core, Clocks clocks, AgentCommands *out)
         kubelet_watch_judge(&core->kubelet, &core->rules.kubelet, core->shutdown.shutting_down, clocks, out);
     bool runtime_changed;
     Millis runtime_at = step_runtime(core, now, out, &runtime_changed);
-    bool pods_ended = core->pods_changed && pod_news_tell(&core->pod_news, &core->history, clocks, out);
-    /* While the kubelet works, endings can wait for the next heartbeat. */
-    core->report_changed |=
-        kubelet_changed || runtime_changed || (pods_ended && core->kubelet.view.state != KUBELET_HEALTHY);
+    core->report_changed |= kubelet_changed || runtime_changed;
+    clue_search_step(&core->clues, &core->kubelet, core->heartbeats.failures > 0, now, out);
+    Millis pods_at = step_pods(core, kubelet_changed || runtime_changed, clocks, out);
 
     Millis stops_at = step_stops(core, kubelet_changed || runtime_changed, now, out);
     Millis repair_at = step_repair(core, now, out);
@@ -202,5 +233,9 @@ Millis agent_step(AgentCore *core, Clocks clocks, AgentCommands *out)
     Millis leave_at = shutdown_finish(&core->shutdown, &facts, now, out);
     Millis look_at = kubelet_watch_end_step(&core->kubelet, schedule_is_fast(&core->heartbeats));
     core->spec_changed = core->pods_changed = core->report_changed = false;
-    return MIN(MIN(MIN(stops_at, repair_at), heartbeat_at), MIN(leave_at, MIN(look_at, runtime_at)));
+    const Millis due[] = {stops_at, repair_at, heartbeat_at, leave_at, look_at, runtime_at, pods_at};
+    Millis first = NEVER;
+    for (size_t i = 0; i < COUNT(due); i++)
+        first = MIN(first, due[i]);
+    return first;
 }

@@ -2,6 +2,8 @@
  * Nothing in this folder does I/O or reads a clock. */
 #pragma once
 
+#include "agent/core/diagnosis.h"
+#include "agent/core/findings.h"
 #include "agent/core/heartbeat_schedule.h"
 #include "agent/core/kubelet_watch.h"
 #include "agent/core/pod_news.h"
@@ -34,12 +36,14 @@ typedef struct {
     char runtime_socket[SOCKET_PATH_SIZE]; /* "" until it has been found */
     KubeletWatch kubelet;
     RuntimeWatch runtime;
+    ClueSearch clues;
     Shutdown shutdown;
     Stops stops;
     Teardowns teardowns;
     Repair repair;
     PodHistory history;
     PodNews pod_news;
+    Findings findings;
     HookStatus hook_results[MAX_RECENT];
     size_t hook_result_count;
 
@@ -65,6 +69,7 @@ PodRecord *agent_note_pod(AgentCore *core, const cJSON *pod, Millis now);
 void agent_note_pod_gone(AgentCore *core, const char *uid, Millis now);
 void agent_note_container(AgentCore *core, const PodRecord *pod, Container *container,
                           const struct trace_event *event);
+void agent_note_clues(AgentCore *core, const Clues *clues, int64_t wall_time);
 void agent_note_hook_result(AgentCore *core, const HookStatus *result);
 
 /* Call it after any note, and at the time that it returns. */

@@ -8,14 +8,6 @@
 #define POD_NAME_KEY "authentication.kubernetes.io/pod-name"
 #define MAX_PREFIX 512
 
-uint32_t text_hash(const char *text)
-{
-    uint32_t hash = 2166136261U; /* FNV-1a */
-    for (; *text; text++)
-        hash = (hash ^ (unsigned char)*text) * 16777619U;
-    return hash;
-}
-
 static const char *closing_quote(const char *text, const char *end)
 {
     for (const char *quote = text; (quote = memchr(quote, '"', (size_t)(end - quote))); quote++) {

@@ -29,5 +29,3 @@ AuditLine audit_parse_line(const char *line, size_t length, AuditChange *out);
 
 /* Whether a pod of that user has the name that the workload would give its own. */
 bool pod_appears_to_belong(const WorkloadRef *workload, const char *user, const char *pod);
-
-uint32_t text_hash(const char *text);

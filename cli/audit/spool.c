@@ -1,5 +1,7 @@
 #include "cli/audit/spool.h"
 
+#include "common/base/text.h"
+
 #include <unistd.h>
 
 #define SPILL_AT ((size_t)15 << 10)

@@ -5,6 +5,7 @@ const Field AGENT_STATUS_FIELDS[] = {
     {"version", FIELD_TEXT, AT(AgentStatus, version)},
     {"kubelet", FIELD_OBJECT, AT(AgentStatus, kubelet), .fields = KUBELET_STATUS_FIELDS},
     {"runtime", FIELD_OBJECT, AT(AgentStatus, runtime), .fields = RUNTIME_STATUS_FIELDS, .optional = true},
+    {"cause", FIELD_OBJECT, AT(AgentStatus, cause), .fields = DIAGNOSIS_FIELDS, .optional = true},
     {"sensor", FIELD_TEXT, AT(AgentStatus, sensor)},
     {"sensorProblem", FIELD_TEXT, AT(AgentStatus, sensor_problem), .optional = true},
     {"cgroupProblem", FIELD_TEXT, AT(AgentStatus, cgroup_problem), .optional = true},

@@ -7,6 +7,7 @@ typedef struct {
     char node[NAME_SIZE], version[WORD_SIZE];
     KubeletStatus kubelet;
     RuntimeStatus runtime;
+    Diagnosis cause;
     char sensor[WORD_SIZE], sensor_problem[SENTENCE_SIZE];
     char cgroup_problem[SENTENCE_SIZE];
     int64_t lost_events;

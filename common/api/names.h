@@ -3,6 +3,7 @@
 
 #define API_VERSION "lifeboat.dev/v1alpha1"
 #define REPORTS_PATH "/apis/" API_VERSION "/nodereports"
+#define INCIDENTS_PATH "/apis/" API_VERSION "/nodeincidents"
 #define NODE_LEASES_PATH "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
 #define LIFEBOAT_NAMESPACE "lifeboat"
 #define LEADER_LEASE "lifeboat-controller"
@@ -20,7 +21,12 @@
 #define FENCED_ANNOTATION "lifeboat.dev/fenced"
 #define PAUSED_ANNOTATION "lifeboat.dev/paused"
 #define PAUSE_NOTE_ANNOTATION "lifeboat.dev/pause-note"
+#define SETTINGS_ANNOTATION "lifeboat.dev/settings" /* on the leader's Lease */
 #define SAFE_TO_EVICT "cluster-autoscaler.kubernetes.io/safe-to-evict"
+
+/* The CRD's limits, with the final NUL. */
+#define WORD_SIZE 65
+#define SENTENCE_SIZE 513
 
 #define AGENT_SOCKET "/run/lifeboat/agent.sock"
 

@@ -1,5 +1,7 @@
 #include "common/api/report_status.h"
 
+#define NEXT_HEARTBEAT_WITHIN SECONDS(70)
+
 static const Field SENDER_FIELDS[] = {
     {"signal", FIELD_TEXT, AT(SignalSender, signal)},
     {"pid", FIELD_INT, AT(SignalSender, pid)},
@@ -25,6 +27,7 @@ const Field KUBELET_STATUS_FIELDS[] = {
     {"evidence", FIELD_TEXT, AT(KubeletStatus, evidence)},
     {"pid", FIELD_INT, AT(KubeletStatus, pid), .optional = true},
     {"lastExit", FIELD_OBJECT, AT(KubeletStatus, last_exit), .fields = EXIT_FIELDS, .optional = true},
+    {"certificateExpires", FIELD_TIME, AT(KubeletStatus, certificate_expires), .optional = true},
     {0},
 };
 
@@ -71,6 +74,9 @@ const Field REPORT_STATUS_FIELDS[] = {
     {"shuttingDown", FIELD_FLAG, AT(ReportStatus, shutting_down)},
     {"kubelet", FIELD_OBJECT, AT(ReportStatus, kubelet), .fields = KUBELET_STATUS_FIELDS},
     {"runtime", FIELD_OBJECT, AT(ReportStatus, runtime), .fields = RUNTIME_STATUS_FIELDS, .optional = true},
+    {"cause", FIELD_OBJECT, AT(ReportStatus, cause), .fields = DIAGNOSIS_FIELDS, .optional = true},
+    {"findings", FIELD_LIST, LIST_AT(ReportStatus, findings, finding_count), .fields = FINDING_FIELDS,
+     .optional = true},
     {"stops", FIELD_LIST, LIST_AT(ReportStatus, stops, stop_count), .fields = STOP_STATUS_FIELDS},
     {"teardowns", FIELD_LIST, LIST_AT(ReportStatus, teardowns, teardown_count),
      .fields = TEARDOWN_STATUS_FIELDS, .optional = true},
@@ -83,4 +89,12 @@ const Field REPORT_STATUS_FIELDS[] = {
 void report_status_free(ReportStatus *status)
 {
     codec_free(REPORT_STATUS_FIELDS, status);
+}
+
+Diagnosis report_status_diagnosis(const ReportStatus *status)
+{
+    int64_t expires = status->kubelet.certificate_expires;
+    return !*status->cause.name && expires && expires - status->time <= NEXT_HEARTBEAT_WITHIN
+               ? diagnosis_of_certificate(expires)
+               : status->cause;
 }

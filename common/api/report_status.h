@@ -2,12 +2,10 @@
  */
 #pragma once
 
+#include "common/api/diagnosis.h"
+#include "common/api/finding.h"
 #include "common/api/names.h"
 #include "common/api/report_spec.h"
-
-/* The CRD's limits, with the final NUL. */
-#define WORD_SIZE 65
-#define SENTENCE_SIZE 513
 
 #define NO_EXIT_CODE (-1)
 
@@ -33,6 +31,7 @@ typedef struct {
     char evidence[SENTENCE_SIZE];
     int64_t pid; /* 0 if there is no process */
     ExitStatus last_exit;
+    int64_t certificate_expires; /* or 0 */
 } KubeletStatus;
 
 typedef struct {
@@ -72,6 +71,9 @@ typedef struct {
     bool can_release; /* volumes: it is new enough, and has the privileges */
     KubeletStatus kubelet;
     RuntimeStatus runtime;
+    Diagnosis cause;
+    PodFinding *findings;
+    size_t finding_count;
     StopStatus *stops;
     EndingStatus *endings;
     HookStatus *hooks;
@@ -84,3 +86,7 @@ extern const Field REPORT_STATUS_FIELDS[], KUBELET_STATUS_FIELDS[], RUNTIME_STAT
     STOP_STATUS_FIELDS[];
 
 void report_status_free(ReportStatus *status);
+
+/* The agent's diagnosis. One that signs in as the kubelet cannot report once that certificate has expired, so
+ * an expiry just after its last heartbeat counts too. */
+Diagnosis report_status_diagnosis(const ReportStatus *status);

@@ -243,3 +243,11 @@ void nearest_weigh(Nearest *nearest, const char *candidate)
     COPY(nearest->name, candidate);
     nearest->distance = distance;
 }
+
+uint32_t text_hash(const char *text)
+{
+    uint32_t hash = 2166136261U; /* FNV-1a */
+    for (; *text; text++)
+        hash = (hash ^ (unsigned char)*text) * 16777619U;
+    return hash;
+}

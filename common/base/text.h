@@ -36,6 +36,8 @@ ShortText signal_text(int signal);
 /* Whether the text is a DNS subdomain, as the names of nodes, pods and namespaces are. */
 bool is_object_name(const char *text);
 
+uint32_t text_hash(const char *text); /* quick, and not cryptographic */
+
 /* For "did you mean": ignores case. */
 size_t edit_distance(const char *a, const char *b);
 

@@ -84,6 +84,8 @@ static void on_report(void *user, const cJSON *object)
                         report.name, &heartbeat, report.generation, &report.spec, monotonic_clock());
     cluster_note_teardowns(cluster_of(user), report.name, &heartbeat, report.status.teardowns,
                            report.status.teardown_count);
+    Diagnosis diagnosis = report_status_diagnosis(&report.status);
+    cluster_note_diagnosis(cluster_of(user), report.name, &diagnosis);
 }
 
 static void on_report_gone(void *user, const ObjectId *id)

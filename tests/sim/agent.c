@@ -47,6 +47,9 @@ static void carry_out(Machine *machine, const AgentCommand *command)
     case DO_PROBE_HEALTHZ:
         host_probe(machine);
         break;
+    case DO_FIND_CLUES: /* these two only explain, and decide nothing */
+    case DO_EXAMINE_PODS:
+        break;
     case DO_ASK_RUNTIME:
         host_ask_runtime(machine, command->timeout);
         break;

@@ -42,7 +42,7 @@ static void on_heartbeat_timeout(void *data)
 void api_send_heartbeat(Machine *machine, Millis timeout)
 {
     AUTO(report_status_free) ReportStatus status;
-    agent_report_status(machine->agent.core, agent_clocks_of(machine).wall, &status);
+    agent_report_status(machine->agent.core, agent_clocks_of(machine), &status);
     HeartbeatWrite *write = SCRATCH(HeartbeatWrite, .machine = machine, .heartbeat = heartbeat_of(&status));
     oracle_check_heartbeat(machine, &write->heartbeat);
     for (size_t i = 0; i < status.teardown_count; i++) {

@@ -1,5 +1,7 @@
 #include "controller/failover/core/cluster.h"
 
+#include "common/base/text.h"
+
 #define ECHO_WITHIN SECONDS(10)
 /* Longer than the longest wait between two attempts at a write. */
 #define BLOCKED_FOR SECONDS(30)
@@ -25,6 +27,7 @@ static void node_free(void *value)
     node_facts_free(&node->facts);
     report_spec_free(&node->spec);
     free(node->teardowns);
+    free(node->diagnosis);
     free(node->deletion);
     free(node->problem);
     map_clear(&node->stop_waits, free);
@@ -173,6 +176,17 @@ void cluster_note_teardowns(Cluster *cluster, const char *name, const Heartbeat 
     node->teardown_count = 0;
     for (size_t i = 0; i < MIN(count, MAX_TEARDOWNS); i++)
         *APPEND(node->teardowns, node->teardown_count) = list[i];
+}
+
+void cluster_note_diagnosis(Cluster *cluster, const char *name, const Diagnosis *diagnosis)
+{
+    Node *node = map_get(&cluster->nodes, name);
+    free(TAKE(node->diagnosis));
+    if (!*diagnosis->name)
+        return;
+    node->diagnosis = NEW(Diagnosis);
+    COPY(node->diagnosis->name, DIAGNOSES[TERM(DIAGNOSES, diagnosis->name)].name);
+    ESCAPE(node->diagnosis->evidence, diagnosis->evidence);
 }
 
 static void drop_if_unknown(Cluster *cluster, Node *node)

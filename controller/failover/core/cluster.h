@@ -127,6 +127,7 @@ struct Node {
     Millis spec_written_at;
     TeardownStatus *teardowns; /* of the newest heartbeat */
     size_t teardown_count;
+    Diagnosis *diagnosis; /* the same, or NULL */
     RepairNotes repair;
 
     PendingAction pending_failover, pending_report, pending_probe;
@@ -197,9 +198,10 @@ void cluster_note_node(Cluster *cluster, const char *name, NodeFacts *facts, Mil
 void cluster_note_lease(Cluster *cluster, const char *name, const char *stamp, Millis now);
 void cluster_note_report(Cluster *cluster, const char *name, const Heartbeat *heartbeat, int64_t generation,
                          ReportSpec *spec, Millis now);
-/* After cluster_note_report, with the list of the same heartbeat. It copies that. */
+/* After cluster_note_report, with parts of the same heartbeat. They copy those. */
 void cluster_note_teardowns(Cluster *cluster, const char *name, const Heartbeat *heartbeat,
                             const TeardownStatus *list, size_t count);
+void cluster_note_diagnosis(Cluster *cluster, const char *name, const Diagnosis *diagnosis);
 void cluster_note_pod(Cluster *cluster, unsigned source, PodFacts *facts, Millis now);
 void cluster_note_catalog(Cluster *cluster, const char *uid, const Catalog *catalog);
 void cluster_note_spec(Node *node, int64_t generation, ReportSpec *spec, Millis now);

@@ -126,12 +126,14 @@ static void note_node_written(Cluster *cluster, Node *node, const ActionId *id)
     if (id->kind == ACTION_TAINT) {
         cluster->counters.losses[loss]++;
         node->episode.taint_explained = true;
+        Diagnosis cause = diagnosis_of_loss(loss, node->diagnosis);
         explain_node(
             cluster, node, !planned, planned ? "PlannedShutdown" : "NodeLost",
-            "Tainted the node, because %s (%s)%s", LOSSES[loss].meaning, LOSSES[loss].name,
+            "Tainted the node, because %s (%s)%s. Cause: %s: %s. %s", LOSSES[loss].meaning, LOSSES[loss].name,
             node->hold
                 ? ". A brake holds its own pods, but the replacement of another node's pod is stuck on it"
-                : "");
+                : "",
+            cause.name, cause.evidence, diagnosis_advice(&cause));
     } else if (id->kind == ACTION_UNTAINT) {
         explain_node(cluster, node, false, "NodeRecovered",
                      "Removed the taint, because the kubelet is healthy and renews its Lease again");

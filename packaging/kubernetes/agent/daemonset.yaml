@@ -43,7 +43,7 @@ spec:
           appArmorProfile: {type: Unconfined}
           capabilities:
             drop: [ALL]
-            add: [BPF, PERFMON, KILL, IPC_LOCK]
+            add: [BPF, PERFMON, KILL, IPC_LOCK, SYS_PTRACE]
         volumeMounts:
         - {name: config, mountPath: /etc/lifeboat/agent.yaml, subPath: agent.yaml, readOnly: true}
         - {name: hooks, mountPath: /etc/lifeboat/hooks.d, readOnly: true}

@@ -218,6 +218,7 @@ spec:
                   since: {type: string, format: date-time}
                   evidence: {type: string, maxLength: 512}
                   pid: {type: integer}
+                  certificateExpires: {type: string, format: date-time, description: Of the kubelet's client certificate.}
                   lastExit:
                     type: object
                     properties:
@@ -240,6 +241,60 @@ spec:
                   state: {type: string, enum: [Healthy, Down, Unresponsive, Unknown]}
                   lost: {type: boolean, description: It has not answered for long enough for the agent to give up.}
                   evidence: {type: string, maxLength: 512}
+              cause:
+                description: Why the kubelet or the runtime is lost.
+                type: object
+                properties:
+                  name:
+                    type: string
+                    maxLength: 31
+                    description: BadConfig, CertificateExpired, OutOfMemory, DiskFull, RuntimeDown, Killed, Stopped, Hung or Unknown.
+                  evidence: {type: string, maxLength: 400}
+              findings:
+                description: What `lifeboat why` says of pods that are stuck or have ended badly.
+                type: array
+                maxItems: 16
+                items:
+                  type: object
+                  properties:
+                    namespace: {type: string, maxLength: 63}
+                    name: {type: string, maxLength: 253}
+                    uid: {type: string, maxLength: 39}
+                    protected: {type: boolean}
+                    gone: {type: boolean}
+                    verdict: {type: string, maxLength: 64}
+                    bad: {type: boolean}
+                    summary: {type: string, maxLength: 512}
+                    advice: {type: string, maxLength: 256}
+                    trigger: {type: string, maxLength: 64, description: What began its last ending.}
+                    killedChildren:
+                      type: array
+                      maxItems: 8
+                      items:
+                        type: object
+                        properties:
+                          container: {type: string, maxLength: 64}
+                          pid: {type: integer}
+                          command: {type: string, maxLength: 64}
+                    preStop:
+                      type: object
+                      properties:
+                        container: {type: string, maxLength: 64}
+                        kind: {type: string, maxLength: 64}
+                        tookMillis: {type: integer}
+                        usedUpGracePeriod: {type: boolean}
+                    timeline:
+                      type: array
+                      maxItems: 12
+                      items:
+                        type: object
+                        properties:
+                          time: {type: string, format: date-time}
+                          container: {type: string, maxLength: 64}
+                          what: {type: string, maxLength: 200}
+                    sensor: {type: string, maxLength: 64}
+                    lostEvents: {type: integer}
+                    observed: {type: string, format: date-time}
               stops:
                 description: What became of each stop order.
                 type: array

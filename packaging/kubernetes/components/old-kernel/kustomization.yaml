@@ -6,4 +6,4 @@ patches:
   patch: |
     - op: replace
       path: /spec/template/spec/containers/0/securityContext/capabilities/add
-      value: [SYS_RESOURCE, SYS_ADMIN, KILL, IPC_LOCK]
+      value: [SYS_RESOURCE, SYS_ADMIN, KILL, IPC_LOCK, SYS_PTRACE]

@@ -9,7 +9,7 @@ allowHostNetwork: true
 allowHostPID: true
 allowHostPorts: true
 # The last two are for the old-kernel component.
-allowedCapabilities: [BPF, PERFMON, KILL, IPC_LOCK, SYS_ADMIN, SYS_RESOURCE]
+allowedCapabilities: [BPF, PERFMON, KILL, IPC_LOCK, SYS_PTRACE, SYS_ADMIN, SYS_RESOURCE]
 readOnlyRootFilesystem: true
 runAsUser: {type: RunAsAny}
 seLinuxContext: {type: RunAsAny}
