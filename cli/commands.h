@@ -12,6 +12,8 @@ extern const Command COMMAND_CONTROLLER;
 extern const Command COMMAND_DRAIN_CHECK;
 extern const Command COMMAND_LOOPS;
 extern const Command COMMAND_NODES;
+extern const Command COMMAND_INCIDENTS;
+extern const Command COMMAND_PLAN;
 extern const Command COMMAND_PAUSE;
 extern const Command COMMAND_RESUME;
 extern const Command COMMAND_FENCED;

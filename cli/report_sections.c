@@ -1,13 +1,13 @@
 #include "cli/report_sections.h"
 
-static Table begin_section(const char *header)
+Table begin_section(const char *header)
 {
     Table table = {.indent = "  "};
     table_header(&table, header);
     return table;
 }
 
-static void end_section(Table *table, const char *title)
+void end_section(Table *table, const char *title)
 {
     if (table->count > table->columns) {
         print_line("%s", "");
@@ -99,6 +99,12 @@ void print_hook_results(const HookStatus *hooks, size_t count)
         table_cell(&table, "%s", hooks[i].result);
     }
     end_section(&table, "Hook results");
+}
+
+void add_cause_facts(Table *table, const Diagnosis *cause)
+{
+    table_fact(table, "Cause", cause->name, cause->evidence);
+    table_fact(table, "What to do", diagnosis_advice(cause), "");
 }
 
 void add_runtime_fact(Table *table, const RuntimeStatus *runtime)

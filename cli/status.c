@@ -16,6 +16,7 @@ static void print_status(const AgentStatus *status)
     table_fact(&table, "Node", status->node, "");
     table_fact(&table, "Kubelet", state, kubelet->evidence);
     table_tone(&table, kubelet->state == KUBELET_HEALTHY ? TONE_GOOD : TONE_BAD);
+    add_cause_facts(&table, &status->cause);
     table_fact(&table, "Since", time_ago(kubelet->since).text, "");
     table_fact(&table, "Last exit", time_ago(kubelet->last_exit.time).text, kubelet->last_exit.summary);
     add_runtime_fact(&table, &status->runtime);

@@ -10,6 +10,7 @@
 #include "controller/failover/metrics.h"
 #include "controller/failover/observer.h"
 #include "controller/failover/prober.h"
+#include "controller/incident/chronicler.h"
 #include "controller/loops/loops.h"
 #include "controller/pause/timekeeper.h"
 #include "controller/survey/runner.h"
@@ -33,6 +34,7 @@ typedef struct {
     Marker *marker;
     Loops *loops;
     Timekeeper *timekeeper;
+    Chronicler *chronicler;
     Timer stop;
     Millis stopping_since;
     bool could_see;
@@ -64,6 +66,7 @@ static void step(void *user)
     policies_step(daemon->policies, now);
     marker_step(daemon->marker, now);
     timekeeper_step(daemon->timekeeper, now);
+    chronicler_step(daemon->chronicler, now);
 }
 
 static void act(void *user, const Action *action)
@@ -87,6 +90,7 @@ static void explain(void *user, const Notice *notice)
                        .uid = notice->uid};
     recorder_event(daemon->controller.recorder, &subject, notice->warning, notice->reason, "%s",
                    notice->message);
+    chronicler_note(daemon->chronicler, notice);
 }
 
 static void collect_metrics(void *user)
@@ -117,7 +121,8 @@ static void stop(void *user)
     daemon->controller.cluster.leading = false;
     Millis waited = now - daemon->stopping_since;
     bool drained = !leader_is_leading(daemon->leader) ||
-                   (executor_is_idle(daemon->executor) && recorder_is_idle(daemon->controller.recorder));
+                   (executor_is_idle(daemon->executor) && recorder_is_idle(daemon->controller.recorder) &&
+                    chronicler_flush(daemon->chronicler));
     if (waited >= STOP_WITHIN || ((drained || waited >= STOP_WITHIN / 2) && leader_resign(daemon->leader)))
         loop_quit();
     else
@@ -129,6 +134,7 @@ static void daemon_free(Daemon *daemon)
     Controller *controller = &daemon->controller;
     timer_stop(&controller->step);
     timer_stop(&daemon->stop);
+    chronicler_free(daemon->chronicler);
     timekeeper_free(daemon->timekeeper);
     loops_free(daemon->loops);
     marker_free(daemon->marker);
@@ -180,6 +186,7 @@ int controller_run(const ControllerOptions *options, Error *error)
     daemon.marker = marker_new(controller);
     daemon.loops = loops_new(controller);
     daemon.timekeeper = timekeeper_new(controller);
+    daemon.chronicler = chronicler_new(controller);
     metrics_serve(controller->metrics, controller->settings.metrics_address);
     controller_wake(controller);
     loop_run(stop, &daemon);

@@ -1,5 +1,6 @@
 /* The codec's tables against the CRDs. The API server silently prunes a field that its schema lacks. */
 #include "common/api/cleanup_policy.h"
+#include "common/api/incident.h"
 #include "common/api/report.h"
 #include "common/base/text.h"
 #include "common/base/yaml.h"
@@ -68,8 +69,9 @@ static void match_crd(const char *path, const Field *spec, const Field *status)
     autojson cJSON *crd = NULL;
     Error error;
     assert_int_equal(yaml_load(path, &crd, &error), 0);
-    const Field parts[] = {
-        {"spec", FIELD_OBJECT, .fields = spec}, {"status", FIELD_OBJECT, .fields = status}, {0}};
+    const Field parts[] = {{"spec", FIELD_OBJECT, .fields = spec},
+                           {status ? "status" : NULL, FIELD_OBJECT, .fields = status},
+                           {0}};
     match_whole(parts, (cJSON *)json_at(json_first(crd, "spec.versions"), "schema.openAPIV3Schema"), "");
 }
 
@@ -77,6 +79,7 @@ static void the_codec_and_the_crds_have_the_same_fields(void **state)
 {
     match_crd("packaging/kubernetes/api/nodereport.yaml", REPORT_SPEC_FIELDS, REPORT_STATUS_FIELDS);
     match_crd("packaging/kubernetes/api/cleanuppolicy.yaml", POLICY_SPEC_FIELDS, POLICY_STATUS_FIELDS);
+    match_crd("packaging/kubernetes/api/nodeincident.yaml", INCIDENT_FIELDS, NULL);
 }
 
 static void assert_round_trip(const char *sample, const char *part, const Field *table, size_t size)

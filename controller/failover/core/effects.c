@@ -49,6 +49,7 @@ void explain_node(const Cluster *cluster, const Node *node, bool warning, const 
                       .namespace = "",
                       .name = node->name,
                       .uid = node->facts.uid,
+                      .pod_uid = "",
                       .warning = warning,
                       .reason = reason},
             format, args);
@@ -66,13 +67,14 @@ void explain_pod(const Cluster *cluster, const PodRef *pod, bool warning, const 
                       .namespace = pod->namespace,
                       .name = pod->name,
                       .uid = pod->uid,
+                      .pod_uid = pod->uid,
                       .warning = warning,
                       .reason = reason},
             format, args);
     va_end(args);
 }
 
-void explain_owner(const Cluster *cluster, const char *namespace, const OwnerRef *owner, bool warning,
+void explain_owner(const Cluster *cluster, const PodRef *pod, const OwnerRef *owner, bool warning,
                    const char *reason, const char *format, ...)
 {
     va_list args;
@@ -80,9 +82,10 @@ void explain_owner(const Cluster *cluster, const char *namespace, const OwnerRef
     explain(cluster,
             &(Notice){.api_version = owner->api_version,
                       .kind = owner->kind,
-                      .namespace = namespace,
+                      .namespace = pod->namespace,
                       .name = owner->name,
                       .uid = owner->uid,
+                      .pod_uid = pod->uid,
                       .warning = warning,
                       .reason = reason},
             format, args);

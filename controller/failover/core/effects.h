@@ -63,9 +63,10 @@ typedef enum {
     OUTCOME_REFUSED, /* by authorization or admission */
 } Outcome;
 
-/* To be logged and recorded as an Event. */
+/* To be logged, and recorded as an Event and in the incident. */
 typedef struct {
     const char *api_version, *kind, *namespace, *name, *uid;
+    const char *pod_uid; /* of the pod that it is about, or "" */
     bool warning;
     const char *reason;
     char message[780];
@@ -87,5 +88,5 @@ void explain_node(const Cluster *cluster, const Node *node, bool warning, const 
                   const char *format, ...) PRINTF(5);
 void explain_pod(const Cluster *cluster, const PodRef *pod, bool warning, const char *reason,
                  const char *format, ...) PRINTF(5);
-void explain_owner(const Cluster *cluster, const char *namespace, const OwnerRef *owner, bool warning,
+void explain_owner(const Cluster *cluster, const PodRef *pod, const OwnerRef *owner, bool warning,
                    const char *reason, const char *format, ...) PRINTF(6);

@@ -180,6 +180,7 @@ void pod_facts_read(const cJSON *pod, PodFacts *out)
     COPY(out->node, json_text(pod, "spec.nodeName"));
     COPY(out->ip, json_text(pod, "status.podIP"));
     COPY(out->persistent_volume, first_persistent_volume(pod));
+    (void)timestamp_parse(json_text(pod, "metadata.creationTimestamp"), &out->created);
     owner_read(controller_of(pod), &out->controller);
     owner_read(catalog_reference(pod), &out->catalog);
     out->too_large = json_flag(pod, TOO_LARGE) || container_count(pod) > MAX_POD_CONTAINERS ||

@@ -73,6 +73,7 @@ typedef struct {
     bool running;           /* one of its containers, as the kubelet last said */
     bool eviction_declared; /* it has the safe-to-evict annotation, with any value */
     Millis grace, deletion_grace;
+    int64_t created;          /* by the API server's clock; only for an incident */
     double cpu, memory;       /* that it requests, in thousandths */
     bool too_large;           /* then it lacks what is over a limit, and is never moved */
     char *placement;          /* nodeSelector, affinity and tolerations, as JSON */

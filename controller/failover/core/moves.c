@@ -82,14 +82,14 @@ static Pod *best_replacement(const Cluster *cluster, const Move *move)
 static bool follow(Cluster *cluster, Move *move, Millis now)
 {
     Pod *replacement = best_replacement(cluster, move);
-    const char *namespace = move->pod.namespace;
+
     Millis waited = now - move->deleted_at;
     if (streq(move->owner.kind, "CatalogSource") && !map_get(&cluster->catalogs, move->owner.uid))
         return true;
     if (replacement && pod_serves(cluster, &replacement->facts)) {
         replacement->counted_as_replacement = move->since > LONG_AGO;
         if (move->since > LONG_AGO)
-            explain_owner(cluster, namespace, &move->owner, false, "ReplacementReady",
+            explain_owner(cluster, &move->pod, &move->owner, false, "ReplacementReady",
                           "%s on node %s replaces %s, and was Ready after %s", replacement->facts.ref.name,
                           replacement->facts.node, move->pod.name, duration_text(waited).text);
         return true;
@@ -97,14 +97,14 @@ static bool follow(Cluster *cluster, Move *move, Millis now)
     if (!replacement && !move->missing_explained && waited >= cluster->rules->replacement_timeout) {
         move->missing_explained = true;
         cluster->counters.replacements_missing++;
-        explain_owner(cluster, namespace, &move->owner, true, "ReplacementMissing",
+        explain_owner(cluster, &move->pod, &move->owner, true, "ReplacementMissing",
                       "No pod has replaced %s after %s. Is the controller of this %s running?",
                       move->pod.name, duration_text(waited).text, move->owner.kind);
     }
     if (replacement && !move->unready_explained && waited >= cluster->rules->replacement_ready_timeout) {
         move->unready_explained = true;
         cluster->counters.replacements_unready++;
-        explain_owner(cluster, namespace, &move->owner, true, "ReplacementNotReady",
+        explain_owner(cluster, &move->pod, &move->owner, true, "ReplacementNotReady",
                       "%s replaces %s, but is %s after %s", replacement->facts.ref.name, move->pod.name,
                       !*replacement->facts.node  ? "not scheduled"
                       : replacement->facts.ready ? "on an unhealthy node"

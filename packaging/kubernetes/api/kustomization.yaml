@@ -3,6 +3,7 @@ kind: Kustomization
 resources:
 - namespace.yaml
 - nodereport.yaml
+- nodeincident.yaml
 - agent-rbac.yaml
 - controller-rbac.yaml
 - cleanuppolicy.yaml
