@@ -1,11 +1,15 @@
 /* lifeboat nodes */
 #include "cli/cluster.h"
 #include "cli/commands.h"
+#include "cli/follow.h"
 #include "cli/leadership.h"
 #include "cli/output.h"
+#include "cli/pauses.h"
 #include "cli/report_sections.h"
 #include "common/api/report.h"
 #include "common/kube/list.h"
+
+#define COLUMNS "NODE\tVERDICT\tREASON\tKUBELET\tAGENT\tLAST BEAT\tPROTECTED\tHELD\tCAUSE\tPAUSED"
 
 /* Each report is turned into a row or into JSON as it arrives, so that none has to be kept. */
 typedef struct {
@@ -14,11 +18,17 @@ typedef struct {
     Table table;
     size_t count;
     bool any_bad;
+    Map selected; /* the names that --selector has chosen; the values mean nothing */
+    Map pauses;   /* of Pause, by the node's name, or by "" for all nodes */
+    Follower follower;
 } Listing;
 
 static void listing_free(Listing *listing)
 {
     table_free(&listing->table);
+    map_clear(&listing->selected, NULL);
+    map_clear(&listing->pauses, free);
+    follower_free(&listing->follower);
 }
 
 static bool is_bad(const ReportVerdict *verdict)
@@ -60,8 +70,27 @@ static const char *main_hold(const ReportSpec *spec)
     return hold;
 }
 
-static void add_row(Table *table, const NodeReport *report)
+static Diagnosis cause_of(const NodeReport *report)
 {
+    Loss loss = TERM(LOSSES, report->spec.verdict.loss.name);
+    Diagnosis reported = report_status_diagnosis(&report->status);
+    if (loss)
+        return diagnosis_of_loss(loss, &reported);
+    return streq(report->spec.verdict.state, NODE_STATE_NAMES[NODE_HEALTHY]) ? report->status.cause
+                                                                             : reported;
+}
+
+/* The node's own pause, or else that of all nodes. */
+static const Pause *pause_of(const Listing *listing, const char *node)
+{
+    static const Pause none;
+    const Pause *own = map_get(&listing->pauses, node), *common = map_get(&listing->pauses, "");
+    return own ? own : common ? common : &none;
+}
+
+static void add_row(Listing *listing, const NodeReport *report)
+{
+    Table *table = &listing->table;
     const ReportVerdict *verdict = &report->spec.verdict;
     table_cell(table, "%s", report->name);
     table_cell(table, "%s", verdict->state);
@@ -72,15 +101,28 @@ static void add_row(Table *table, const NodeReport *report)
     table_cell(table, "%s", time_ago(report->status.time).text);
     table_cell(table, "%zu", report->spec.pod_count);
     table_cell(table, "%s", main_hold(&report->spec));
+    table_cell(table, "%s", cause_of(report).name);
+    table_cell(table, "%s", pause_of(listing, report->name)->paused ? "yes" : "");
+    if (listing->options->wide) {
+        table_cell(table, "%s",
+                   *report->status.runtime.evidence ? RUNTIME_STATE_NAMES[report->status.runtime.state] : "");
+        table_cell(table, "%s", report->status.version);
+        table_cell(table, "%s", cause_of(report).evidence);
+    }
 }
 
-static void print_node(const NodeReport *report)
+static void print_node(const Listing *listing, const NodeReport *report)
 {
+    const Pause *pause = pause_of(listing, report->name);
+    autofree char *terms = pause_terms(pause);
+    Diagnosis cause = cause_of(report);
     const ReportVerdict *verdict = &report->spec.verdict;
     const ReportStatus *status = &report->status;
     Table table = {.columns = 2};
     table_fact(&table, "Node", report->name, "");
     table_fact(&table, "Verdict", verdict->state, verdict->loss.message);
+    add_cause_facts(&table, &cause);
+    table_fact(&table, "Paused", pause->paused ? terms : "", "");
     table_fact(&table, "Held", verdict->hold.name, verdict->hold.message);
     table_fact(&table, "Kubelet", kubelet_of(report), status->kubelet.evidence);
     table_fact(&table, "Last exit", time_ago(status->kubelet.last_exit.time).text,
@@ -100,50 +142,145 @@ static void print_node(const NodeReport *report)
     print_hook_results(status->hooks, status->hook_count);
 }
 
+static cJSON *json_of(const Listing *listing, const cJSON *object, const NodeReport *report)
+{
+    cJSON *json = report_flatten(object);
+    Diagnosis cause = cause_of(report);
+    diagnosis_put(json, &cause);
+    pause_put(json, pause_of(listing, report->name));
+    return json;
+}
+
+static char *gist_of(void *user, const cJSON *object)
+{
+    const Listing *listing = user;
+    AUTO(report_free) NodeReport report;
+    report_read(object, &report);
+    const ReportVerdict *verdict = &report.spec.verdict;
+    if (listing->options->flag[FLAG_SELECTOR] && !map_get(&listing->selected, report.name))
+        return NULL;
+    return xformat("%s %s %s %s %zu %s %s", verdict->state, verdict->loss.name, kubelet_of(&report),
+                   agent_of(&report), report.spec.pod_count, main_hold(&report.spec), cause_of(&report).name);
+}
+
+static void print_change(void *user, const cJSON *object)
+{
+    Listing *listing = user;
+    AUTO(report_free) NodeReport report;
+    report_read(object, &report);
+    autojson cJSON *json = json_of(listing, object, &report);
+    if (listing->options->json) {
+        print_json(json);
+        return;
+    }
+    add_row(listing, &report);
+    table_print(&listing->table);
+}
+
+static bool shows_table(const Options *options)
+{
+    return !options->json && (!options->operand_count || options->flag[FLAG_WATCH]);
+}
+
 static void add_node(void *user, const cJSON *object)
 {
     Listing *listing = user;
+    if (!follower_note(&listing->follower, object))
+        return;
     AUTO(report_free) NodeReport report;
     report_read(object, &report);
     listing->count++;
     listing->any_bad |= is_bad(&report.spec.verdict);
     if (listing->options->json)
-        cJSON_AddItemToArray(listing->json, report_flatten(object));
-    else if (listing->options->operand_count)
-        print_node(&report);
+        cJSON_AddItemToArray(listing->json, json_of(listing, object, &report));
+    else if (shows_table(listing->options))
+        add_row(listing, &report);
     else
-        add_row(&listing->table, &report);
+        print_node(listing, &report);
+}
+
+static void note_pause(Listing *listing, const char *node, const cJSON *object)
+{
+    if (is_paused(object) && !map_get(&listing->pauses, node)) {
+        Pause *pause = NEW(Pause);
+        *pause = pause_read(object);
+        map_put(&listing->pauses, node, pause);
+    }
+}
+
+static void note_node(void *user, const cJSON *node)
+{
+    Listing *listing = user;
+    const char *name = json_text(node, "metadata.name");
+    note_pause(listing, name, node);
+    if (!map_get(&listing->selected, name))
+        map_put(&listing->selected, name, listing);
+}
+
+/* Whoever may read only NodeReports sees no pauses. */
+static bool read_nodes(Kube *kube, Listing *listing, KubeReply *reply)
+{
+    const char *selector = listing->options->flag[FLAG_SELECTOR];
+    autofree char *path = pause_path("");
+    autojson cJSON *namespace = kube_get(kube, path, reply);
+    KubeQuery query = {"/api/v1/nodes", selector, listing->follower.query.field_selector,
+                       .metadata_only = true, .page_size = 1000};
+    note_pause(listing, "", namespace);
+    return kube_list(kube, &query, note_node, listing, reply) || (reply->status && !selector);
+}
+
+static void print_table(Listing *listing)
+{
+    if (listing->options->flag[FLAG_WATCH])
+        table_print(&listing->table);
+    else
+        table_print_list(&listing->table, "nodes");
+    if (listing->options->flag[FLAG_NO_HEADERS] || listing->options->flag[FLAG_WATCH] ||
+        !map_count(&listing->pauses))
+        return;
+    print_line("%s", "");
+    MAP_EACH (const Pause, pause, &listing->pauses) {
+        autofree char *terms = pause_terms(pause);
+        print_line("Paused for %s, %s", *pause_cursor.key ? pause_cursor.key : "all nodes", terms);
+    }
 }
 
 static ExitCode run_nodes(const Options *options)
 {
     AUTO(kube_free_pointer) Kube *kube = NULL;
-    const char *name = options->operand_count ? options->operands[0] : NULL;
-    if (name && !is_object_name(name))
-        return fail_with(EXIT_USAGE, "\"%s\" is not the name of a node", name);
-    ExitCode code = connect_to_cluster(options, &kube);
-    if (code)
+    const char *name;
+    ExitCode code = node_name_of(options->operand_count ? options->operands[0] : NULL, &name);
+    if (code || (code = connect_to_cluster(options, &kube)))
         return code;
 
     autojson cJSON *result = cJSON_CreateObject();
     autofree char *selector = name ? xformat("metadata.name=%s", name) : NULL;
     AUTO(listing_free) Listing listing = {.options = options, .json = json_put_array(result, "nodes")};
     KubeReply reply;
-    table_header(&listing.table, "NODE\tVERDICT\tREASON\tKUBELET\tAGENT\tLAST BEAT\tPROTECTED\tHELD");
-    if (!kube_list(kube, &(KubeQuery){.path = REPORTS_PATH, .field_selector = selector, .whole = true},
-                   add_node, &listing, &reply))
+    listing.follower =
+        (Follower){{.path = REPORTS_PATH, .field_selector = selector, .whole = true, .page_size = 500},
+                   gist_of,
+                   print_change,
+                   &listing};
+    table_header(&listing.table, options->wide ? COLUMNS "\tRUNTIME\tVERSION\tEVIDENCE" : COLUMNS);
+    if (!read_nodes(kube, &listing, &reply))
+        return fail_with(reply.status == 400 ? EXIT_USAGE : EXIT_COULD_NOT_ASK, "%s", reply.error.text);
+    if (!kube_list(kube, &listing.follower.query, add_node, &listing, &reply))
         return fail_with(EXIT_COULD_NOT_ASK, "%s",
                          reply.status == 404 ? "the cluster has no NodeReports; is Lifeboat installed?"
                                              : reply.error.text);
     cJSON *shown = name && listing.json->child ? listing.json->child : result;
     listing.any_bad |= leadership_tell(kube, "these verdicts", shown);
     if (name && !listing.count)
-        return fail_with(EXIT_BAD_NEWS, "there is no NodeReport for a node named %s", name);
+        return fail_as_unknown(kube, REPORTS_PATH, "NodeReport for a node", name);
 
+    pause_put(result, pause_of(&listing, ""));
     if (options->json)
         print_json(shown);
-    else if (!name)
-        table_print(&listing.table);
+    else if (shows_table(options))
+        print_table(&listing);
+    if (options->flag[FLAG_WATCH])
+        follower_run(&listing.follower, kube);
     return listing.any_bad ? EXIT_BAD_NEWS : EXIT_FINE;
 }
 
@@ -153,8 +290,9 @@ const Command COMMAND_NODES = {
     .summary = "Show each node's verdict, or everything about one node",
     .details = "Needs only the API, so it works while a kubelet is down.\n"
                "Exits 1 if a node is lost, or no controller is at work.\n",
-    .examples = "lifeboat nodes\nlifeboat nodes worker-1\nlifeboat nodes -o json\n",
-    .flags = TAKES_CLUSTER | TAKES(OUTPUT),
+    .examples =
+        "lifeboat nodes\nlifeboat nodes worker-1\nlifeboat nodes -l zone=a -w\nlifeboat nodes -o json\n",
+    .flags = TAKES_CLUSTER | TAKES_TABLE | TAKES(SELECTOR) | TAKES(WATCH),
     .max_operands = 1,
     .run = run_nodes,
 };
