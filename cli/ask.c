@@ -89,9 +89,8 @@ ExitCode ask_agent_once(const Options *options, const cJSON *request, cJSON **ou
     return code || *out ? code : fail_with(EXIT_COULD_NOT_ASK, "the agent hung up without a reply");
 }
 
-int ask_agent_for_status(const char *path, cJSON **out)
+int ask_agent_quietly(const char *path, const cJSON *request, cJSON **out)
 {
-    autojson cJSON *request = agent_request("status", &(Options){0});
     int fd = send_request(path, request);
     if (fd < 0)
         return fd;
@@ -103,4 +102,10 @@ int ask_agent_for_status(const char *path, cJSON **out)
     fclose(stream);
     *out = length > 0 ? json_parse(line, (size_t)length) : NULL;
     return r < 0 || *out ? r : -EBADMSG;
+}
+
+int ask_agent_for_status(const char *path, cJSON **out)
+{
+    autojson cJSON *request = agent_request("status", &(Options){0});
+    return ask_agent_quietly(path, request, out);
 }

@@ -13,5 +13,7 @@ ExitCode ask_agent_once(const Options *options, const cJSON *request, cJSON **ou
 /* A request for that command, in the namespace of -n. The caller frees it. */
 cJSON *agent_request(const char *command, const Options *options);
 
-/* The reply to `status`, which the caller frees. On failure it prints nothing, and returns -errno. */
+/* The first line of the reply, which the caller frees, even if it is a refusal. On failure it prints nothing,
+ * and returns -errno. */
+int ask_agent_quietly(const char *path, const cJSON *request, cJSON **out);
 int ask_agent_for_status(const char *path, cJSON **out);
