@@ -168,6 +168,7 @@ int controller_settings_from_tree(const char *path, const cJSON *tree, Controlle
     int r = tree ? config_apply(path, tree, TABLE, out, error) : 0;
     if (r < 0)
         return r;
+    out->text = tree ? json_print(tree) : xstrdup("{}");
     if (rules->agent_timeout < 3 * rules->fast_heartbeat)
         return conflict(path, tree, "agentTimeout", "fastHeartbeat", "at least three times", error);
     if (rules->lease_timeout <= rules->lease_late)
@@ -191,5 +192,6 @@ void controller_settings_free(ControllerSettings *settings)
     for (size_t i = 0; i < selectors->count; i++)
         cJSON_Delete(selectors->items[i].selector);
     free(selectors->items);
+    free(TAKE(settings->text));
     *selectors = (PodSelectors){0};
 }

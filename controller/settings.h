@@ -10,6 +10,7 @@ typedef struct {
     bool mark_catalog_pods, detect_loops;
     LoopRule loop_rule;
     char metrics_address[SETTING_TEXT_SIZE];
+    char *text; /* the file as JSON, for `lifeboat plan` */
 } ControllerSettings;
 
 /* `path` may be NULL, for the defaults. Free the settings whatever it returns. */

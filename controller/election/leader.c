@@ -4,6 +4,8 @@
 #include "common/io/log.h"
 #include "controller/election/core/lease_reply.h"
 
+#define MAX_PUBLISHED_SETTINGS ((size_t)16 << 10)
+
 struct Leader {
     Controller *controller;
     const char *lease; /* its name */
@@ -30,10 +32,14 @@ static void write_lease(Leader *leader, const char *holder, const char *version)
     Millis term = election_before_write(&leader->election, monotonic_clock());
     if (!leader->announced)
         leader->acquired_at = wall_clock();
+    const char *settings = leader->controller->settings.text;
     json_put_text(lease, "apiVersion", "coordination.k8s.io/v1");
     json_put_text(lease, "kind", "Lease");
     json_put_text(lease, "metadata.name", leader->lease);
     json_put_nonempty(lease, "metadata.resourceVersion", version);
+    if (strlen(settings) <= MAX_PUBLISHED_SETTINGS)
+        cJSON_AddStringToObject(json_put_object(lease, "metadata.annotations"), SETTINGS_ANNOTATION,
+                                settings);
     json_put_text(lease, "spec.holderIdentity", holder);
     json_put_int(lease, "spec.leaseDurationSeconds", term / 1000);
     json_put_text(lease, "spec.acquireTime", timestamp_text(leader->acquired_at).text);

@@ -107,9 +107,7 @@ static void on_pod_gone(void *user, const ObjectId *id)
 
 static void on_catalog(void *user, const cJSON *object)
 {
-    Catalog catalog = {.polled = json_at(object, "spec.updateStrategy.registryPoll")};
-    COPY(catalog.namespace, json_text(object, "metadata.namespace"));
-    COPY(catalog.name, name_of(object));
+    Catalog catalog = catalog_read(object);
     cluster_note_catalog(changed_cluster(user), json_text(object, "metadata.uid"), &catalog);
 }
 
@@ -245,10 +243,7 @@ Observer *observer_new(Controller *controller)
         {{"/api/v1/namespaces", .field_selector = "metadata.name=" LIFEBOAT_NAMESPACE},
          .updated = on_namespace,
          .removed = on_namespace_gone},
-        {{"/apis/operators.coreos.com/v1alpha1/catalogsources"},
-         true,
-         .updated = on_catalog,
-         .removed = on_catalog_gone},
+        {{CATALOGS_PATH}, true, .updated = on_catalog, .removed = on_catalog_gone},
         {{ADMISSION_POLICIES_PATH, .field_selector = "metadata.name=" ADMISSION_POLICY},
          true,
          .updated = on_policy,

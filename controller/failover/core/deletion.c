@@ -110,10 +110,28 @@ void deletion_is_wanted(Cluster *cluster, const char *namespace, Millis now)
     (void)share_of(cluster, namespace, now);
 }
 
-Millis deletion_last_turn(const Cluster *cluster, const char *namespace)
+static Millis last_turn(const Cluster *cluster, const char *namespace)
 {
     const Share *share = map_get(&cluster->shares, namespace);
     return share ? share->used_at : LONG_AGO;
+}
+
+bool deletion_goes_before(const Cluster *cluster, const Pod *a, const Pod *b)
+{
+    const PodRef *first = &a->facts.ref, *second = &b->facts.ref;
+    bool a_is_operator = a->eligibility.protection == PROTECTION_CATALOG_OPERATOR,
+         a_is_catalog = a->eligibility.protection == PROTECTION_CATALOG;
+    Millis a_turn = last_turn(cluster, first->namespace), b_turn = last_turn(cluster, second->namespace);
+    if (a->failures != b->failures)
+        return a->failures < b->failures;
+    if (a_is_operator != (b->eligibility.protection == PROTECTION_CATALOG_OPERATOR))
+        return a_is_operator;
+    if (a_turn != b_turn)
+        return a_turn < b_turn;
+    if (a_is_catalog != (b->eligibility.protection == PROTECTION_CATALOG))
+        return a_is_catalog;
+    return (streq(first->namespace, second->namespace) ? strcmp(first->name, second->name)
+                                                       : strcmp(first->namespace, second->namespace)) < 0;
 }
 
 bool deletion_take_turn(Cluster *cluster, const char *namespace, Millis now)

@@ -17,7 +17,11 @@ Hold deletion_hold(const Cluster *cluster, const Node *node, Pod *pod, bool need
  * unless that would exceed it. */
 void deletion_is_wanted(Cluster *cluster, const char *namespace, Millis now);
 bool deletion_take_turn(Cluster *cluster, const char *namespace, Millis now);
-Millis deletion_last_turn(const Cluster *cluster, const char *namespace);
+
+/* One that the API refuses to change must not keep the others waiting. No catalog pod is recreated without
+ * the catalog operator. Namespaces take turns (safety rule 11), and in each the catalogs go first. Then the
+ * names decide, so that `lifeboat plan` can tell. */
+bool deletion_goes_before(const Cluster *cluster, const Pod *a, const Pod *b);
 
 /* Remembers a deletion, to slow down an owner whose pods keep coming back to it. */
 void deletion_succeeded(Cluster *cluster, const Deletion *deletion, Millis started_at);

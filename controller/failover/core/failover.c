@@ -29,27 +29,11 @@ static bool has_recovered(const Node *node, const Evidence *evidence, const Verd
     return node->episode.since != NEVER && node_is_back(node, evidence, verdict);
 }
 
-/* One that the API refuses to change must not keep the others waiting. No catalog pod is recreated without
- * the catalog operator. Namespaces take turns (safety rule 11), and in each the catalogs go first. */
-static bool goes_before(const Cluster *cluster, const Pod *a, const Pod *b)
-{
-    bool a_is_operator = a->eligibility.protection == PROTECTION_CATALOG_OPERATOR;
-    if (a->failures != b->failures)
-        return a->failures < b->failures;
-    if (a_is_operator != (b->eligibility.protection == PROTECTION_CATALOG_OPERATOR))
-        return a_is_operator;
-    if (streq(a->facts.ref.namespace, b->facts.ref.namespace))
-        return a->eligibility.protection == PROTECTION_CATALOG &&
-               b->eligibility.protection != PROTECTION_CATALOG;
-    return deletion_last_turn(cluster, a->facts.ref.namespace) <
-           deletion_last_turn(cluster, b->facts.ref.namespace);
-}
-
 static Pod *next_pod(const Cluster *cluster, const Node *node, Millis now)
 {
     Pod *best = NULL;
     EACH_POD (pod, node)
-        if (pod->plan.remedy && !pod->plan.hold && (!best || goes_before(cluster, pod, best)) &&
+        if (pod->plan.remedy && !pod->plan.hold && (!best || deletion_goes_before(cluster, pod, best)) &&
             orders_cover(cluster, node, pod) && survey_is_current(cluster, pod, now))
             best = pod;
     return best;

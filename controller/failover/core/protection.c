@@ -2,6 +2,14 @@
 
 #include "common/api/labels.h"
 
+Catalog catalog_read(const cJSON *object)
+{
+    Catalog catalog = {.polled = json_at(object, "spec.updateStrategy.registryPoll")};
+    COPY(catalog.namespace, json_text(object, "metadata.namespace"));
+    COPY(catalog.name, json_text(object, "metadata.name"));
+    return catalog;
+}
+
 static bool has_label(const PodFacts *pod, const char *key, const char *wanted)
 {
     const char *value = labels_get(pod->labels, key);

@@ -5,6 +5,7 @@
 #include "controller/failover/core/facts.h"
 #include "controller/failover/core/rules.h"
 
+#define CATALOGS_PATH "/apis/operators.coreos.com/v1alpha1/catalogsources"
 #define CATALOG_LABEL "olm.catalogSource"
 #define CATALOG_UPDATE_LABEL "catalogsource.operators.coreos.com/update"
 #define CATALOG_OPERATOR_APP "catalog-operator"
@@ -19,6 +20,8 @@ typedef struct {
     char namespace[LABEL_SIZE], name[NAME_SIZE];
     bool polled; /* it has spec.updateStrategy.registryPoll */
 } Catalog;
+
+Catalog catalog_read(const cJSON *object);
 
 typedef struct {
     Protection protection;

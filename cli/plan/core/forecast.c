@@ -1,0 +1,177 @@
+#include "cli/plan/core/forecast.h"
+
+#include "controller/failover/core/deletion.h"
+#include "controller/failover/core/review.h"
+#include "controller/failover/core/stalls.h"
+
+const char *const PROSPECT_NAMES[PROSPECT_COUNT] = {[PROSPECT_MOVES] = "Moves",
+                                                    [PROSPECT_HELD] = "Held",
+                                                    [PROSPECT_STAYS] = "Stays",
+                                                    [PROSPECT_UNPROTECTED] = "Unprotected"};
+
+typedef struct {
+    Cluster *cluster;
+    Node *node;
+    PodForecast *pods;
+    size_t count;
+    Surveying *survey;
+    void *user;
+} Forecaster;
+
+static Survey *survey_of(const Forecaster *f, const Pod *pod, SurveyDepth depth)
+{
+    return f->survey(f->user, f->cluster,
+                     &(Action){.id = {.kind = ACTION_SURVEY, .pod = pod->facts.ref},
+                               .pod = &pod->facts,
+                               .depth = depth,
+                               .stateful = pod->eligibility.protection == PROTECTION_STATEFUL});
+}
+
+/* A survey can lead to a plan that asks for a deeper one. */
+static void settle_plans(const Forecaster *f)
+{
+    for (bool surveyed = true; surveyed;) {
+        surveyed = false;
+        cluster_review(f->cluster, SCENE_TIME);
+        EACH_POD (pod, f->node)
+            if (pod->plan.survey > (pod->survey ? pod->survey->depth : SURVEY_NONE)) {
+                survey_free(pod->survey);
+                pod->survey = survey_of(f, pod, pod->plan.survey);
+                surveyed = true;
+            }
+    }
+}
+
+static Prospect told(ProspectKind kind, const char *action, const char *message)
+{
+    Prospect prospect = {.kind = kind, .action = action};
+    COPY(prospect.why.message, message);
+    return prospect;
+}
+
+static Prospect held(HoldText why)
+{
+    return (Prospect){.kind = PROSPECT_HELD, .action = "", .why = why};
+}
+
+/* It asks the same rules about the same pod with each label. */
+static Prospect of_unprotected(const Cluster *cluster, const PodForecast *entry)
+{
+    static const char *const labels[] = {"true", FAILOVER_STATEFUL};
+    const Pod *pod = entry->pod;
+    Prospect prospect = told(PROSPECT_UNPROTECTED, "", "");
+    for (size_t i = 0; i < COUNT(labels); i++) {
+        char packed[LABEL_SIZE] = FAILOVER_LABEL;
+        PodFacts labelled = pod->facts;
+        copy_text(packed + sizeof FAILOVER_LABEL, sizeof packed - sizeof FAILOVER_LABEL - 1, labels[i]);
+        labelled.labels = packed;
+        Eligibility would = pod_eligibility(&labelled, &cluster->catalogs, cluster->rules);
+        if (would.protection)
+            FORMAT(prospect.why.message, "%sto protect it, label its pod template " FAILOVER_LABEL "=%s",
+                   opts_out(&pod->facts) ? "it opts out; " : "", labels[i]);
+        else if (i == 0)
+            FORMAT(prospect.why.message, "it cannot be protected, because %s",
+                   would.refusal ? would.refusal : "nothing owns it");
+        if (would.protection)
+            break;
+    }
+    return prospect;
+}
+
+/* The agent would find this by their mounts. */
+static const char *sharer_of_claim(const Forecaster *f, const PodForecast *entry)
+{
+    JSON_EACH (volume, entry->object, "spec.volumes") {
+        const char *claim = json_text(volume, "persistentVolumeClaim.claimName");
+        for (const PodForecast *other = f->pods; *claim && other < f->pods + f->count; other++)
+            if (other != entry && !other->pod->facts.finished &&
+                streq(other->pod->facts.ref.namespace, entry->pod->facts.ref.namespace) &&
+                json_find(json_at(other->object, "spec.volumes"), "persistentVolumeClaim.claimName", claim))
+                return other->pod->facts.ref.name;
+    }
+    return NULL;
+}
+
+static Prospect of_stateful(const Forecaster *f, const PodForecast *entry)
+{
+    const char *sharer = sharer_of_claim(f, entry);
+    autofree char *detail =
+        sharer ? xformat("another pod on this node shares a volume with it: %s", sharer) : NULL;
+    return sharer ? held(hold_text(HOLD_NOT_RELEASABLE, detail))
+                  : told(PROSPECT_MOVES, "ReleaseVolumes",
+                         "it serves on until statefulAfter, and moves if the agent then proves its volumes "
+                         "released");
+}
+
+/* The controller leaves the search for room to the scheduler here, so this looks ahead to what that would
+ * find. */
+static Prospect of_released(const Forecaster *f, const Pod *pod)
+{
+    Survey *room = survey_of(f, pod, SURVEY_ROOM);
+    Prospect prospect = room->has_room || room->failed
+                            ? told(PROSPECT_MOVES, "Release", "it serves on until its replacement is Ready")
+                            : held(hold_text(HOLD_REPLACEMENT_BLOCKED, room->problem));
+    survey_free(room);
+    return prospect;
+}
+
+static Prospect prospect_of(const Forecaster *f, const PodForecast *entry)
+{
+    const Pod *pod = entry->pod;
+    Plan plan = pod->plan;
+    if (!pod->eligibility.protection && !plan.hold)
+        return of_unprotected(f->cluster, entry);
+    if (f->node->hold && pod->eligibility.protection)
+        return held(node_hold_text(f->cluster, f->node));
+    if (plan.hold && !hold_is_routine(plan.hold))
+        return held(pod_hold_text(f->cluster, f->node, pod));
+    if (plan.ask)
+        return of_stateful(f, entry);
+    if (plan.remedy == REMEDY_RELEASE || plan.hold == HOLD_AWAITING_REPLACEMENT)
+        return of_released(f, pod);
+    if (plan.remedy && pod->facts.has_finalizers && pod->eligibility.protection == PROTECTION_CATALOG)
+        return held(
+            hold_text(HOLD_FINALIZER,
+                      "it would be deleted, but a finalizer would keep it, and OLM would make no other"));
+    if (plan.remedy == REMEDY_DELETE_STOP_LATER)
+        return told(PROSPECT_MOVES, "ForceDelete",
+                    "it is deleted, and its processes run on until its replacement is Ready");
+    return plan.remedy ? told(PROSPECT_MOVES, "ForceDelete",
+                              "it is deleted at once, and is down until its replacement is Ready")
+                       : told(PROSPECT_STAYS, "", "it has finished");
+}
+
+/* Stateful pods wait for their kubelet first, and so come last. */
+static bool goes_before(const Cluster *cluster, const Pod *a, const Pod *b)
+{
+    return !a->plan.ask != !b->plan.ask ? !a->plan.ask : deletion_goes_before(cluster, a, b);
+}
+
+static void put_in_order(const Forecaster *f)
+{
+    for (int order = 1;; order++) {
+        PodForecast *next = NULL;
+        for (PodForecast *entry = f->pods; entry < f->pods + f->count; entry++)
+            if (entry->prospect.kind == PROSPECT_MOVES && !entry->prospect.order &&
+                (!next || goes_before(f->cluster, entry->pod, next->pod)))
+                next = entry;
+        if (!next)
+            return;
+        next->prospect.order = order;
+        (void)deletion_take_turn(f->cluster, next->pod->facts.ref.namespace,
+                                 SCENE_TIME + MINUTES(1440) * order);
+    }
+}
+
+Loss forecast(Cluster *cluster, Node *node, Scenario scenario, PodForecast *pods, size_t count,
+              Surveying *survey, void *user)
+{
+    Forecaster f = {
+        .cluster = cluster, .node = node, .pods = pods, .count = count, .survey = survey, .user = user};
+    scene_stage(cluster, node, scenario);
+    settle_plans(&f);
+    for (size_t i = 0; i < count; i++)
+        pods[i].prospect = prospect_of(&f, &pods[i]);
+    put_in_order(&f);
+    return node->verdict.loss;
+}
