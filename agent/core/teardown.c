@@ -71,7 +71,8 @@ void teardowns_note_task(Teardowns *teardowns, const char *uid, uint64_t serial,
     Millis rest = teardown->order.release ? 0 : MIN(20 * (now - teardown->round_at), MINUTES(1));
     if (problem) {
         ESCAPE(teardown->problem.text, problem);
-        start_over(teardown, now + MAX(backoff(++teardown->failures, 500, CHECK_EVERY), rest));
+        teardown->failures++;
+        start_over(teardown, now + MAX(backoff(teardown->failures, 500, CHECK_EVERY), rest));
         return;
     }
     teardown->serial = 0;

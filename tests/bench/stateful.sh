@@ -37,7 +37,7 @@ evict() {
 runs=3
 if long; then runs=5; fi
 cluster_up 2
-stateful_up
+stateful_up ""
 database db n1
 await ready_on app=db n1
 rows_start db
@@ -63,7 +63,7 @@ judge "$(percentile 1 "${serving[@]}") >= 30000" "It serves on the old node for"
 judge "$(median "${gaps[@]}") <= $(median "${baselines[@]}") + 3000" "It does not serve for" "$(spread "${gaps[@]}")" "baseline + 3 s" \
     "$(spread "${baselines[@]}"), evicted"
 
-olm_up
+olm_up ""
 guarded_catalog main n1
 began=$(now_ms)
 on n1 systemctl kill --kill-who main -s STOP containerd

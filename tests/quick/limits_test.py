@@ -91,6 +91,8 @@ def test_orders_and_their_containers_end_at_their_limits_and_the_event_says_so(w
     world.start_leader(deleteInterval="1ms", deleteBurst=1000)
     until(lambda: world.report()["spec"]["protectedPods"])
     world.api.stop_kubelet("n0")
+    for deleted in range(32, 256, 32):  # this is bound by the processor, so the deadline is for progress
+        until(lambda: world.controller.metric('lifeboat_pod_deletions_total{cause="NodeLost"}') >= deleted)
     until(lambda: "no room for another stop order" in world.api.messages("ForceDeleted"))
     spec = world.report()["spec"]
     stops = spec["stopOrders"] + spec.get("pendingStops", [])
