@@ -71,6 +71,14 @@ static bool plainly_ended(const PodRecord *pod)
     return pod->in_api ? pod->finished && pod->terminating_since == NEVER : pod->has_left;
 }
 
+/* While the agent waits out a pod's grace period, the stop has just counted its processes. */
+static size_t running_under_stop(const Agent *agent, const PodRecord *pod)
+{
+    const Stop *stop = map_get(&agent->core.stops.by_uid, pod->key);
+    bool is_waiting = stop && stop->announced.state == STOP_STOPPING && stop->progress.killed_at == NEVER;
+    return is_waiting ? stop->processes.container_count : 0;
+}
+
 /* A container has exited, and the API has yet to say so. */
 static bool awaits_api(const PodRecord *pod)
 {
@@ -106,9 +114,11 @@ static Examined examine(const Agent *agent, const PodRecord *pod, Buf *mounts, b
     bool plain = plainly_runs(pod) || plainly_ended(pod);
     if (plain && !thoroughly)
         inspection.processes = plainly_runs(pod);
+    else if (!thoroughly && running_under_stop(agent, pod))
+        inspection.processes = running_under_stop(agent, pod);
     else
         inspect_processes(agent, pod, &inspection);
-    if (pod->terminating_since != NEVER && (thoroughly || !plain))
+    if (pod->terminating_since != NEVER && !inspection.processes && (thoroughly || !plain))
         find_mount(agent, pod, mounts, &inspection);
     bool has_left = !pod->in_api && !inspection.processes && !inspection.sandbox_runs && !*inspection.mount;
     return (Examined){pod, pod_finding(pod, &inspection, monotonic_clock()),

@@ -4,36 +4,32 @@
 #include "cli/commands.h"
 #include "cli/output.h"
 #include "cli/remote_why.h"
+#include "common/api/finding.h"
 #include "common/api/names.h"
 
 #include <stdio.h>
 
-static void print_details(const cJSON *reply)
+static void print_details(const PodFinding *finding)
 {
     Table table = {.columns = 2, .indent = "  "};
-    const cJSON *hook = json_at(reply, "preStop");
-    autobuf Buf children = {0};
-    autofree char *timing = json_at(hook, "tookMillis")
-                                ? xformat("it took %s", duration_text(json_int(hook, "tookMillis", 0)).text)
-                                : xstrdup(""),
-                  *which = hook ? xformat("%s, in container %s", json_text(hook, "kind"),
-                                          json_text(hook, "container"))
-                                : xstrdup("");
-    JSON_EACH (child, reply, "killedChildren")
-        buf_printf(&children, "%s%s (pid %lld)", children.length ? ", " : "", json_text(child, "command"),
-                   (long long)json_int(child, "pid", 0));
-    table_fact(&table, "Trigger",
-               streq(json_text(reply, "trigger"), "Unknown") ? "" : json_text(reply, "trigger"), "");
-    table_fact(&table, "preStop hook", which, timing);
+    const PreStopFinding *hook = &finding->pre_stop;
+    autobuf Buf which = {0}, timing = {0}, children = {0};
+    if (*hook->container)
+        buf_printf(&which, "%s, in container %s", hook->kind, hook->container);
+    if (*hook->container && hook->took != NOT_TIMED)
+        buf_printf(&timing, "it took %s", duration_text(hook->took).text);
+    for (size_t i = 0; i < finding->child_count; i++)
+        buf_printf(&children, "%s%s (pid %lld)", i ? ", " : "", finding->children[i].command,
+                   (long long)finding->children[i].pid);
+    table_fact(&table, "Trigger", streq(finding->trigger, "Unknown") ? "" : finding->trigger, "");
+    table_fact(&table, "preStop hook", buf_text(&which), buf_text(&timing));
     table_fact(&table, "Killed at its exit", buf_text(&children), "");
     table_print(&table);
 }
 
-static void print_source(const cJSON *reply)
+static void print_source(const PodFinding *finding, const char *source, const char *node)
 {
-    int64_t observed;
-    const char *source = json_text(reply, "source"), *node = json_text(reply, "node");
-    ShortText age = time_ago(timestamp_parse(json_text(reply, "observed"), &observed) == 0 ? observed : 0);
+    ShortText age = time_ago(finding->observed);
     if (streq(source, "report"))
         print_line("Note: the agent on %s found this %s.", node, age.text);
     else if (streq(source, "api") && *age.text)
@@ -42,31 +38,32 @@ static void print_source(const cJSON *reply)
             node, age.text);
     else if (streq(source, "api"))
         print_line("Note: this is from the API alone, because no agent reports on this pod.");
-    if (!streq(source, "api") && !streq(json_text(reply, "sensor"), "ebpf"))
+    if (!streq(source, "api") && !streq(finding->sensor, "ebpf"))
         print_line("Note: this agent runs without eBPF, so it sees no signals.");
-    if (json_int(reply, "lostEvents", 0) > 0)
+    if (finding->lost_events > 0)
         print_line("Note: %lld kernel events were lost on this node, so the timeline may have gaps.",
-                   (long long)json_int(reply, "lostEvents", 0));
+                   (long long)finding->lost_events);
 }
 
 static void print_why(const cJSON *reply)
 {
     Table table = {.indent = "  "};
-    print_line("%s/%s: %s", json_text(reply, "namespace"), json_text(reply, "name"),
-               json_text(reply, "verdict"));
-    print_line("  %s", json_text(reply, "summary"));
-    print_details(reply);
+    AUTO(pod_finding_free) PodFinding finding = {0};
+    codec_decode(FINDING_FIELDS, reply, &finding);
+    print_line("%s/%s: %s", finding.ref.namespace, finding.ref.name, finding.verdict);
+    print_line("  %s", finding.summary);
+    print_details(&finding);
     putchar('\n');
     table_header(&table, "TIME (UTC)\tCONTAINER\tWHAT");
-    JSON_EACH (moment, reply, "timeline") {
-        table_cell(&table, "%.23s", json_text(moment, "time"));
-        table_cell(&table, "%s", json_text(moment, "container"));
-        table_cell(&table, "%s", json_text(moment, "what"));
+    for (size_t i = 0; i < finding.moment_count; i++) {
+        table_cell(&table, "%.23s", timestamp_text(finding.timeline[i].time).text);
+        table_cell(&table, "%s", finding.timeline[i].container);
+        table_cell(&table, "%s", finding.timeline[i].what);
     }
     table_print(&table);
     putchar('\n');
-    print_line("Next: %s", json_text(reply, "advice"));
-    print_source(reply);
+    print_line("Next: %s", finding.advice);
+    print_source(&finding, json_text(reply, "source"), json_text(reply, "node"));
 }
 
 /* With -n, pod/NAME is kubectl's. Without, it is a pod in the namespace "pod". */

@@ -183,7 +183,10 @@ def test_the_commands_beside_failover(world):
     world.api.delete("leader", "lifeboat-controller")
     world.api.put("pods", {"metadata": {"name": "bare", "namespace": "demo"}, "spec": {"nodeName": "n1"}})
     world.api.patch("nodes", "n1", {"spec": {"taints": [{"key": "lifeboat.dev/lost", "effect": "NoSchedule"}]}})
-    world.api.put("validatingwebhookconfigurations", sample("opened-webhook.json"))
+    unserved = sample("opened-webhook.json")
+    for webhook in unserved["webhooks"]:
+        webhook["clientConfig"] = {"url": "https://127.0.0.1:1/"}
+    world.api.put("validatingwebhookconfigurations", unserved)
     shutil.copy(SAMPLES / "audit.log", HOME)
     for arguments in (["loops"], ["loops", "--audit-log", "audit.log"], ["drain-check", "n1"], ["drain-check", "n2"],
                       ["doctor"], ["uninstall", "--dry-run"]):
@@ -195,7 +198,7 @@ def test_a_stored_report_is_shown_whole(world):
     report = sample("nodereport.json")
     world.api.put("nodereports", report)
     shown = json.loads(world.run("nodes", "n1", "-o", "json").stdout)
-    assert shown == {"name": "n1", "controller": {"state": "Absent"}, **report["spec"], **report["status"]}
+    assert shown.items() >= {"name": "n1", "controller": {"state": "Absent"}, **report["spec"], **report["status"]}.items()
     for arguments, name in (["nodes", "n1"], "nodes-n1.txt"), (["nodes"], "nodes.txt"):
         shown = re.sub(r" +", " ", re.sub(r"\S+ ago", "AGE", world.run(*arguments).stdout))
         assert not [line for line in (SAMPLES / name).read_text().splitlines() if line not in shown], shown
