@@ -108,14 +108,18 @@ static Finding held_by_runtime(const PodRecord *pod, const Survey *s, const Insp
     bool deleted = pod->terminating_since != NEVER;
     Millis since = MAX(MAX(s->last_exit_at, deleted ? pod->terminating_since : LONG_AGO),
                        now_seen->kubelet_healthy_since);
-    if (!now_seen->kubelet_healthy || now <= since + slack)
+    /* A deletion gives no new slack for an exit that was overdue before it. */
+    bool was_overdue = deleted && pod->terminating_since >
+                                      MAX(s->last_exit_at, now_seen->kubelet_healthy_since) + RUNTIME_SLACK;
+    bool is_overdue = now > since + slack;
+    if (!now_seen->kubelet_healthy)
         return (Finding){ENDING_RUNNING};
-    if (s->undead && pod->in_api && now_seen->api_is_live)
+    if (s->undead && pod->in_api && now_seen->api_is_live && (is_overdue || was_overdue))
         return FINDING(ENDING_HELD_BY_RUNTIME, true,
                        "container %s %s %s ago, but the container runtime has not told the kubelet",
                        s->undead->name, exit_text(s->undead->wait_status).text,
                        duration_text(now - s->undead->exit_at).text);
-    if (deleted && now_seen->sandbox_runs)
+    if (deleted && now_seen->sandbox_runs && is_overdue)
         return FINDING(ENDING_HELD_BY_RUNTIME, true, "%s",
                        "its containers have ended, but the container runtime has not stopped its sandbox");
     return (Finding){ENDING_RUNNING};
