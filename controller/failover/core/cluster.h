@@ -91,6 +91,7 @@ typedef struct {
     Millis held_since;
     unsigned holds_explained;
     bool taint_explained, doubt_explained, failure_explained, overrun, adopted;
+    bool cause_untold; /* the taint's Event said Unknown */
 } Episode;
 
 /* A write to a pod that is under way. The watch may drop the pod before the reply comes. */

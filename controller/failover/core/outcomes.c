@@ -127,6 +127,7 @@ static void note_node_written(Cluster *cluster, Node *node, const ActionId *id)
         cluster->counters.losses[loss]++;
         node->episode.taint_explained = true;
         Diagnosis cause = diagnosis_of_loss(loss, node->diagnosis);
+        node->episode.cause_untold = !diagnosis_is_known(&cause);
         explain_node(
             cluster, node, !planned, planned ? "PlannedShutdown" : "NodeLost",
             "Tainted the node, because %s (%s)%s. Cause: %s: %s. %s", LOSSES[loss].meaning, LOSSES[loss].name,

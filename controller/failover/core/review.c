@@ -176,6 +176,17 @@ static void explain_found_taint(const Cluster *cluster, Node *node)
         node->spec.order_count + node->spec.pending_stop_count);
 }
 
+static void explain_late_cause(const Cluster *cluster, Node *node)
+{
+    if (!node->episode.cause_untold || !node->verdict.loss)
+        return;
+    Diagnosis cause = diagnosis_of_loss(node->verdict.loss, node->diagnosis);
+    node->episode.cause_untold = !diagnosis_is_known(&cause);
+    if (diagnosis_is_known(&cause))
+        explain_node(cluster, node, true, "CauseFound", "Cause: %s: %s. %s", cause.name, cause.evidence,
+                     diagnosis_advice(&cause));
+}
+
 void cluster_review(Cluster *cluster, Millis now)
 {
     cluster->writes_blocked = now < cluster->blocked_until;
@@ -195,6 +206,7 @@ void cluster_review(Cluster *cluster, Millis now)
             watch_for_overrun(cluster, node, now);
             adopt_orders(cluster, node, now);
             explain_found_taint(cluster, node);
+            explain_late_cause(cluster, node);
         }
     }
     for (Node *home; (home = reconnect_review(cluster));)
