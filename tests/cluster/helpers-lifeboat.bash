@@ -72,6 +72,8 @@ agent_install() {
     if [[ ${2:-} ]]; then put "$1" /etc/lifeboat/agent.yaml <<<"$2"; fi
     on "$1" install /lab/lifeboat /usr/bin/lifeboat
     put "$1" /usr/lib/systemd/system/lifeboat-agent.service <"$REPO/systemd/lifeboat-agent.service"
+    # The sanitizer looks for leaks through ptrace, which the unit forbids.
+    printf '[Service]\nSystemCallFilter=ptrace\n' | put "$1" /etc/systemd/system/lifeboat-agent.service.d/leaks.conf
     on "$1" sh -c 'systemctl -q enable lifeboat-agent && systemctl restart lifeboat-agent'
 }
 

@@ -91,6 +91,19 @@ def test_a_sibling_from_the_same_release_does_not_keep_a_dead_webhook_closed(wor
     assert locked(world)
 
 
+def test_a_policy_for_an_operator_that_is_already_gone_waits_says_how_to_act_and_then_acts(world):
+    world.api.put("secrets", {"metadata": {"name": "lock", "namespace": "demo"}})
+    world.api.put("cleanuppolicies", {"metadata": {"name": "policy"}, "spec": {
+        "workload": {"kind": "Deployment", "namespace": "demo", "name": "gone"}, "serviceAccountName": "cleaner",
+        "after": "0s", "onceDeleted": [DELETE_LOCK]}})
+    world.start_leader()
+    until(lambda: "spec.armNow" in condition(world))
+    stays(3, lambda: locked(world))
+    world.api.patch("cleanuppolicies", "policy", {"spec": {"armNow": True}})
+    until(lambda: not locked(world) and status(world)["phase"] == "CleanedUp")
+    assert condition(world, "Armed").startswith("ArmNow")
+
+
 def test_a_target_that_appears_after_the_cleanup_is_left_alone(world):
     late = {"delete": {**DELETE_LOCK["delete"], "name": "late"}}
     install(world, "v1")

@@ -1,0 +1,108 @@
+#!/usr/bin/env bats
+# `lifeboat plan` for every kind of pod, then the fault, and whether the plan came true.
+# seconds: 230
+
+load helpers
+load helpers-endings
+load helpers-services
+load helpers-volumes
+
+RECREATE='{strategy: {type: "Recreate"}}'
+
+setup_file() {
+    local pinned='{spec: {nodeSelector: {"kubernetes.io/hostname": "n1"}}}'
+    cluster_up 2
+    # Without a limit on their rate, the pods would all go at once.
+    stateful_up $'deleteBurst: 1\ndeleteInterval: 3s\nprotect: [{matchExpressions: [{key: app, operator: In, values: [selected]}]}]'
+    olm_up n1
+    meanwhile catalog fixed n1
+    meanwhile catalog polled n1 "$POLLED"
+    meanwhile catalog finalized n1 '{standIn: {pod: {metadata: {finalizers: ["example.com/keep"]}}}}'
+    meanwhile deployment rolling n1 "$OPT_IN"
+    meanwhile deployment single n1 "$OPT_IN" "$RECREATE"
+    meanwhile deployment selected n1
+    meanwhile deployment pinned n1 "$OPT_IN * $pinned"
+    meanwhile deployment pinned-single n1 "$OPT_IN * $pinned" "$RECREATE"
+    meanwhile deployment plain n1
+    all_done
+    script_pod bare 'sleep inf'
+    volume data-local-0 '{csi: null, hostPath: {path: "/tmp"}}'
+    for name in db local sharing; do stateful_set $name n1 "{}" '{spec: {terminationGracePeriodSeconds: 2}}'; done
+    stateful_set only-true n1 "{}" "$OPT_IN"
+    stateful_deployment neighbour n1 data-sharing-0 '{metadata: {labels: {"lifeboat.dev/failover": "false"}}}'
+    guarded n1 db local sharing
+    for name in only-true neighbour; do await ready_on app=$name n1; done
+}
+teardown_file() { cluster_down; }
+teardown() { end_test; }
+
+# foresee NODE SCENARIO: remembers the plan, with each pod's UID and owner.
+foresee() {
+    lifeboat plan "$1" -o json | jq --argjson pods "$(api /api/v1/pods | jq '.items | map(.metadata | {key: .name, value: .}) | from_entries')" \
+        ".$2.pods | map(. + {uid: \$pods[.name].uid, owner: \$pods[.name].ownerReferences[0].uid})" | remember plan
+}
+
+# foresees WORKLOAD OUTCOME ACTION_OR_HOLD [PATTERN]
+foresees() {
+    json_is "map(select(.name | test(\"^$1(-[a-z0-9]{8,10})?(-[a-z0-9]{5}|-0)?\$\"))) | length > 0
+        and all(.outcome == \"$2\" and (.action // .hold // \"\") == \"$3\" and (.message | test(\"${4:-.}\")))" recall plan
+}
+
+# came_true NODE: each pod that was to move is gone, and its owner has a Ready one elsewhere. Each other pod is as it was, and
+# `nodes` gives the hold that was foreseen.
+came_true() {
+    local wrong
+    wrong=$({ recall plan && api /api/v1/pods && { lifeboat nodes "$1" -o json || true; }; } | jq -sc --arg node "$1" '
+        .[1].items as $pods | [.[2] | (.protectedPods, .strandedPods, .pendingStops)[]?] as $listed | .[0] | map(. as $plan
+        | [$pods[] | select(.metadata.uid == $plan.uid)][0] as $old
+        | select(if .outcome == "Moves" then $old == null and any($pods[]; .metadata.ownerReferences[0].uid == $plan.owner
+                and .spec.nodeName != $node and '"$POD_READY"')
+            elif .outcome == "Held" then $old and any($listed[]; .name == $plan.name and .held.reason == $plan.hold)
+            else $old and $old.metadata.deletionTimestamp == null end | not))')
+    [[ $wrong == '[]' ]] || { echo "not as planned: $wrong" >&2 && return 1; }
+}
+
+@test "the plan for a dead kubelet names each kind of pod, and changes nothing" {
+    foresee n1 kubeletDies
+    for name in rolling selected; do foresees $name Moves Release; done
+    for name in catalog-operator fixed polled single; do foresees $name Moves ForceDelete; done
+    foresees db Moves ReleaseVolumes
+    foresees finalized Held Finalizer
+    foresees pinned Held ReplacementBlocked
+    foresees pinned-single Held NowhereToGo
+    foresees local Held NotReleasable 'is local'
+    foresees sharing Held NotReleasable 'shares a volume'
+    foresees only-true Held NotOptedIn
+    foresees plain Unprotected '' 'label its pod template lifeboat.dev/failover=true'
+    foresees neighbour Unprotected '' 'opts out.*failover=stateful'
+    foresees bare Unprotected '' 'cannot be protected'
+    prints '^ +1 +olm/catalog-operator-.* Moves' lifeboat plan n1
+    lacks . audit 'select((.userAgent | startswith("lifeboat")) and .user.username == "admin" and .verb != "get" and .verb != "list"
+        and (.requestURI | contains("dryRun=All") | not))'
+}
+
+@test "a pause shows in it" {
+    lifeboat pause n1
+    json_is '[.kubeletDies, .powerLoss | .pods[] | select(.as).hold] | unique == ["Paused"]' lifeboat plan n1 -o json
+    lifeboat resume n1
+}
+
+@test "it comes true, and in that order" {
+    local planned actual
+    on n1 systemctl stop kubelet
+    await came_true n1
+    planned=$(recall plan | jq -r '.[] | select(.action == "ForceDelete" or .action == "ReleaseVolumes").name')
+    actual=$(deleted_pods | grep -xF "$planned" | awk '!seen[$0]++')
+    [[ ${planned##*$'\n'} == db-0 && $actual == "$planned" ]]
+}
+
+@test "so does the plan for a power loss" {
+    on n1 systemctl start kubelet
+    await_recovery
+    await protected n2 db-0
+    foresee n2 powerLoss
+    for name in fixed polled single; do foresees $name Moves ForceDelete; done
+    foresees db Held NoProof
+    lab poweroff n2
+    await came_true n2
+}
