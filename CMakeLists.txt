@@ -1,9 +1,11 @@
 cmake_minimum_required(VERSION 3.20)
-project(lifeboat VERSION 0.1.0 LANGUAGES C)
+# The version number's one home. After a change, run `scripts/version --write`.
+project(lifeboat VERSION 0.2.0 LANGUAGES C)
 
 option(LIFEBOAT_WERROR "Treat warnings as errors" OFF)
 option(LIFEBOAT_SANITIZE "Build with ASan and UBSan" OFF)
 option(LIFEBOAT_TESTS "Build the tests, which need cmocka" OFF)
+option(LIFEBOAT_SLIM "Link libraries statically where there is an archive; packaging/slim/build sets this" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo)
@@ -14,10 +16,10 @@ set(CMAKE_C_STANDARD 11)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
-add_compile_definitions(_GNU_SOURCE LIFEBOAT_VERSION="${PROJECT_VERSION}")
+add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wundef
                     -Wwrite-strings -Wno-unused-parameter -Wno-missing-field-initializers
-                    -fstack-protector-strong -ffile-prefix-map=${PROJECT_SOURCE_DIR}=.)
+                    -fsigned-char -fstack-protector-strong -ffile-prefix-map=${PROJECT_SOURCE_DIR}=.)
 add_link_options(-Wl,--as-needed,-z,relro,-z,now)
 if(LIFEBOAT_WERROR)
   add_compile_options(-Werror)
@@ -29,6 +31,13 @@ elseif(NOT CMAKE_BUILD_TYPE STREQUAL Debug)
   add_compile_options(-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
 endif()
 include_directories(${PROJECT_SOURCE_DIR})
+
+if(LIFEBOAT_SLIM)
+  set(CMAKE_FIND_LIBRARY_SUFFIXES .a .so)
+  add_compile_definitions(LIFEBOAT_SLIM)
+  add_compile_options(-ffunction-sections -fdata-sections)
+  add_link_options(-Wl,--gc-sections)
+endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
@@ -45,6 +54,7 @@ find_path(UTHASH_INCLUDE_DIR uthash.h REQUIRED)
 
 include(cmake/bpf.cmake)
 include(cmake/proto.cmake)
+include(cmake/version.cmake)
 
 # One static library for each folder. They link one way: cli -> agent, controller -> common.
 function(lifeboat_library name)
@@ -55,7 +65,7 @@ function(lifeboat_library name)
 endfunction()
 
 lifeboat_library(common PkgConfig::CJSON PkgConfig::CRYPTO PkgConfig::CURL PkgConfig::SYSTEMD PkgConfig::YAML
-                 PkgConfig::PROTOBUF ${EV_LIBRARY} Threads::Threads)
+                 PkgConfig::PROTOBUF ${EV_LIBRARY} Threads::Threads version)
 lifeboat_library(agent common skeleton proto PkgConfig::BPF)
 lifeboat_library(controller common)
 lifeboat_library(cli agent controller PkgConfig::ZLIB)
@@ -66,7 +76,12 @@ if(LIFEBOAT_SANITIZE AND CMAKE_C_COMPILER_ID STREQUAL GNU)
   # As shared libraries, gcc's two sanitizers do not both write their reports to the file that log_path names.
   target_link_options(lifeboat PRIVATE -static-libasan -static-libubsan)
 endif()
-include(cmake/install.cmake)
+if(LIFEBOAT_SLIM)
+  include(cmake/slim.cmake)
+endif()
+if(NOT CMAKE_CROSSCOMPILING)
+  include(cmake/install.cmake)
+endif()
 
 if(LIFEBOAT_TESTS)
   enable_testing()

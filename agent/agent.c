@@ -3,6 +3,8 @@
 #include "agent/clue_finder.h"
 #include "agent/container_stopper.h"
 #include "agent/hooks.h"
+#include "agent/host/cgroup.h"
+#include "agent/host/layout.h"
 #include "agent/host/proc.h"
 #include "agent/host/startup.h"
 #include "agent/kubelet_monitor.h"
@@ -14,8 +16,10 @@
 #include "agent/reporter.h"
 #include "agent/runtime_monitor.h"
 #include "agent/saved_state.h"
+#include "agent/sign_in.h"
 #include "agent/volume_releaser.h"
 #include "common/base/text.h"
+#include "common/base/version.h"
 #include "common/io/file.h"
 #include "common/io/log.h"
 #include "common/kube/events.h"
@@ -36,8 +40,9 @@ typedef struct {
     ContainerStopper *containers;
     VolumeReleaser *volumes;
     QueryServer *queries;
-    Timer connect, watchdog;
-    bool kubeconfig_awaited;
+    SignIn *sign_in;
+    Timer watchdog;
+    Error unfitness;
     uint64_t lost_events;
 } Daemon;
 
@@ -232,26 +237,24 @@ static const char *why_unready(void *user)
     return reporter_problem(daemon->reporter);
 }
 
-/* On a node's first boot the kubelet writes its kubeconfig only later, and the node's name is in there. */
-static void connect_to_api(void *user)
+/* An agent can report, and still be set up so that it would notice or stop nothing. */
+static const char *why_unfit(void *user)
+{
+    Daemon *daemon = user;
+    const Agent *agent = &daemon->agent;
+    const KubeletView *kubelet = &agent->core.kubelet.view;
+    if (kubelet->state == KUBELET_UNKNOWN)
+        return kubelet->evidence;
+    bool can_stop =
+        !agent->settings.stop_pods || cgroup_version(agent->settings.cgroup_root, &daemon->unfitness) >= 0;
+    return can_stop ? NULL : daemon->unfitness.text;
+}
+
+static void on_signed_in(void *user)
 {
     Daemon *daemon = user;
     Agent *agent = &daemon->agent;
-    Error error;
-    const Kubeconfig *config = kube_poll_config(agent->kube, &error);
-    if (!config) {
-        if (!daemon->kubeconfig_awaited)
-            log_info("waiting for a kubeconfig: %s", error.text);
-        daemon->kubeconfig_awaited = true;
-        reporter_set_problem(daemon->reporter, &error);
-        timer_after(&daemon->connect, SECONDS(1));
-        return;
-    }
-    if (*agent->settings.node_name)
-        COPY(agent->core.node, agent->settings.node_name);
-    else
-        guess_node_name(&config->certificate, agent->core.node);
-    log_info("reporting as node %s to %s", agent->core.node, config->server);
+    log_info("reporting as node %s to %s", agent->core.node, kube_config(agent->kube)->server);
     daemon->recorder = recorder_new(agent->kube, "lifeboat-agent", agent->core.node);
     reporter_start(daemon->reporter);
     pod_monitor_start(daemon->pods);
@@ -283,14 +286,13 @@ static int configure(Agent *agent, const AgentOptions *options, Error *error)
         COPY(settings->node_name, node);
     if (options->socket)
         COPY(settings->socket, options->socket);
-    const char *kubeconfig = options->kubeconfig     ? options->kubeconfig
-                             : *settings->kubeconfig ? settings->kubeconfig
-                                                     : NULL;
-    /* RHCOS first: there, the kubeadm path holds the kubelet's settings and is no kubeconfig. */
-    KubeSource source = {.path = kubeconfig,
-                         .context = options->context,
-                         .defaults = {RHCOS_KUBECONFIG, KUBEADM_KUBECONFIG},
-                         .wait = true};
+    if (options->metrics_address)
+        COPY(settings->metrics_address, options->metrics_address);
+    layout_fill_in(settings);
+    KubeSource source = kubelet_sign_in(settings);
+    source.path = options->kubeconfig ? options->kubeconfig : source.path;
+    source.context = options->context;
+    source.wait = true;
     return kube_new(&source, &agent->kube, error);
 }
 
@@ -311,6 +313,7 @@ static void start_core(Agent *agent)
 static void daemon_free(Daemon *daemon)
 {
     Agent *agent = &daemon->agent;
+    sign_in_free(daemon->sign_in);
     query_server_free(daemon->queries);
     volume_releaser_free(daemon->volumes);
     container_stopper_free(daemon->containers);
@@ -330,7 +333,7 @@ static void daemon_free(Daemon *daemon)
     kube_free(agent->kube);
     agent_free(&agent->core);
     timer_stop(&agent->step);
-    timer_stop(&daemon->connect);
+
     timer_stop(&daemon->watchdog);
     close_pointer(&daemon->lock);
     free(agent->run_dir);
@@ -344,7 +347,7 @@ int agent_run(const AgentOptions *options, Error *error)
     if (r < 0 || (r = open_run_dir(agent->settings.socket, &agent->run_dir, &daemon.lock, error)) < 0)
         return r;
     timer_init_step(&agent->step, step, &daemon);
-    timer_init(&daemon.connect, connect_to_api, &daemon);
+
     timer_init(&daemon.watchdog, pet_watchdog, &daemon.watchdog);
     pet_watchdog(&daemon.watchdog);
     if (!wait_for_lock(daemon.lock))
@@ -355,12 +358,12 @@ int agent_run(const AgentOptions *options, Error *error)
         return r;
 
     log_as_daemon();
-    log_info("lifeboat agent " LIFEBOAT_VERSION);
+    log_info("lifeboat agent %s", LIFEBOAT_VERSION);
     start_core(agent);
     start_tracer(&daemon);
     prepare_for_starvation();
     agent->started_at = monotonic_clock();
-    agent->metrics = metrics_new((MetricsSource){collect_metrics, why_unready, &daemon});
+    agent->metrics = metrics_new((MetricsSource){collect_metrics, why_unready, &daemon, why_unfit});
     agent->systemd = systemd_new(agent->settings.unit, agent->settings.shutdown.delay > 0, on_systemd, agent);
     agent->local = http_pool_new();
     daemon.runtime = runtime_monitor_new(agent);
@@ -371,10 +374,10 @@ int agent_run(const AgentOptions *options, Error *error)
     daemon.containers = container_stopper_new(agent, on_hook_failed, &daemon);
     daemon.volumes = volume_releaser_new(agent);
     daemon.kubelet = kubelet_monitor_new(agent);
-    metrics_serve(agent->metrics, agent->settings.metrics_address);
+    metrics_serve(agent->metrics, agent->settings.metrics_address, options->health_address);
 
     sd_notify(0, "READY=1\nSTATUS=Watching the kubelet");
-    timer_after(&daemon.connect, 0);
+    daemon.sign_in = sign_in_new(agent, daemon.reporter, on_signed_in, &daemon);
     on_systemd(agent);
     loop_run(on_sigterm, agent);
     return 0;

@@ -4,7 +4,7 @@
 #include "common/base/base.h"
 
 typedef struct {
-    const char *kubeconfig, *context, *config, *node_name, *socket;
+    const char *kubeconfig, *context, *config, *node_name, *socket, *metrics_address, *health_address;
 } AgentOptions;
 
 /* Runs until SIGTERM. Fails only on a broken config or kubeconfig, or a socket that it cannot make. */

@@ -4,6 +4,7 @@
 #include "agent/host/cgroup.h"
 #include "agent/pod_inspect.h"
 #include "common/base/text.h"
+#include "common/base/version.h"
 #include "common/io/address.h"
 #include "common/io/file.h"
 #include "common/io/server.h"
@@ -36,8 +37,7 @@ int query_parse(const char *request, Query *out, Error *error)
 static cJSON *describe_status(const Agent *agent, const char *problem)
 {
     const AgentCore *core = &agent->core;
-    AgentStatus status = {.version = LIFEBOAT_VERSION,
-                          .runtime = agent_runtime_status(core),
+    AgentStatus status = {.runtime = agent_runtime_status(core),
                           .cause = agent_diagnosis(core, agent_clocks()),
                           .lost_events = (int64_t)tracer_lost_events(agent->tracer),
                           .connected = !problem,
@@ -53,6 +53,7 @@ static cJSON *describe_status(const Agent *agent, const char *problem)
     autofree TeardownStatus *teardowns = teardowns_status(&core->teardowns, &status.teardown_count);
     status.stops = stops;
     status.teardowns = teardowns;
+    COPY(status.version, LIFEBOAT_VERSION);
     COPY(status.release_problem, core->release_problem.text);
     COPY(status.node, core->node);
     COPY(status.sensor, agent_sensor(core));

@@ -6,8 +6,8 @@
 #include "common/io/config.h"
 
 #define AGENT_CONFIG "/etc/lifeboat/agent.yaml"
-#define RHCOS_KUBECONFIG "/var/lib/kubelet/kubeconfig"
-#define KUBEADM_KUBECONFIG "/etc/kubernetes/kubelet.conf"
+#define DEFAULT_KUBELET_UNIT "kubelet.service"
+#define DEFAULT_KUBELET_PROCESS "kubelet"
 
 typedef struct {
     KubeletRules rules;

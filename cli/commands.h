@@ -20,6 +20,14 @@ extern const Command COMMAND_FENCED;
 extern const Command COMMAND_CHECK_CONFIG;
 extern const Command COMMAND_DOCTOR;
 extern const Command COMMAND_UNINSTALL;
+extern const Command COMMAND_COMPLETION;
 
 /* In the order of the help text. NULL ends it. */
 extern const Command *const COMMANDS[];
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): they declare the name */
+#define EACH_COMMAND(name) for (const Command *const *at_ = COMMANDS, *name = *at_; name; name = *++at_)
+#define EACH_FLAG(name, command)                                                                             \
+    for (const Flag *name = FLAGS; name < FLAGS + FLAG_COUNT; name++)                                        \
+        if ((command)->flags & 1U << (name - FLAGS))
+/* NOLINTEND(bugprone-macro-parentheses) */

@@ -1,7 +1,20 @@
 /* The commands that run a daemon. */
 #include "agent/agent.h"
 #include "cli/commands.h"
+#include "common/io/address.h"
 #include "controller/controller.h"
+
+static ExitCode check_addresses(const Options *options)
+{
+    static const FlagId flags[] = {FLAG_METRICS_ADDRESS, FLAG_HEALTH_ADDRESS};
+    for (size_t i = 0; i < COUNT(flags); i++) {
+        const char *value = options->flag[flags[i]];
+        if (value && address_parse(value, &(Address){0}) < 0)
+            return fail_with(EXIT_USAGE, "--%s: \"%s\" is not an address such as :9480 or 127.0.0.1:9480",
+                             FLAGS[flags[i]].name, value);
+    }
+    return EXIT_FINE;
+}
 
 static ExitCode run_agent(const Options *options)
 {
@@ -10,8 +23,12 @@ static ExitCode run_agent(const Options *options)
                            .context = flag[FLAG_CONTEXT],
                            .config = flag[FLAG_CONFIG],
                            .node_name = flag[FLAG_NODE_NAME],
-                           .socket = flag[FLAG_SOCKET]};
+                           .socket = flag[FLAG_SOCKET],
+                           .metrics_address = flag[FLAG_METRICS_ADDRESS],
+                           .health_address = flag[FLAG_HEALTH_ADDRESS]};
     Error error;
+    if (check_addresses(options))
+        return EXIT_USAGE;
     return agent_run(&chosen, &error) < 0 ? fail_with(EXIT_USAGE, "%s", error.text) : EXIT_FINE;
 }
 
@@ -19,11 +36,12 @@ const Command COMMAND_AGENT = {
     .name = "agent",
     .operands = "",
     .summary = "Run a node's agent",
-    .details = "Watches the kubelet and reports to the API. On RHCOS and kubeadm nodes it needs no flag and "
-               "no config.\n",
+    .details = "Watches the kubelet and reports to the API. On the usual platforms it needs no flag and no "
+               "config.\n",
     .examples =
         "lifeboat agent\nlifeboat agent --kubeconfig /etc/kubernetes/kubelet.conf --node-name worker-1\n",
-    .flags = TAKES_SIGN_IN | TAKES(CONFIG) | TAKES(NODE_NAME) | TAKES(SOCKET),
+    .flags = TAKES_SIGN_IN | TAKES(CONFIG) | TAKES(NODE_NAME) | TAKES(SOCKET) | TAKES(METRICS_ADDRESS) |
+             TAKES(HEALTH_ADDRESS),
     .run = run_agent,
 };
 
@@ -33,8 +51,11 @@ static ExitCode run_controller(const Options *options)
     ControllerOptions chosen = {.kubeconfig = flag[FLAG_KUBECONFIG],
                                 .context = flag[FLAG_CONTEXT],
                                 .config = flag[FLAG_CONFIG],
+                                .health_address = flag[FLAG_HEALTH_ADDRESS],
                                 .dry_run = flag[FLAG_DRY_RUN]};
     Error error;
+    if (check_addresses(options))
+        return EXIT_USAGE;
     return controller_run(&chosen, &error) < 0 ? fail_with(EXIT_USAGE, "%s", error.text) : EXIT_FINE;
 }
 
@@ -44,6 +65,6 @@ const Command COMMAND_CONTROLLER = {
     .summary = "Run the cluster's controller",
     .details = "Taints lost nodes and moves their protected pods. Run two: they elect a leader.\n",
     .examples = "lifeboat controller\nlifeboat controller --kubeconfig ~/.kube/config --dry-run\n",
-    .flags = TAKES_SIGN_IN | TAKES(CONFIG) | TAKES(DRY_RUN),
+    .flags = TAKES_SIGN_IN | TAKES(CONFIG) | TAKES(DRY_RUN) | TAKES(HEALTH_ADDRESS),
     .run = run_controller,
 };

@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 #include "cli/help.h"
 #include "common/base/text.h"
+#include "common/base/version.h"
 
 #include <signal.h>
 
@@ -55,7 +56,7 @@ static ExitCode dispatch(int argc, char **argv)
         return EXIT_USAGE;
     }
     if (streq(argv[1], "--version") || streq(argv[1], "version")) {
-        puts("lifeboat " LIFEBOAT_VERSION);
+        printf("lifeboat %s\n", LIFEBOAT_VERSION);
         return EXIT_FINE;
     }
     if (streq(argv[1], "--help") || streq(argv[1], "-h") || streq(argv[1], "help")) {

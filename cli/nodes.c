@@ -9,7 +9,7 @@
 #include "common/api/report.h"
 #include "common/kube/list.h"
 
-#define COLUMNS "NODE\tVERDICT\tREASON\tKUBELET\tAGENT\tLAST BEAT\tPROTECTED\tHELD\tCAUSE\tPAUSED"
+#define COLUMNS "NODE\tVERDICT\tREASON\tKUBELET\tAGENT\tLAST BEAT\tPROTECTED\tHELD\tCAUSE\tPAUSED\tVERSION"
 
 /* Each report is turned into a row or into JSON as it arrives, so that none has to be kept. */
 typedef struct {
@@ -103,10 +103,11 @@ static void add_row(Listing *listing, const NodeReport *report)
     table_cell(table, "%s", main_hold(&report->spec));
     table_cell(table, "%s", cause_of(report).name);
     table_cell(table, "%s", pause_of(listing, report->name)->paused ? "yes" : "");
+    table_cell(table, "%s", report->status.version);
     if (listing->options->wide) {
         table_cell(table, "%s",
                    *report->status.runtime.evidence ? RUNTIME_STATE_NAMES[report->status.runtime.state] : "");
-        table_cell(table, "%s", report->status.version);
+
         table_cell(table, "%s", cause_of(report).evidence);
     }
 }
@@ -130,6 +131,7 @@ static void print_node(const Listing *listing, const NodeReport *report)
     add_runtime_fact(&table, &status->runtime);
     add_repair_fact(&table, &status->repair);
     table_fact(&table, "Agent", agent_of(report), status->sensor_problem);
+    table_fact(&table, "Version", status->version, "");
     table_fact(&table, "Last beat", time_ago(status->time).text, "");
     table_fact(&table, "Shutdown", status->shutting_down ? "announced" : "", "");
     table_print(&table);
@@ -262,7 +264,7 @@ static ExitCode run_nodes(const Options *options)
                    gist_of,
                    print_change,
                    &listing};
-    table_header(&listing.table, options->wide ? COLUMNS "\tRUNTIME\tVERSION\tEVIDENCE" : COLUMNS);
+    table_header(&listing.table, options->wide ? COLUMNS "\tRUNTIME\tEVIDENCE" : COLUMNS);
     if (!read_nodes(kube, &listing, &reply))
         return fail_with(reply.status == 400 ? EXIT_USAGE : EXIT_COULD_NOT_ASK, "%s", reply.error.text);
     if (!kube_list(kube, &listing.follower.query, add_node, &listing, &reply))

@@ -4,22 +4,17 @@
 #include "cli/output.h"
 #include "cli/pauses.h"
 #include "common/api/names.h"
+#include "common/kube/whoami.h"
 
 #define LONGEST_PAUSE MINUTES(30 * 24 * 60)
 
 /* Before Kubernetes 1.28 the API server does not tell, and the kubeconfig's name for the user has to do. */
 static void find_own_name(Kube *kube, const Options *options, Pause *pause)
 {
-    autojson cJSON *review = cJSON_CreateObject();
+    autojson cJSON *question = whoami_question();
     KubeReply reply;
-    json_put_text(review, "apiVersion", "authentication.k8s.io/v1");
-    json_put_text(review, "kind", "SelfSubjectReview");
-    (void)kube_call(kube,
-                    &(KubeRequest){.method = "POST",
-                                   .path = "/apis/authentication.k8s.io/v1/selfsubjectreviews",
-                                   .body = review},
-                    &reply);
-    const char *name = json_text(reply.body, "status.userInfo.username"),
+    (void)kube_call(kube, &(KubeRequest){"POST", WHOAMI_PATH, question}, &reply);
+    const char *name = whoami_name(&reply),
                *known = options->flag[FLAG_AS] ? options->flag[FLAG_AS] : kube_config(kube)->user_name;
     ESCAPE(pause->by, *name || !known ? name : known);
     cJSON_Delete(reply.body);

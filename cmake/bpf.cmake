@@ -11,7 +11,7 @@ add_custom_command(
   OUTPUT ${bpf_dir}/trace.skel.h
   COMMAND ${BPF_CLANG} -target bpf -O2 -g -Wall -Werror -ffile-prefix-map=${PROJECT_SOURCE_DIR}=.
           -fdebug-compilation-dir=. -I${PROJECT_SOURCE_DIR} ${bpf_includes}
-          -idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
+          -idirafter ${CMAKE_SYSROOT}/usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
           -c ${PROJECT_SOURCE_DIR}/bpf/trace.bpf.c -o trace.debug.o
   # Linking drops the DWARF and keeps the BTF.
   COMMAND ${BPFTOOL} gen object trace.o trace.debug.o

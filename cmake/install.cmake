@@ -3,7 +3,7 @@ include(GNUInstallDirs)
 
 set(manual_dir ${PROJECT_BINARY_DIR}/manual)
 file(MAKE_DIRECTORY ${manual_dir})
-add_executable(write_manual packaging/manual/main.c packaging/manual/man.c packaging/manual/completion.c)
+add_executable(write_manual packaging/manual/main.c packaging/manual/man.c)
 target_link_libraries(write_manual cli)
 add_custom_command(OUTPUT ${manual_dir}/lifeboat.1 COMMAND write_manual DEPENDS write_manual
                    WORKING_DIRECTORY ${manual_dir})
@@ -19,7 +19,8 @@ install(FILES ${manual_dir}/lifeboat.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/b
 install(FILES ${manual_dir}/_lifeboat DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)
 install(FILES ${manual_dir}/lifeboat.fish DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
 install(DIRECTORY docs/ TYPE DOC)
-install(DIRECTORY packaging/kubernetes packaging/overlays packaging/examples DESTINATION ${CMAKE_INSTALL_DATADIR}/lifeboat)
+install(DIRECTORY packaging/kubernetes packaging/overlays packaging/helm packaging/examples
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/lifeboat)
 install(FILES systemd/stateful.conf DESTINATION ${CMAKE_INSTALL_DATADIR}/lifeboat)
 install(FILES systemd/logind.conf DESTINATION lib/systemd/logind.conf.d RENAME 50-lifeboat.conf)
 

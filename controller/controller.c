@@ -1,5 +1,6 @@
 #include "controller/controller.h"
 
+#include "common/base/version.h"
 #include "common/io/log.h"
 #include "controller/cleanup/policies.h"
 #include "controller/drain/marker.h"
@@ -166,7 +167,7 @@ int controller_run(const ControllerOptions *options, Error *error)
     controller->settings.rules.dry_run |= options->dry_run;
     gethostname(host, sizeof host - 1);
     log_as_daemon();
-    log_info("lifeboat controller " LIFEBOAT_VERSION " for %s%s", kube_config(controller->kube)->server,
+    log_info("lifeboat controller %s for %s%s", LIFEBOAT_VERSION, kube_config(controller->kube)->server,
              controller->settings.rules.dry_run ? ", as a dry run" : "");
 
     daemon.effects = (Effects){act, explain, &daemon};
@@ -187,7 +188,7 @@ int controller_run(const ControllerOptions *options, Error *error)
     daemon.loops = loops_new(controller);
     daemon.timekeeper = timekeeper_new(controller);
     daemon.chronicler = chronicler_new(controller);
-    metrics_serve(controller->metrics, controller->settings.metrics_address);
+    metrics_serve(controller->metrics, controller->settings.metrics_address, options->health_address);
     controller_wake(controller);
     loop_run(stop, &daemon);
     return 0;

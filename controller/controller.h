@@ -4,7 +4,7 @@
 #include "common/base/base.h"
 
 typedef struct {
-    const char *kubeconfig, *context, *config;
+    const char *kubeconfig, *context, *config, *health_address;
     bool dry_run;
 } ControllerOptions;
 

@@ -1,5 +1,7 @@
 #include "agent/core/status.h"
 
+#include "common/base/version.h"
+
 const char *agent_sensor(const AgentCore *core)
 {
     return *core->sensor_problem.text ? "fallback" : "ebpf";
@@ -42,12 +44,13 @@ void agent_report_status(const AgentCore *core, Clocks clocks, ReportStatus *out
     *out = (ReportStatus){.sequence = core->heartbeats.sequence,
                           .time = clocks.wall,
                           .cause = agent_diagnosis(core, clocks),
-                          .version = LIFEBOAT_VERSION,
+
                           .runtime = agent_runtime_status(core),
                           .stopping = core->shutdown.stopping,
                           .can_release = !*core->release_problem.text,
                           .repair = core->repair.status,
                           .shutting_down = core->shutdown.shutting_down};
+    COPY(out->version, LIFEBOAT_VERSION);
     COPY(out->boot_id, core->boot_id);
     COPY(out->sensor, agent_sensor(core));
     COPY(out->sensor_problem, core->sensor_problem.text);

@@ -12,8 +12,6 @@
 #include <systemd/sd-journal.h>
 #include <unistd.h>
 
-/* An agent pod has none of this mounted. */
-#define HOST "/proc/1/root"
 enum {
     MAX_LINES = 400,
     MAX_LINE = 4096
@@ -67,7 +65,7 @@ static void read_backwards(sd_journal *journal, Clues *out)
 
 static void read_journal(const ClueRequest *request, Clues *out)
 {
-    autoclose int root = open(HOST, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    autoclose int root = open(HOST_ROOT, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     AUTO(sd_journal_closep) sd_journal *journal = NULL;
     sd_id128_t boot;
     if (sd_id128_from_string(request->boot_id, &boot) < 0 || root < 0 ||
@@ -100,7 +98,7 @@ static void name_file_system(const char *path, Clues *out)
 static void find_full_disk(const ClueRequest *request, Clues *out)
 {
     const char *named = kubelet_lacks_room_at(out->error);
-    autofree char *folder = xformat(HOST "%s", request->folder),
+    autofree char *folder = xformat(HOST_ROOT "%s", request->folder),
                   *path = named && *named ? xformat("%.*s", (int)strcspn(named, " :\"\\"), named)
                                           : xstrdup(request->folder);
     struct statvfs disk;
@@ -112,10 +110,10 @@ static void find_full_disk(const ClueRequest *request, Clues *out)
 /* The file is a symlink to an absolute path, which through /proc would lead astray. */
 static int64_t certificate_expiry(const char *folder)
 {
-    autofree char *link = xformat(HOST "%s/pki/kubelet-client-current.pem", folder);
+    autofree char *link = xformat(HOST_ROOT "%s/pki/kubelet-client-current.pem", folder);
     char target[PATH_MAX] = "";
     autofree char *path = readlink(link, target, sizeof target - 1) > 0 && *target == '/'
-                              ? xformat(HOST "%s", target)
+                              ? xformat(HOST_ROOT "%s", target)
                               : xstrdup(link);
     BIO *file = BIO_new_file(path, "r");
     X509 *certificate = file ? PEM_read_bio_X509(file, NULL, NULL, NULL) : NULL;

@@ -9,6 +9,8 @@
 #include <unistd.h>
 
 #define DEFAULT_ENDPOINT "unix:///run/containerd/containerd.sock"
+/* RKE2 uses it too. */
+#define K3S_FOLDER "/run/k3s/"
 
 const char *command_line_flag(const Buf *command_line, const char *flag)
 {
@@ -21,8 +23,7 @@ const char *command_line_flag(const Buf *command_line, const char *flag)
     return value;
 }
 
-/* An agent pod sees the kubelet's files only through /proc, and only with the privileges of the component
- * stateful. */
+/* An agent pod sees the kubelet's files only through /proc. */
 static char *as_kubelet_sees(int pid, const char *path)
 {
     autofree char *through_proc = xformat("/proc/%d/%s/%s", pid, *path == '/' ? "root" : "cwd", path);
@@ -66,9 +67,12 @@ void kubelet_setup_read(int pid, KubeletSetup *out)
                *endpoint = command_line_flag(&flags, "--container-runtime-endpoint");
     if (!*endpoint)
         endpoint = read_config(pid, &flags, configured) ? configured : bundle_owner_socket();
+    if (!*endpoint && access(HOST_ROOT K3S_FOLDER "containerd/containerd.sock", F_OK) == 0)
+        endpoint = K3S_FOLDER "containerd/containerd.sock";
     if (after_prefix(endpoint, "unix://"))
         endpoint += strlen("unix://");
-    COPY(out->runtime_socket, *endpoint == '/' && strlen(endpoint) < SOCKET_PATH_SIZE ? endpoint : "");
+    autofree char *socket = xformat("%s%s", after_prefix(endpoint, K3S_FOLDER) ? HOST_ROOT : "", endpoint);
+    COPY(out->runtime_socket, *socket == '/' && strlen(socket) < SOCKET_PATH_SIZE ? socket : "");
     COPY(out->folder, *folder == '/' ? folder : DEFAULT_KUBELET_FOLDER);
     for (size_t end = strlen(out->folder); end > 1 && out->folder[end - 1] == '/'; end--)
         out->folder[end - 1] = '\0';

@@ -1,5 +1,6 @@
 #include "agent/host/oci_bundle.h"
 
+#include "agent/host/proc.h"
 #include "common/base/text.h"
 #include "common/io/file.h"
 
@@ -15,6 +16,8 @@ static const struct {
     {"/run/containerd/io.containerd.runtime.v2.task/k8s.io/", "/config.json",
      "/run/containerd/containerd.sock"},
     {"/run/containers/storage/overlay-containers/", "/userdata/config.json", "/run/crio/crio.sock"},
+    {HOST_ROOT "/run/k3s/containerd/io.containerd.runtime.v2.task/k8s.io/", "/config.json",
+     "/run/k3s/containerd/containerd.sock"},
 };
 
 static const char *either(const cJSON *notes, const char *containerd_key, const char *crio_key)

@@ -4,6 +4,9 @@
 #include "agent/core/cgroup_path.h"
 #include "common/base/buf.h"
 
+/* The way to the node's files that an agent pod has not mounted. */
+#define HOST_ROOT "/proc/1/root"
+
 typedef struct {
     char comm[16];
     char state;

@@ -95,10 +95,20 @@ static int on_subscribed(sd_bus_message *reply, void *user, sd_bus_error *unused
 
 static int on_lock_limit(sd_bus_message *reply, void *user, sd_bus_error *unused)
 {
+    Systemd *systemd = user;
     uint64_t limit_us;
-    if (!sd_bus_message_is_method_error(reply, NULL) && sd_bus_message_read(reply, "v", "t", &limit_us) > 0)
-        ((Systemd *)user)->view.lock_limit = (Millis)MIN(limit_us / 1000, (uint64_t)NEVER);
+    if (sd_bus_message_is_method_error(reply, NULL) || sd_bus_message_read(reply, "v", "t", &limit_us) <= 0)
+        return 0;
+    systemd->view.lock_limit = (Millis)MIN(limit_us / 1000, (uint64_t)NEVER);
+    publish(systemd);
     return 0;
+}
+
+/* Another drop-in can override ours, at any time. */
+static void ask_lock_limit(Systemd *systemd)
+{
+    bus_call(systemd->bus, &(BusObject){LOGIND.service, LOGIND.path, PROPERTIES}, "Get", on_lock_limit,
+             systemd, "ss", LOGIND.interface, "InhibitDelayMaxUSec");
 }
 
 static int on_lock(sd_bus_message *reply, void *user, sd_bus_error *unused)
@@ -113,8 +123,7 @@ static int on_lock(sd_bus_message *reply, void *user, sd_bus_error *unused)
     }
     if (!systemd->view.shutting_down)
         systemd->lock = fcntl(fd, F_DUPFD_CLOEXEC, 3);
-    bus_call(systemd->bus, &(BusObject){LOGIND.service, LOGIND.path, PROPERTIES}, "Get", on_lock_limit,
-             systemd, "ss", LOGIND.interface, "InhibitDelayMaxUSec");
+    ask_lock_limit(systemd);
     publish(systemd);
     return 0;
 }
@@ -152,6 +161,7 @@ static int on_prepare(sd_bus_message *signal, void *user, sd_bus_error *unused)
     if (sd_bus_message_read(signal, "b", &begins) <= 0)
         return 0;
     systemd->logind_announced = begins;
+    ask_lock_limit(systemd);
     publish(systemd);
     systemd_refresh(systemd);
     return 0;

@@ -3,6 +3,7 @@
 #include "cli/leadership.h"
 #include "common/api/admission.h"
 #include "common/api/report.h"
+#include "common/base/map.h"
 #include "common/kube/list.h"
 #include "controller/failover/core/facts.h"
 
@@ -25,7 +26,7 @@ static bool check_credentials(cJSON *checks, Kube *kube)
 static void check_crds(cJSON *checks, Kube *kube)
 {
     static const char *const wanted[] = {"nodereports", "nodereports/status", "cleanuppolicies",
-                                         "cleanuppolicies/status"};
+                                         "cleanuppolicies/status", "nodeincidents"};
     KubeReply reply;
     autojson cJSON *group = kube_get(kube, "/apis/" API_VERSION, &reply);
     for (size_t i = 0; i < COUNT(wanted); i++)
@@ -33,7 +34,7 @@ static void check_crds(cJSON *checks, Kube *kube)
             doctor_note(checks, "crds", CHECK_FAILED, FIX_APPLY, API_VERSION " has no %s", wanted[i]);
             return;
         }
-    doctor_note(checks, "crds", CHECK_OK, NULL, "NodeReport and CleanupPolicy are served");
+    doctor_note(checks, "crds", CHECK_OK, NULL, "NodeReport, NodeIncident and CleanupPolicy are served");
 }
 
 static void check_admission(cJSON *checks, Kube *kube)
@@ -87,6 +88,7 @@ typedef struct {
     size_t nodes, absent, filtered, stalled;
     size_t stateful, unable; /* nodes with stateful pods, and of those */
     Error stall;
+    Map versions; /* of size_t, the number of agents */
     char example[NAME_SIZE], filtered_example[NAME_SIZE], unable_example[NAME_SIZE];
 } Attendance;
 
@@ -114,6 +116,26 @@ static void check_stateful(cJSON *checks, Kube *kube, const Attendance *seen)
                     seen->stateful);
 }
 
+static void count_version(Map *versions, const char *version)
+{
+    size_t *count = map_get(versions, version);
+    if (!count)
+        map_put(versions, version, count = NEW(size_t));
+    ++*count;
+}
+
+static void check_versions(cJSON *checks, const Map *versions)
+{
+    autobuf Buf text = {0};
+    bool mixed = map_count(versions) > 1;
+    MAP_EACH (const size_t, count, versions)
+        buf_printf(&text, "%s%s on %zu", text.length ? ", " : "", count_cursor.key, *count);
+    if (text.length)
+        doctor_note(checks, "versions", mixed ? CHECK_WARNING : CHECK_OK,
+                    mixed ? "finish the upgrade; `lifeboat nodes` has each agent's version" : NULL,
+                    "agents run %s", text.data);
+}
+
 static void count_report(void *user, const cJSON *object)
 {
     Attendance *attendance = user;
@@ -130,8 +152,10 @@ static void count_report(void *user, const cJSON *object)
         hold = &report.spec.pods[i].hold;
     if (streq(hold->name, HOLDS[HOLD_STALLED].name) && !attendance->stalled++)
         error_set(&attendance->stall, 0, "%s: %s", report.name, hold->message);
-    if (report.status.sequence && !report_agent_is_silent(&report) && !report.status.stopping)
+    if (report.status.sequence && !report_agent_is_silent(&report) && !report.status.stopping) {
+        count_version(&attendance->versions, report.status.version);
         return;
+    }
     attendance->absent++;
     COPY(attendance->example, report.name);
 }
@@ -150,6 +174,8 @@ static void check_agents(cJSON *checks, Kube *kube)
                     "%zu of %zu nodes have no agent, among them %s", seen.absent, seen.nodes, seen.example);
     else
         doctor_note(checks, "agents", CHECK_OK, NULL, "%zu of %zu nodes have one", seen.nodes, seen.nodes);
+    check_versions(checks, &seen.versions);
+    map_clear(&seen.versions, free);
     if (seen.stateful)
         check_stateful(checks, kube, &seen);
     if (seen.stalled)

@@ -1,5 +1,6 @@
 #include "cli/doctor/doctor.h"
 
+#include "agent/host/layout.h"
 #include "cli/cluster.h"
 #include "cli/commands.h"
 #include "cli/output.h"
@@ -28,15 +29,6 @@ void doctor_note(cJSON *checks, const char *name, CheckResult result, const char
     json_put_nonempty(check, "fix", fix ? fix : "");
 }
 
-static bool is_node(const Options *options, const AgentSettings *settings)
-{
-    const char *const signs[] = {RHCOS_KUBECONFIG, KUBEADM_KUBECONFIG, AGENT_CONFIG, settings->socket};
-    for (size_t i = 0; i < COUNT(signs); i++)
-        if (access(signs[i], F_OK) == 0)
-            return true;
-    return options->flag[FLAG_CONFIG];
-}
-
 static Kube *sign_in(cJSON *checks, const KubeSource *source, const char *fix)
 {
     Kube *kube = NULL;
@@ -56,12 +48,16 @@ static bool check_api(cJSON *checks, const Options *options, const AgentSettings
     if (!agent || caller.path || caller.context || getenv("KUBECONFIG"))
         return (kube = sign_in(checks, &caller, name_one)) && doctor_check_cluster(checks, kube);
 
-    KubeSource own = {.path = *agent->kubeconfig ? agent->kubeconfig : NULL,
-                      .defaults = {RHCOS_KUBECONFIG, KUBEADM_KUBECONFIG}};
+    KubeSource own = kubelet_sign_in(agent);
     autofree char *home = xformat("%s/.kube/config", getenv("HOME") ? getenv("HOME") : "");
     caller.path = access(home, R_OK) == 0 ? home : access(KUBEADM_ADMIN, R_OK) == 0 ? KUBEADM_ADMIN : NULL;
     kube = sign_in(checks, &own,
                    "run this as root, and name the kubelet's kubeconfig with `kubeconfig:` in " AGENT_CONFIG);
+    if (kube && layout_has_own_proxy(agent) && strstr(kube_config(kube)->server, "//127.0.0.1:"))
+        doctor_note(checks, "route", CHECK_WARNING,
+                    "run the agent as a pod, or set `kubeconfig:` to a copy whose server is another machine",
+                    "a host agent reaches the API through %s, so it cannot report when that stops",
+                    agent->unit);
     if (!caller.path)
         return kube && doctor_check_cluster(checks, kube);
     if (kube)
@@ -98,12 +94,7 @@ static ExitCode run_doctor(const Options *options)
     if (agent_settings_load(options->flag[FLAG_CONFIG], &settings, &error) < 0)
         return fail_with(EXIT_USAGE, "%s", error.text);
 
-    bool node = is_node(options, &settings);
-    if (node)
-        doctor_check_node(checks, &settings);
-    else
-        doctor_note(checks, "node", CHECK_SKIPPED, NULL,
-                    "this machine is no node; run doctor on one too, as root");
+    bool node = doctor_check_node(checks, &settings, options->flag[FLAG_CONFIG]);
     bool asked = check_api(checks, options, node ? &settings : NULL);
     bool failed = json_find(checks, "result", "failed");
     json_put_flag(result, "ok", !failed);

@@ -15,7 +15,9 @@ typedef enum {
 void doctor_note(cJSON *checks, const char *name, CheckResult result, const char *fix, const char *format,
                  ...) PRINTF(5);
 
-void doctor_check_node(cJSON *checks, const AgentSettings *settings);
+/* Returns false, and checks nothing, on a machine that is no node. It is one if `surely`. Completes the
+ * settings. */
+bool doctor_check_node(cJSON *checks, AgentSettings *settings, bool surely);
 
 /* False if the API server could not be asked. */
 bool doctor_check_cluster(cJSON *checks, Kube *kube);

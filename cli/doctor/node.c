@@ -1,6 +1,7 @@
 /* What the agent needs of its node. */
 #include "agent/host/cgroup.h"
 #include "agent/host/healthz.h"
+#include "agent/host/layout.h"
 #include "agent/host/proc.h"
 #include "agent/host/tracer.h"
 #include "cli/ask.h"
@@ -182,8 +183,23 @@ static void check_agent(cJSON *checks, const char *path, int result)
                     "%s: %s", path, strerror(-result));
 }
 
-void doctor_check_node(cJSON *checks, const AgentSettings *settings)
+static bool is_node(const AgentSettings *settings)
 {
+    KubeSource kubelets = kubelet_sign_in(settings);
+    for (size_t i = 0; i < COUNT(kubelets.defaults); i++)
+        if (access(kubelets.defaults[i], F_OK) == 0)
+            return true;
+    return access(AGENT_CONFIG, F_OK) == 0 || access(settings->socket, F_OK) == 0;
+}
+
+bool doctor_check_node(cJSON *checks, AgentSettings *settings, bool surely)
+{
+    if (!surely && !is_node(settings)) {
+        doctor_note(checks, "node", CHECK_SKIPPED, NULL,
+                    "this machine is no node; run doctor on one too, as root");
+        return false;
+    }
+    layout_fill_in(settings);
     autojson cJSON *reply = NULL;
     AUTO(agent_status_free) AgentStatus agent = {0};
     int r = ask_agent_for_status(settings->socket, &reply);
@@ -196,4 +212,5 @@ void doctor_check_node(cJSON *checks, const AgentSettings *settings)
     check_runtime(checks, &agent.runtime);
     check_release(checks, &agent);
     check_agent(checks, settings->socket, r);
+    return true;
 }

@@ -175,9 +175,12 @@ static ExitCode remove_all(Removal *removal)
     if (!stop_controller(removal, &reply))
         return fail_with(EXIT_COULD_NOT_ASK, "cannot stop the controller, so no mark was removed: %s",
                          reply.error.text);
-    uninstall_webhooks(removal); /* first, while the taints still say which nodes are lost */
+    if (!removal->close_webhooks)
+        uninstall_webhooks(removal); /* first, while the taints still say which nodes are lost */
     uninstall_pods(removal);
     clean_nodes(removal);
+    if (removal->close_webhooks)
+        uninstall_webhooks(removal); /* last, because a dead one can block the rest */
     return EXIT_FINE;
 }
 

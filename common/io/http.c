@@ -1,5 +1,6 @@
 #include "common/io/http.h"
 
+#include "common/base/version.h"
 #include "common/io/loop.h"
 
 #include <netinet/in.h>
@@ -142,6 +143,7 @@ static curl_socket_t open_socket(void *user, curlsocktype purpose, struct curl_s
 
 void http_prepare(HttpTransfer *transfer, const char *url)
 {
+    autofree char *user_agent = xformat("lifeboat/%s", LIFEBOAT_VERSION);
     CURL *easy = transfer->easy = curl_easy_init();
     assert(easy);
     transfer->problem[0] = '\0';
@@ -149,7 +151,7 @@ void http_prepare(HttpTransfer *transfer, const char *url)
     curl_easy_setopt(easy, CURLOPT_URL, url);
     curl_easy_setopt(easy, CURLOPT_PRIVATE, transfer);
     curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, transfer->problem);
-    curl_easy_setopt(easy, CURLOPT_USERAGENT, "lifeboat/" LIFEBOAT_VERSION);
+    curl_easy_setopt(easy, CURLOPT_USERAGENT, user_agent);
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(easy, CURLOPT_PROXY, "");
     /* Over HTTP/2, an open watch keeps a dead connection in use, and every retry joins it. */

@@ -2,6 +2,7 @@
 
 #include "common/base/map.h"
 #include "common/base/text.h"
+#include "common/base/version.h"
 #include "common/io/address.h"
 #include "common/io/log.h"
 #include "common/io/loop.h"
@@ -12,13 +13,18 @@ typedef struct {
     Map series; /* of double, by the text of their labels */
 } Family;
 
-struct Metrics {
-    MetricsSource source;
-    Map families;
+typedef struct {
+    Metrics *metrics;
     char address[NAME_SIZE];
     Server *server;
     Timer retry;
     ThrottledWarning warning;
+} Listener;
+
+struct Metrics {
+    MetricsSource source;
+    Map families;
+    Listener all, probes;
 };
 
 static const Metric BUILD_INFO = {"lifeboat_build_info", "Always 1; the label has the version.", {"version"}};
@@ -95,28 +101,31 @@ static bool asks_for(const char *target, const char *path)
     return rest && (*rest == ' ' || *rest == '?');
 }
 
-static const char *route(Metrics *metrics, const char *request, Buf *body)
+static const char *route(Metrics *metrics, bool for_probes, const char *request, Buf *body)
 {
     if (!request)
         return "431 Request Header Fields Too Large";
     const char *target = after_prefix(request, "GET ");
     if (!target)
         return "405 Method Not Allowed";
-    if (asks_for(target, "/metrics")) {
+    if (!for_probes && asks_for(target, "/metrics")) {
         render(metrics, body);
         return "200 OK";
     }
     if (!asks_for(target, "/healthz") && !asks_for(target, "/readyz"))
         return "404 Not Found";
-    const char *problem = asks_for(target, "/readyz") ? metrics->source.unready(metrics->source.user) : NULL;
+    const MetricsSource *source = &metrics->source;
+    const char *problem = asks_for(target, "/readyz") ? source->unready(source->user) : NULL;
+    if (!problem && for_probes && source->unfit && asks_for(target, "/readyz"))
+        problem = source->unfit(source->user);
     buf_printf(body, "%s\n", problem ? problem : "ok");
     return problem ? "503 Service Unavailable" : "200 OK";
 }
 
-void metrics_respond(Metrics *metrics, const char *request, Buf *out)
+void metrics_respond(Metrics *metrics, bool for_probes, const char *request, Buf *out)
 {
     autobuf Buf body = {0};
-    const char *status = route(metrics, request, &body);
+    const char *status = route(metrics, for_probes, request, &body);
     buf_printf(out,
                "HTTP/1.1 %s\r\nContent-Type: text/plain; version=0.0.4; charset=utf-8\r\n"
                "Content-Length: %zu\r\nConnection: close\r\n\r\n%s",
@@ -125,49 +134,65 @@ void metrics_respond(Metrics *metrics, const char *request, Buf *out)
 
 static bool on_request(void *user, ServerClient *client, const char *request)
 {
+    Listener *listener = user;
     autobuf Buf response = {0};
-    metrics_respond(user, request, &response);
+    metrics_respond(listener->metrics, listener == &listener->metrics->probes, request, &response);
     server_send(client, buf_text(&response));
     return false;
 }
 
 static void try_to_listen(void *user)
 {
-    Metrics *metrics = user;
-    autofree char *subject = xformat("serving metrics on %s", metrics->address);
+    Listener *listener = user;
+    autofree char *subject =
+        xformat("serving %s on %s", listener == &listener->metrics->all ? "metrics" : "health checks",
+                listener->address);
     Address address;
-    int fd = address_parse(metrics->address, &address);
+    int fd = address_parse(listener->address, &address);
     if (fd < 0 || (fd = address_listen(&address)) < 0) {
-        warn_throttled(&metrics->warning, subject, strerror(-fd));
-        timer_after(&metrics->retry, SECONDS(5));
+        warn_throttled(&listener->warning, subject, strerror(-fd));
+        timer_after(&listener->retry, SECONDS(5));
         return;
     }
-    warning_over(&metrics->warning, subject);
-    metrics->server = server_new(fd, "\r\n\r\n", on_request, metrics);
+    warning_over(&listener->warning, subject);
+    listener->server = server_new(fd, "\r\n\r\n", on_request, listener);
 }
 
-void metrics_serve(Metrics *metrics, const char *address)
+static void listen_on(Metrics *metrics, Listener *listener, const char *address)
 {
-    COPY(metrics->address, address);
-    if (*address)
-        try_to_listen(metrics);
+    listener->metrics = metrics;
+    timer_init(&listener->retry, try_to_listen, listener);
+    COPY(listener->address, address ? address : "");
+    if (*listener->address)
+        try_to_listen(listener);
+}
+
+void metrics_serve(Metrics *metrics, const char *address, const char *health_address)
+{
+    listen_on(metrics, &metrics->probes, health_address);
+    listen_on(metrics, &metrics->all, address);
 }
 
 Metrics *metrics_new(MetricsSource source)
 {
     Metrics *metrics = NEW(Metrics);
     metrics->source = source;
-    timer_init(&metrics->retry, try_to_listen, metrics);
     metric_set(metrics, &BUILD_INFO, LIFEBOAT_VERSION, NULL, 1);
     return metrics;
+}
+
+static void listener_free(Listener *listener)
+{
+    timer_stop(&listener->retry);
+    server_free(listener->server);
 }
 
 void metrics_free(Metrics *metrics)
 {
     if (!metrics)
         return;
-    timer_stop(&metrics->retry);
-    server_free(metrics->server);
+    listener_free(&metrics->all);
+    listener_free(&metrics->probes);
     map_clear(&metrics->families, family_free);
     free(metrics);
 }

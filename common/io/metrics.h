@@ -15,14 +15,15 @@ typedef struct {
     void (*collect)(void *user);        /* sets the gauges, before each scrape */
     const char *(*unready)(void *user); /* why not ready, or NULL */
     void *user;
+    const char *(*unfit)(void *user); /* optional: a further reason, which only the health address gives */
 } MetricsSource;
 
 Metrics *metrics_new(MetricsSource source);
 void metrics_free(Metrics *metrics);
 
 /* Failing to listen is logged and retried, because a watchdog should not die of a busy port. "" serves
- * nothing. */
-void metrics_serve(Metrics *metrics, const char *address);
+ * nothing. `health_address` is for a pod's probes, which must not depend on the config. It may be NULL. */
+void metrics_serve(Metrics *metrics, const char *address, const char *health_address);
 
 /* `first` and `second` are the values of the metric's labels, or NULL. */
 void metric_add(Metrics *metrics, const Metric *metric, const char *first, const char *second, double amount);
@@ -30,4 +31,4 @@ void metric_set(Metrics *metrics, const Metric *metric, const char *first, const
 void metric_clear(Metrics *metrics, const Metric *metric); /* drops every series */
 
 /* The whole HTTP response to the head of a request, which is NULL if it was too long. */
-void metrics_respond(Metrics *metrics, const char *request, Buf *out);
+void metrics_respond(Metrics *metrics, bool for_probes, const char *request, Buf *out);

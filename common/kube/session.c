@@ -224,8 +224,15 @@ static void set_tls(const Session *session, CURL *easy)
     curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, config->insecure ? 0L : 1L);
     curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, config->insecure ? 0L : 2L);
     if (config->ca.length) {
+
+#ifdef LIFEBOAT_SLIM /* which has a newer libcurl, and may run without /proc */
+        curl_easy_setopt(easy, CURLOPT_CAINFO_BLOB,
+                         (&(struct curl_blob){config->ca.data, config->ca.length, CURL_BLOB_COPY}));
+        curl_easy_setopt(easy, CURLOPT_CAINFO, NULL);
+#else
         autofree char *path = xformat("/proc/self/fd/%d", session->ca_fd);
         curl_easy_setopt(easy, CURLOPT_CAINFO, path);
+#endif
         curl_easy_setopt(easy, CURLOPT_CAPATH, NULL); /* or the public CAs stay trusted */
     }
     /* As blobs, because libcurl then compares the contents before it reuses a connection. */

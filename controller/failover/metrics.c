@@ -32,6 +32,20 @@ static const Metric RELEASES = {
     "lifeboat_pod_releases_total", "Releases of pods, made and undone.", {"action"}};
 static const Metric UNREPLACED = {
     "lifeboat_replacement_failures_total", "Deleted pods whose replacement came late or never.", {"reason"}};
+static const Metric HOOK_FAILED = {"lifeboat_node_hook_failed_timestamp_seconds",
+                                   "When a hook last failed on that node, by its clock. Unlike the agent's "
+                                   "counter, this outlives a shutdown.",
+                                   {"node", "event"}};
+
+void failover_note_hooks(Controller *controller, const NodeReport *report)
+{
+    for (size_t i = 0; i < report->status.hook_count; i++) {
+        const HookStatus *hook = &report->status.hooks[i];
+        if (!hook->ok && streq(hook->event, "shutdown"))
+            metric_set(controller->metrics, &HOOK_FAILED, report->name, hook->event,
+                       (double)hook->time / 1000);
+    }
+}
 
 static void collect_counters(Metrics *metrics, const Counters *counters)
 {

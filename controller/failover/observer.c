@@ -5,6 +5,7 @@
 #include "common/api/report.h"
 #include "common/io/log.h"
 #include "common/kube/watch.h"
+#include "controller/failover/metrics.h"
 #include "controller/pause/core/countdown.h"
 
 enum {
@@ -86,6 +87,7 @@ static void on_report(void *user, const cJSON *object)
                            report.status.teardown_count);
     Diagnosis diagnosis = report_status_diagnosis(&report.status);
     cluster_note_diagnosis(cluster_of(user), report.name, &diagnosis);
+    failover_note_hooks(((Feed *)user)->observer->controller, &report);
 }
 
 static void on_report_gone(void *user, const ObjectId *id)

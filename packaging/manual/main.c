@@ -1,4 +1,5 @@
 /* Writes every page and script into the current folder. */
+#include "cli/completion.h"
 #include "packaging/manual/manual.h"
 
 static bool write_file(const char *name, void (*write)(FILE *out), const Command *command)

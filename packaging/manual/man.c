@@ -1,3 +1,4 @@
+#include "common/base/version.h"
 #include "packaging/manual/manual.h"
 
 #include <ctype.h>
@@ -22,7 +23,7 @@ static void write_title(FILE *out, const char *name, const char *summary)
     fputs(".TH ", out);
     for (const char *c = name; *c; c++)
         fputc(toupper((unsigned char)*c), out);
-    fprintf(out, " 1 \"\" \"Lifeboat " LIFEBOAT_VERSION "\"\n.SH NAME\n%s \\- ", name);
+    fprintf(out, " 1 \"\" \"Lifeboat %s\"\n.SH NAME\n%s \\- ", LIFEBOAT_VERSION, name);
     write_text(out, summary);
 }
 

@@ -139,7 +139,7 @@ static void fuzz_http(const char *data, size_t size)
 {
     Metrics *metrics = metrics_new((MetricsSource){collect_nothing, always_ready});
     autobuf Buf response = {0};
-    metrics_respond(metrics, data, &response);
+    metrics_respond(metrics, false, data, &response);
     assert(after_prefix(response.data, "HTTP/1.1 "));
     metrics_free(metrics);
 }

@@ -4,8 +4,8 @@ import time
 
 import objects
 from node import Node
-from waiting import slow, until
-from world import write
+from waiting import slow, stays, until
+from world import HOME, Daemon, write
 
 
 def test_bad_input_gives_one_line_with_the_file_the_place_and_the_cause_and_exit_code_2(world):
@@ -49,3 +49,21 @@ def test_a_recreate_loop_names_the_manager_of_the_spec(world):
         time.sleep(0.2)
         world.api.delete("deployments", "looper")
     assert "by keeper" in world.api.messages("RecreateLoop")
+
+
+def test_the_health_address_ignores_the_config_and_wants_an_agent_that_can_do_its_job(world):
+    def ready():
+        return Daemon("agent", 9477).get("/readyz")
+
+    Node(world)
+    write(HOME / "cgroup/cgroup.procs", "")
+    world.controller.start("--health-address", "127.0.0.1:9480")
+    assert until(lambda: Daemon("controller", 9480).get("/readyz")) and not Daemon("controller", 9480).get("/metrics")
+    for wrong in {"healthzURL": "http://127.0.0.1:1/"}, {"cgroupRoot": "/none"}, {}:
+        world.agent.start("--health-address", "127.0.0.1:9477", **wrong)
+        until(lambda: world.agent.get("/readyz"))
+        if wrong:
+            stays(3, lambda: not ready())
+            world.agent.stop()
+    until(ready)
+    assert world.run("agent", "--health-address", "nowhere").returncode == 2

@@ -1,4 +1,15 @@
-#include "packaging/manual/manual.h"
+/* lifeboat completion, written from the tables that --help reads. */
+#include "cli/completion.h"
+
+#include "cli/commands.h"
+
+/* Follows the program's name. It is the same in all three shells. */
+#define LIST_NODES " nodes --no-headers --request-timeout 2s 2>/dev/null | cut -d ' ' -f 1"
+
+static bool takes_node(const Command *command)
+{
+    return strstr(command->operands, "NODE");
+}
 
 static bool takes_file(const Flag *flag)
 {
@@ -25,27 +36,31 @@ static void write_bash_values(FILE *out)
         if (flag->letter)
             fprintf(out, " | -%c", flag->letter);
         fprintf(out, ") %s ;;\n",
-                flag == &FLAGS[FLAG_OUTPUT] ? "words='table wide json yaml'"
-                : takes_file(flag)          ? "compopt -o default; words="
-                                            : "words=");
+                flag == &FLAGS[FLAG_OUTPUT] ? "words='table wide json yaml' nodes="
+                : takes_file(flag)          ? "compopt -o default; words= nodes="
+                : flag == &FLAGS[FLAG_NODE] ? "words= nodes=yes"
+                                            : "words= nodes=");
     }
     fputs("    esac\n", out);
 }
 
 void write_bash(FILE *out)
 {
-    fputs("# shellcheck shell=bash\n_lifeboat() {\n    local word words='--help --version", out);
+    fputs("# shellcheck shell=bash\n_lifeboat() {\n    local word nodes= words='--help --version", out);
     EACH_COMMAND (command)
         fprintf(out, " %s", command->name);
     fputs("'\n    for word in \"${COMP_WORDS[@]:1:COMP_CWORD-1}\"; do\n        case $word in\n", out);
     EACH_COMMAND (command) {
-        fprintf(out, "        %s) words='--help", command->name);
+        fprintf(out, "        %s) %swords='--help", command->name, takes_node(command) ? "nodes=yes " : "");
         EACH_FLAG (flag, command)
             fprintf(out, " --%s", flag->name);
         fputs("' && break ;;\n", out);
     }
     fputs("        esac\n    done\n", out);
     write_bash_values(out);
+    fputs("    [[ ! $nodes || ${COMP_WORDS[COMP_CWORD]} == -* ]] || words=$(\"${COMP_WORDS[0]}\"" LIST_NODES
+          ")\n",
+          out);
     fputs("    mapfile -t COMPREPLY < <(compgen -W \"$words\" -- \"${COMP_WORDS[COMP_CWORD]}\")\n}\n"
           "complete -F _lifeboat lifeboat kubectl-lifeboat\n",
           out);
@@ -63,13 +78,16 @@ static void write_zsh_flag(FILE *out, const Flag *flag)
         fprintf(out, ":%s:%s", flag->value,
                 flag == &FLAGS[FLAG_OUTPUT] ? "(table wide json yaml)"
                 : takes_file(flag)          ? "_files"
+                : flag == &FLAGS[FLAG_NODE] ? "_lifeboat_nodes"
                                             : " ");
     fputc('\'', out);
 }
 
 void write_zsh(FILE *out)
 {
-    fputs("#compdef lifeboat kubectl-lifeboat\nlocal -a subcommands=(\n", out);
+    fputs("#compdef lifeboat kubectl-lifeboat\nlocal program=$words[1]\n"
+          "_lifeboat_nodes() { compadd -- $($program" LIST_NODES ") }\nlocal -a subcommands=(\n",
+          out);
     EACH_COMMAND (command) {
         fprintf(out, "    '%s:", command->name);
         write_quoted(out, command->summary);
@@ -79,7 +97,8 @@ void write_zsh(FILE *out)
           "shift words\n((CURRENT--))\ncase $words[1] in\n",
           out);
     EACH_COMMAND (command) {
-        fprintf(out, "%s)\n    _arguments '--help[Show help]' '*: : '", command->name);
+        fprintf(out, "%s)\n    _arguments '--help[Show help]' '*: :%s'", command->name,
+                takes_node(command) ? "_lifeboat_nodes" : " ");
         EACH_FLAG (flag, command)
             write_zsh_flag(out, flag);
         fputs(" ;;\n", out);
@@ -109,7 +128,35 @@ void write_fish(FILE *out)
         fprintf(out, "complete -c lifeboat -n __fish_use_subcommand -a %s -d '", command->name);
         write_quoted(out, command->summary);
         fputs("'\n", out);
+        if (takes_node(command))
+            fprintf(out,
+                    "complete -c lifeboat -n '__fish_seen_subcommand_from %s' -a \"(lifeboat" LIST_NODES
+                    ")\"\n",
+                    command->name);
         EACH_FLAG (flag, command)
             write_fish_flag(out, command, flag);
     }
 }
+
+static ExitCode run_completion(const Options *options)
+{
+    static const char *const shells[] = {"bash", "zsh", "fish"};
+    static void (*const writers[])(FILE * out) = {write_bash, write_zsh, write_fish};
+    int shell = LOOKUP(shells, options->operands[0], -1);
+    if (shell < 0)
+        return fail_with(EXIT_USAGE, "completion: \"%s\" is not bash, zsh or fish", options->operands[0]);
+    writers[shell](stdout);
+    return EXIT_FINE;
+}
+
+const Command COMMAND_COMPLETION = {
+    .name = "completion",
+    .operands = "bash|zsh|fish",
+    .summary = "Print a shell's completion script",
+    .details = "It completes commands, flags and the names of nodes. The packages install it for you.\n",
+    .examples = "source <(lifeboat completion bash)\nlifeboat completion zsh >\"${fpath[1]}/_lifeboat\"\n"
+                "lifeboat completion fish | source\n",
+    .min_operands = 1,
+    .max_operands = 1,
+    .run = run_completion,
+};
