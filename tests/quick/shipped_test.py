@@ -1,7 +1,6 @@
 """The alerts, the manual pages, the shells' completion, and what the code needs of its libraries."""
 import json
 import re
-import shutil
 import subprocess
 
 import yaml
@@ -21,7 +20,11 @@ def test_promtool_tests_each_alert_and_each_has_a_runbook_entry_and_real_metrics
     runbook, cases = (REPO / "docs/monitoring.md").read_text(), REPO / "tests/packaging/alerts.yaml"
     write(HOME / "rules.json", json.dumps(rules))
     said("promtool", "check", "rules", "rules.json")
-    said("promtool", "test", "rules", shutil.copy(cases, HOME))
+    expected = yaml.load(cases.read_text(), yaml.BaseLoader)  # a series like 0x20 is no number
+    for case in (case for test in expected["tests"] for case in test["alert_rule_test"]):
+        for alert in case["exp_alerts"]:
+            alert["exp_annotations"]["runbook_url"] = f"file:///usr/share/doc/lifeboat/monitoring.md#{case['alertname'].lower()}"
+    said("promtool", "test", "rules", write(HOME / "cases.json", json.dumps(expected)))
     for name in (rule["alert"] for group in rules["groups"] for rule in group["rules"]):
         assert f"alertname: {name}\n" in cases.read_text() and f"\n### {name}\n" in runbook, name
     known = {name.decode() for name in re.findall(rb"lifeboat_[a-z_]+", LIFEBOAT.read_bytes())}
@@ -46,3 +49,15 @@ def test_the_man_pages_are_valid_and_the_shells_complete(world):
     # zsh completes only on a terminal, so this looks at what the script hands to _arguments.
     zsh = '_arguments() { print -l -- "$@"; }; words=(lifeboat uninstall -); CURRENT=3; source ./_lifeboat'
     assert "\n--dry-run[" in said("zsh", "-fc", zsh, cwd=manual)
+
+
+def test_completion_needs_no_package_and_knows_the_nodes(world):
+    assert world.api
+    (HOME / "bin").mkdir()
+    (HOME / "bin/lifeboat").symlink_to(LIFEBOAT)
+    run = ["env", f"PATH={HOME}/bin:{ENVIRONMENT['PATH']}"]
+    bash = 'eval "$(lifeboat completion bash)"; COMP_WORDS=(lifeboat %s n) COMP_CWORD=%d; _lifeboat; echo "${COMPREPLY[*]}"'
+    assert said(*run, "bash", "-c", bash % ("plan", 2)) == said(*run, "bash", "-c", bash % ("incidents --node", 3)) == "n0 n1 n2\n"
+    assert said(*run, "fish", "-N", "-c", 'lifeboat completion fish | source; complete -C "lifeboat plan n"').split() == ["n0", "n1", "n2"]
+    zsh = '_arguments() { ${2##*:}; }; compadd() { print -- ${@:2}; }; words=(lifeboat plan n); CURRENT=3; eval "$(lifeboat completion zsh)"'
+    assert said(*run, "zsh", "-fc", zsh) == "n0 n1 n2\n"

@@ -3,3 +3,4 @@ kind: Kustomization
 resources:
 - policy.yaml
 - dry-run-only.yaml
+- own-marks.yaml

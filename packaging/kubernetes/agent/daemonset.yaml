@@ -6,7 +6,9 @@ metadata:
   namespace: lifeboat
   labels: {app.kubernetes.io/name: lifeboat, app.kubernetes.io/component: agent}
 spec:
-  updateStrategy: {rollingUpdate: {maxUnavailable: 10%}}
+  # So that a rollout of agents that cannot work stalls after one node.
+  updateStrategy: {rollingUpdate: {maxUnavailable: 1}}
+  minReadySeconds: 3
   selector:
     matchLabels: {app.kubernetes.io/name: lifeboat, app.kubernetes.io/component: agent}
   template:
@@ -22,11 +24,12 @@ spec:
       hostNetwork: true
       terminationGracePeriodSeconds: 15
       containers:
-      # It has no probes: while it waits for a host agent to stop, the port is that agent's.
       - name: agent
         image: localhost/lifeboat
         imagePullPolicy: IfNotPresent
-        args: [agent]
+        args: [agent, "--health-address=127.0.0.1:9477"]
+        # No liveness probe: an agent that waits for a host agent to stop serves nothing, and must not be restarted for it.
+        readinessProbe: {httpGet: {host: 127.0.0.1, port: 9477, path: /readyz}, periodSeconds: 10, timeoutSeconds: 5}
         terminationMessagePolicy: FallbackToLogsOnError
         env:
         - {name: NODE_NAME, valueFrom: {fieldRef: {fieldPath: spec.nodeName}}}

@@ -1,4 +1,5 @@
 # For drain marks and releases. With `markCatalogPods: false` and `makeBeforeBreak: false` the controller does not need it.
+# The admission policy lifeboat-own-marks narrows it.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {name: lifeboat-drain-marks}

@@ -8,6 +8,7 @@ spec:
   replicas: 2
   # No surge, because a cluster of two nodes has no third for it.
   strategy: {rollingUpdate: {maxSurge: 0, maxUnavailable: 1}}
+  minReadySeconds: 3
   selector:
     matchLabels: {app.kubernetes.io/name: lifeboat, app.kubernetes.io/component: controller}
   template:
@@ -42,12 +43,13 @@ spec:
       - name: controller
         image: localhost/lifeboat
         imagePullPolicy: IfNotPresent
-        args: [controller, --config, /etc/lifeboat/controller.yaml]
+        args: [controller, --config, /etc/lifeboat/controller.yaml, "--health-address=:9480"]
         terminationMessagePolicy: FallbackToLogsOnError
         ports:
         - {name: metrics, containerPort: 9479}
-        livenessProbe: {httpGet: {path: /healthz, port: metrics}, periodSeconds: 10, timeoutSeconds: 5}
-        readinessProbe: {httpGet: {path: /readyz, port: metrics}, periodSeconds: 5, timeoutSeconds: 5}
+        - {name: health, containerPort: 9480}
+        livenessProbe: {httpGet: {path: /healthz, port: health}, periodSeconds: 10, timeoutSeconds: 5}
+        readinessProbe: {httpGet: {path: /readyz, port: health}, periodSeconds: 5, timeoutSeconds: 5}
         resources:
           requests: {cpu: 10m, memory: 64Mi}
         securityContext:
@@ -58,11 +60,3 @@ spec:
         - {name: config, mountPath: /etc/lifeboat, readOnly: true}
       volumes:
       - {name: config, configMap: {name: lifeboat-controller-config}}
----
-apiVersion: policy/v1
-kind: PodDisruptionBudget
-metadata: {name: lifeboat-controller, namespace: lifeboat}
-spec:
-  maxUnavailable: 1
-  selector:
-    matchLabels: {app.kubernetes.io/name: lifeboat, app.kubernetes.io/component: controller}

@@ -3,9 +3,8 @@ apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 resources:
 - podmonitor.yaml
-configMapGenerator:
-- {name: lifeboat-agent, namespace: lifeboat, behavior: replace, files: [agent.yaml]}
 patches:
 - target: {kind: DaemonSet, name: lifeboat-agent}
   patch: |
     - {op: add, path: /spec/template/spec/containers/0/ports, value: [{name: metrics, containerPort: 9478}]}
+    - {op: add, path: /spec/template/spec/containers/0/args/-, value: "--metrics-address=:9478"}

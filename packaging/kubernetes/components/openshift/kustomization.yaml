@@ -27,7 +27,7 @@ patches:
           containers:
           - name: agent
             securityContext:
-              seLinuxOptions: {type: spc_t}
+              seLinuxOptions: {type: spc_t, level: s0}
               # CRI-O's default profile may refuse the bpf system call to a container without SYS_ADMIN.
               seccompProfile: {type: Unconfined}
             volumeMounts:

@@ -8,13 +8,12 @@ allowHostIPC: false
 allowHostNetwork: true
 allowHostPID: true
 allowHostPorts: true
-# The last two are for the old-kernel component.
-allowedCapabilities: [BPF, PERFMON, KILL, IPC_LOCK, SYS_PTRACE, SYS_ADMIN, SYS_RESOURCE]
+allowedCapabilities: [BPF, PERFMON, KILL, IPC_LOCK, SYS_PTRACE]
 readOnlyRootFilesystem: true
 runAsUser: {type: RunAsAny}
-seLinuxContext: {type: RunAsAny}
+seLinuxContext: {type: MustRunAs, seLinuxOptions: {type: spc_t, level: s0}}
 fsGroup: {type: RunAsAny}
 supplementalGroups: {type: RunAsAny}
 seccompProfiles: ["*"]
-volumes: [configMap, hostPath, projected, secret]
+volumes: [configMap, downwardAPI, hostPath, projected, secret]
 users: ["system:serviceaccount:lifeboat:lifeboat-agent"]

@@ -21,3 +21,6 @@ patches:
     - op: add
       path: /spec/template/metadata/annotations
       value: {container.apparmor.security.beta.kubernetes.io/agent: unconfined}
+- target: {kind: PodDisruptionBudget, name: lifeboat-controller}
+  patch: |
+    - {op: remove, path: /spec/unhealthyPodEvictionPolicy}

@@ -1,3 +1,0 @@
-# Replaces ../../agent/agent.yaml.
-cgroupRoot: /host/cgroup
-metricsAddress: ":9478"
