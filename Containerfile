@@ -2,10 +2,9 @@
 ARG BUILDER=debian:12
 FROM ${BUILDER} AS build
 WORKDIR /src
-COPY scripts/packages/build.txt /tmp/
-RUN apt-get update && grep -v '^#' /tmp/build.txt | xargs apt-get install -y --no-install-recommends patchelf busybox-static
 COPY . .
-RUN cmake -S . -B /build -G Ninja && cmake --build /build && packaging/rootfs /build/lifeboat /rootfs
+RUN scripts/install-packages build package && arch=$(dpkg --print-architecture) && \
+    packaging/slim/build "$arch" lifeboat && packaging/rootfs "$arch" /rootfs
 
 FROM scratch
 COPY --from=build /rootfs /

@@ -26,3 +26,12 @@ with_lab() {
     export LAB_K8S
     as_root tests/lab/lab check && as_root "$@"
 }
+
+# machine_of ARCH: the kernel's name for an architecture that Debian and OCI call amd64 or arm64.
+machine_of() {
+    case $1 in
+    amd64) echo x86_64 ;;
+    arm64) echo aarch64 ;;
+    *) die "\"$1\" is neither amd64 nor arm64" ;;
+    esac
+}
