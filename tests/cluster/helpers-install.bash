@@ -1,13 +1,15 @@
 # For the tests that install Lifeboat as an administrator would: `load helpers-install`, after `load helpers`.
 
 DIST=$LAB_DIR/shared/dist # /lab/dist on a node
-VERSION=$(sed -n 's/^project(lifeboat VERSION \([0-9.]*\).*/\1/p' "$REPO/CMakeLists.txt")
+VERSION=$("$REPO/scripts/version")
+ARCH=$(dpkg --print-architecture)
+export SLIM=$REPO/build/slim-$ARCH HELM=${HELM:-helm}
 IMAGE=localhost/mirror/lifeboat:test
 
 # package ARGS: packaging/build, into $DIST.
-package() { "$REPO/packaging/build" --no-compile --out "$DIST" "$@" >/dev/null; }
+package() { "$REPO/packaging/build" --no-compile --arch "$ARCH" --out "$DIST" "$@" >/dev/null; }
 
-# load_image: builds the image, and gives it to each node's containerd under another name than its own.
+# load_image: builds the image, and gives it to each node's containerd under its own name and another.
 load_image() {
     local node
     package image
@@ -55,6 +57,7 @@ agent_metrics() { on "$1" curl -sSf --noproxy '*' -m 5 http://127.0.0.1:9478/met
 # which belongs to another user and ignores SIGTERM. Then the node recovers.
 main_job() {
     local name=job-$RANDOM old pid
+    api /api/v1/namespaces/default/events -X DELETE >/dev/null
     await report_is "$1" '.status.agent.sensor == "ebpf"'
     guarded_catalog "$name" "$1" "$(stubborn 2) * {standIn: {pod: {spec: {securityContext: {runAsUser: 1001}}}}}"
     old=$(catalog_pod "$name")
@@ -92,4 +95,42 @@ beat_with() {
 finding() {
     json_is "any(.checks[]; .name == \"$1\" and .result == \"$2\" and (.detail | test(\"$3\"))
         and (.result == \"ok\" or (.fix | length) > 0))" "${@:4}" -o json
+}
+
+# opener_account: the account of the policies below.
+opener_account() {
+    kubectl -n lifeboat-policies create serviceaccount opener
+    kubectl create clusterrole opener --verb get,patch --resource validatingwebhookconfigurations
+    kubectl create clusterrolebinding opener --clusterrole opener --serviceaccount lifeboat-policies:opener
+}
+
+# guarded_webhook NAME NODE: a Deployment, a webhook that matches nothing, and the policy that ties them together.
+guarded_webhook() {
+    deployment "$1" "$2" "{spec: {nodeSelector: {\"kubernetes.io/hostname\": \"$2\"}}}"
+    kubectl apply -f - <<END
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {name: $1}
+webhooks: [{name: a.example.com, clientConfig: {url: "https://127.0.0.1:1"}, sideEffects: None, admissionReviewVersions: [v1]}]
+---
+apiVersion: lifeboat.dev/v1alpha1
+kind: CleanupPolicy
+metadata: {name: $1}
+spec:
+  workload: {kind: Deployment, namespace: olm, name: $1}
+  serviceAccountName: opener
+  whileDown: [{failOpen: {kind: ValidatingWebhookConfiguration, name: $1}}]
+END
+    await holds "/apis/lifeboat.dev/v1alpha1/cleanuppolicies/$1" '.status.phase == "Up"'
+}
+
+# fails NAME POLICY: that webhook has that failurePolicy.
+fails() { holds "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations/$1" ".webhooks[0].failurePolicy == \"$2\""; }
+
+# rolled_out: each of Lifeboat's pods is of the last template, and available.
+rolled_out() {
+    holds /apis/apps/v1/namespaces/lifeboat/deployments/lifeboat-controller \
+        '.status.observedGeneration == .metadata.generation and (.status | [.replicas, .updatedReplicas, .availableReplicas] == [2, 2, 2])' &&
+        holds /apis/apps/v1/namespaces/lifeboat/daemonsets/lifeboat-agent '.status.observedGeneration == .metadata.generation
+            and (.status | .desiredNumberScheduled > 0 and ([.desiredNumberScheduled, .updatedNumberScheduled, .numberAvailable] | unique | length == 1))'
 }

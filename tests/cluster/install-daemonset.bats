@@ -38,31 +38,11 @@ rotate_token() {
     await 10 beat_with n1 "JTI=$id"
 }
 
-# guarded_webhook NAME NODE: a Deployment, a webhook that matches nothing, and the policy that ties them together.
-guarded_webhook() {
-    deployment "$1" "$2" "{spec: {nodeSelector: {\"kubernetes.io/hostname\": \"$2\"}}}"
-    kubectl apply -f - <<END
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingWebhookConfiguration
-metadata: {name: $1}
-webhooks: [{name: a.example.com, clientConfig: {url: "https://127.0.0.1:1"}, sideEffects: None, admissionReviewVersions: [v1]}]
----
-apiVersion: lifeboat.dev/v1alpha1
-kind: CleanupPolicy
-metadata: {name: $1}
-spec:
-  workload: {kind: Deployment, namespace: olm, name: $1}
-  serviceAccountName: opener
-  whileDown: [{failOpen: {kind: ValidatingWebhookConfiguration, name: $1}}]
-END
-    await holds "/apis/lifeboat.dev/v1alpha1/cleanuppolicies/$1" '.status.phase == "Up"'
-}
-fails() { holds "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations/$1" ".webhooks[0].failurePolicy == \"$2\""; }
-
 @test "agent pods on eBPF get a catalog moved, stop its process and run a hook" {
-    hook n1 kubelet-lost note 'cat >/run/lifeboat/noted'
+    hook n1 kubelet-lost note "$(sed -n '/^#!/,/^```/{/^[#`]/!p}' "$REPO/docs/hooks.md")"
     main_job n1
-    prints kubelet-lost on n1 cat /run/lifeboat/noted
+    prints kubelet-lost on n1 cat /run/lifeboat/kubelet-lost.json
+    prints containerd on n1 cat /run/lifeboat/kubelet-lost.txt
     prints '^lifeboat_agent_shutdown_lock 1' agent_metrics n1
     lacks 'cannot lock memory' kubectl -n lifeboat logs "$(agent_pod n1)"
 }
@@ -84,6 +64,19 @@ fails() { holds "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigur
         prints 'error: 403' net curl -sSf --noproxy '*' --cacert "$LAB_DIR/ca.crt" -H "Authorization: Bearer $token" -X PATCH \
             -H 'Content-Type: application/merge-patch+json' -d '{}' "https://$LAB_API:6443/api/v1/nodes/$path"
     done
+}
+
+@test "the controller may patch a pod only with its own marks" {
+    local patch as=(kubectl --as system:serviceaccount:lifeboat:lifeboat-controller -n olm patch pod victim --dry-run=server -p)
+    kubectl -n olm run victim --image localhost/busybox:lab --labels app=victim --annotations a=b
+    "${as[@]}" '{"metadata": {"labels": {"lifeboat.dev/replacing": "true"}, "annotations": {"lifeboat.dev/release": "{}"}}}'
+    for patch in '{"spec": {"containers": [{"name": "victim", "image": "other"}]}}' '{"metadata": {"labels": {"app": "other"}}}' \
+        '{"metadata": {"labels": {"app": null}}}' '{"metadata": {"annotations": {"c": "d"}}}' '{"metadata": {"annotations": {"a": null}}}' \
+        '{"metadata": {"finalizers": ["a/b"]}}' \
+        '{"metadata": {"ownerReferences": [{"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "a", "uid": "1"}]}}'; do
+        prints 'lifeboat-own-marks.*denied request: the controller may' "${as[@]}" "$patch"
+    done
+    kubectl -n olm delete pod victim --wait=false
 }
 
 @test "a new token costs at most one heartbeat" {
@@ -156,9 +149,7 @@ fails() { holds "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigur
 }
 
 @test "uninstall --dry-run changes nothing" {
-    kubectl -n lifeboat-policies create serviceaccount opener
-    kubectl create clusterrole opener --verb get,patch --resource validatingwebhookconfigurations
-    kubectl create clusterrolebinding opener --clusterrole opener --serviceaccount lifeboat-policies:opener
+    opener_account
     guarded_webhook stranded n2
     guarded_webhook returning n1
     kubectl -n olm scale deployment returning --replicas 0
@@ -169,6 +160,16 @@ fails() { holds "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigur
     await fails stranded Ignore
     await fails returning Ignore
     await prints 'would do node/n2: remove the condition' lifeboat uninstall --dry-run
+    tainted n2
+    holds /apis/apps/v1/namespaces/lifeboat/deployments/lifeboat-controller '.spec.replicas == 2'
+}
+
+@test "uninstall checks before it stops anything" {
+    kubectl create clusterrolebinding junior --clusterrole edit --user junior
+    run lifeboat uninstall --as junior
+    [[ $status == 3 ]]
+    run lifeboat uninstall --if-complete
+    [[ $status == 1 && $output == *'will be left: ValidatingWebhookConfiguration/stranded'*'nothing was changed'* ]]
     tainted n2
     holds /apis/apps/v1/namespaces/lifeboat/deployments/lifeboat-controller '.spec.replicas == 2'
 }
@@ -191,7 +192,9 @@ fails() { holds "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigur
     await report_is n2 '.status.kubelet.state == "Healthy"'
     await node_ready n2
     await ready_on app=stranded n2
-    await lifeboat uninstall
+    kubectl delete cleanuppolicy stranded # so nothing shows any more that its URL is served
+    prints 'LEFT ValidatingWebhookConfiguration/stranded.*--close-webhooks' lifeboat uninstall
+    lifeboat uninstall --close-webhooks
     fails stranded Fail
     kubectl delete -k "$LAB_DIR/packaging/kubernetes" --timeout 240s
     holds /api/v1/nodes '[.items[] | del(.status.images, .metadata.managedFields)] | tostring

@@ -74,6 +74,9 @@ teardown() { end_test; }
 @test "doctor passes on a node, and gives a fix for each fault" {
     json_is '.ok and all(.checks[]; .result == "ok" or .name == "cluster")' on n1 lifeboat doctor -o json
     finding shutdown-delay ok 'allows 15s' on n1 lifeboat doctor
+    printf '[Login]\nInhibitDelayMaxSec=2\n' | put n1 /run/systemd/logind.conf.d/99-other.conf
+    on n1 systemctl kill -s HUP systemd-logind
+    await finding shutdown-delay warning 'allows 2s' on n1 lifeboat doctor
     put n1 /run/wrong.yaml <<<'{kubeletUnit: none, kubeletProcess: none, cgroupRoot: /none, shutdownDelay: 1m,
         healthzURL: "http://127.0.0.1:1/", socket: /run/none.sock, kubeconfig: /none}'
     for name in kubelet-{unit,process,healthz} cgroups agent credentials; do

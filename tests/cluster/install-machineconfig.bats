@@ -20,7 +20,7 @@ apply_machineconfig() { # NODE
 
 setup_file() {
     cluster_up 2
-    package image machineconfig
+    package image machineconfig --image "localhost/lifeboat:$VERSION"
     install_api
     install_admission
     olm_up
@@ -30,6 +30,9 @@ setup_file() {
     # The node's root is an overlay already, and cannot hold another.
     printf '[storage]\ndriver = "vfs"\ngraphroot = "/var/lib/containers/storage"\nrunroot = "/run/containers/storage"\n' |
         put n1 /etc/containers/storage.conf
+    # Fakes, because this kernel has no SELinux.
+    put n1 /usr/sbin/selinuxenabled 755 <<<'#!/bin/sh'
+    put n1 /usr/sbin/chcon 755 <<<$'#!/bin/sh\necho "$@" >>/lab/labels'
     apply_machineconfig n1
 }
 teardown_file() { cluster_down; }
@@ -67,6 +70,7 @@ booted() { on n1 systemctl is-active multi-user.target && [[ -z $(on n1 systemct
     grep -q /opt/lifeboat/lib/libc.so "$BATS_TEST_TMPDIR/maps"
     lacks /usr/lib cat "$BATS_TEST_TMPDIR/maps"
     await on n1 test -e /opt/lifeboat/image
+    grep -x -- '-R -t bin_t /opt/lifeboat.new/bin' "$LAB_DIR/shared/labels"
 }
 
 @test "the next boot needs no image, and the main job passes" {
@@ -80,4 +84,41 @@ booted() { on n1 systemctl is-active multi-user.target && [[ -z $(on n1 systemct
     kubectl -n default delete events --all >/dev/null
     main_job n1
     on n1 lifeboat doctor
+}
+
+# broken_image NAME SCRIPT: loads an image on n1 whose lifeboat is that script, which can call the real one.
+broken_image() {
+    local root=$BATS_TEST_TMPDIR/$1
+    "$REPO/packaging/rootfs" "$ARCH" "$root"
+    mv "$root"/opt/lifeboat/bin/{lifeboat,real}
+    printf '#!/bin/sh\n%s\n' "$2" | install /dev/stdin "$root/opt/lifeboat/bin/lifeboat"
+    "$REPO/packaging/image" "localhost/$1:1" "$DIST/$1.tar" "$ARCH=$root"
+    on n1 podman load -i "/lab/dist/$1.tar"
+}
+
+@test "a payload that cannot run, or whose agent does not start, does not replace the old one" {
+    local pid
+    pid=$(on n1 systemctl show -P MainPID lifeboat-agent)
+    broken_image foreign 'exit 126'
+    run on n1 lifeboat-fetch localhost/foreign:1
+    [[ $status == 126 && $(on n1 systemctl show -P MainPID lifeboat-agent) == "$pid" ]]
+
+    plan_end n1 2/INVALIDARGUMENT
+    # shellcheck disable=SC2016
+    broken_image unfit '[ "$1" != agent ] || exit 2; exec /opt/lifeboat/bin/real "$@"'
+    run on n1 lifeboat-fetch localhost/unfit:1
+    [[ $status != 0 && $output == *"going back to localhost/lifeboat:$VERSION"* ]]
+    prints "^localhost/lifeboat:$VERSION\$" on n1 cat /opt/lifeboat/image
+    await agent_is n1 .api.connected
+}
+
+@test "a payload that refuses the node's config does not either, and one that works does" {
+    broken_image working 'exec /opt/lifeboat/bin/real "$@"'
+    put n1 /etc/lifeboat/agent.yaml <<<'fromTheFuture: true'
+    prints fromTheFuture on n1 lifeboat-fetch localhost/working:1
+    prints "^localhost/lifeboat:$VERSION\$" on n1 cat /opt/lifeboat/image
+    put n1 /etc/lifeboat/agent.yaml <<<'stopPods: true'
+    on n1 lifeboat-fetch localhost/working:1
+    prints ^localhost/working:1 on n1 cat /opt/lifeboat/image
+    await agent_is n1 .api.connected
 }
