@@ -5,6 +5,7 @@
 source "$(dirname "$0")/lib.bash"
 # shellcheck source=tests/bench/fake.bash
 source "$REPO/tests/bench/fake.bash"
+LIFEBOAT=${LIFEBOAT:-$REPO/build/slim-$(dpkg --print-architecture)/lifeboat} # as in the image
 WINDOW=30
 
 cpu_ms() { awk '{ total += $1 } END { printf "%d", total / 1e6 }' "/proc/$1"/task/*/schedstat; }
@@ -28,17 +29,49 @@ measure() { # NODES: sets synced, peak, cpu and writes
     peak=$(awk '/VmHWM/ { printf "%.1f", $2 / 1024 }' "/proc/$pid/status")
     writes=$(grep -vc ^GET "$FAKE/requests")
     prints "^lifeboat_nodes\\{healthy=\"true\"\\} $1" daemon_get controller /metrics
-    beats=$("${LIFEBOAT:-$REPO/build/lifeboat}" nodes --kubeconfig "$FAKE/kubeconfig" -o json | jq '[.nodes[] | 1000 / .heartbeatMillis] | add')
-    fake_down
+    beats=$("$LIFEBOAT" nodes --kubeconfig "$FAKE/kubeconfig" -o json | jq '[.nodes[] | 1000 / .heartbeatMillis] | add')
+        fake_down
+}
+
+# answer_time ARGS: of the command line, the median of three.
+answer_time() {
+    local began
+    for _ in 1 2 3; do
+        began=$(now_ms)
+        "$LIFEBOAT" "$@" --kubeconfig "$FAKE/kubeconfig" >/dev/null
+        echo $(($(now_ms) - began))
+    done | sort -n | sed -n 2p
+}
+
+# Each node has an incident of 20 entries.
+store_incidents() {
+    jq -rn --arg url "https://127.0.0.1:$(cat "$FAKE/port")/api/v1/nodeincidents" 'range(1000) | {metadata: {name: "n\(.)-1"}, spec: {node: "n\(.)",
+        start: (now | todate), final: true, timeline: [range(20) | {time: (now | todate), reason: "ForceDeleted", message: ("word " * 40)}]}}
+        | "url \($url)\ndata \(tojson | tojson)\ninsecure\nnoproxy *\nnext"' | sed '$d' | curl -sSf -K - >/dev/null
 }
 
 top=$(mktemp -d) FAKE=$top
 clean_up() { fake_down && rm -rf "$top"; }
+FAKE=$top/queries
+mkdir "$FAKE"
+fake_up 1000 100 10
+fake_daemon controller 'markCatalogPods: false'
+await prints '^lifeboat_controller_leader 1' daemon_get controller /metrics
+store_incidents
+json_is '.incidents | length == 1000' "$LIFEBOAT" incidents --kubeconfig "$FAKE/kubeconfig" -o json
+heading "Commands at 1,000 nodes (fake API server)"
+for command in incidents 'plan n0'; do
+    # shellcheck disable=SC2086
+    took=$(answer_time $command)
+    judge "$took <= 2000" "lifeboat $command" "$(seconds "$took")" "2 s"
+done
+fake_down
+
 measure 500
 small=("$peak MB" "$cpu%" "$(seconds "$synced")")
 measure 5000
 heading "Controller at 5,000 nodes (fake API server)"
-judge "$peak <= 48" "Peak RSS" "$peak MB" "48 MB" "${small[0]} at 500 nodes"
+judge "$peak <= 32" "Peak RSS" "$peak MB" "32 MB" "${small[0]} at 500 nodes"
 judge "$cpu <= 10" "CPU, of one core" "$cpu%" "10%" "${small[1]} at 500 nodes"
 judge "$synced <= 10000" "Synced" "$(seconds "$synced")" "10 s" "${small[2]} at 500 nodes"
 judge "$beats + $writes / $WINDOW <= 100" "Writes a second: its own, and the heartbeats that it asks for" "$(awk "BEGIN { printf \"%.1f\", $beats + $writes / $WINDOW }")" 100 "500 by the kubelets"
