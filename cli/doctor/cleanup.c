@@ -1,21 +1,12 @@
 /* The CleanupPolicies, and the admission webhooks that can block Lifeboat. */
 #include "cli/doctor/doctor.h"
+#include "cli/webhook_reach.h"
 #include "common/api/labels.h"
 #include "common/kube/list.h"
 #include "controller/cleanup/core/policy.h"
 #include "controller/cleanup/core/webhook.h"
 
-/* A write that a failover needs. */
-typedef struct {
-    const char *group, *resource, *operation;
-    enum {
-        OF_CLUSTER,
-        OF_OUR_NAMESPACE,
-        OF_ANY_NAMESPACE
-    } scope;
-    const char *what;
-} NeededWrite;
-
+/* The writes that a failover needs. */
 static const NeededWrite NEEDED[] = {
     {"coordination.k8s.io", "leases", "UPDATE", OF_OUR_NAMESPACE, "the controller's Lease"},
     {"", "nodes", "UPDATE", OF_CLUSTER, "the taint"},
@@ -23,40 +14,6 @@ static const NeededWrite NEEDED[] = {
     {"lifeboat.dev", "nodereports/status", "UPDATE", OF_CLUSTER, "heartbeats"},
     {"", "pods", "DELETE", OF_ANY_NAMESPACE, "the deletion of pods"},
 };
-
-static bool lists(const cJSON *rule, const char *path, const char *value)
-{
-    return json_find(json_at(rule, path), "", value) || json_find(json_at(rule, path), "", "*");
-}
-
-static bool covers_resource(const cJSON *rule, const char *resource)
-{
-    const char *slash = strchr(resource, '/');
-    const cJSON *names = json_at(rule, "resources");
-    if (json_find(names, "", "*/*") || !slash)
-        return json_find(names, "", "*/*") || lists(rule, "resources", resource);
-    autofree char *any_part = xformat("%.*s/*", (int)(slash - resource), resource),
-                  *any_whole = xformat("*%s", slash);
-    return json_find(names, "", resource) || json_find(names, "", any_part) ||
-           json_find(names, "", any_whole);
-}
-
-/* It takes matchConditions to hold, and an object selector to match pods and nodes, whose labels vary. */
-static bool can_block(const cJSON *webhook, const NeededWrite *write, const char *our_labels)
-{
-    const cJSON *namespaces = json_at(webhook, "namespaceSelector"),
-                *objects = json_at(webhook, "objectSelector");
-    if (streq(json_text(webhook, "failurePolicy"), "Ignore") ||
-        (write->scope == OF_OUR_NAMESPACE && namespaces && !selector_matches(namespaces, our_labels)) ||
-        (*write->group && objects && !selector_matches(objects, NULL)))
-        return false;
-    JSON_EACH (rule, webhook, "rules")
-        if (lists(rule, "apiGroups", write->group) && lists(rule, "operations", write->operation) &&
-            covers_resource(rule, write->resource) &&
-            !streq(json_text(rule, "scope"), write->scope == OF_CLUSTER ? "Namespaced" : "Cluster"))
-            return true;
-    return false;
-}
 
 typedef struct {
     cJSON *checks;
@@ -83,7 +40,8 @@ static void check_configuration(void *user, const cJSON *configuration)
     for (size_t i = 0; i < COUNT(NEEDED); i++) {
         bool blocks = false;
         JSON_EACH (webhook, configuration, "webhooks")
-            blocks |= can_block(webhook, &NEEDED[i], search->our_labels);
+            blocks |= !streq(json_text(webhook, "failurePolicy"), "Ignore") &&
+                      webhook_intercepts(webhook, &NEEDED[i], search->our_labels);
         if (blocks)
             buf_printf(&blocked, "%s%s", blocked.length ? ", " : "", NEEDED[i].what);
     }

@@ -1,6 +1,7 @@
 /* Undoes what Lifeboat has done to pods that still run: releases, and diverted traffic. */
 #include "cli/uninstall/uninstall.h"
 #include "common/api/report.h"
+#include "common/io/log.h"
 #include "common/kube/chain.h"
 #include "common/kube/list.h"
 #include "controller/traffic/core/diversion.h"
@@ -55,12 +56,23 @@ static void restore_traffic(Removal *removal, const char *name)
         removal_done(removal, object, "remove the marks that took its pods out of Services");
 }
 
-static void note_diverted(void *names, const cJSON *object)
+typedef struct {
+    cJSON *diverted; /* the names of such nodes */
+    bool tell;
+} Found;
+
+static void note_report(void *user, const cJSON *object)
 {
+    const Found *found = user;
     AUTO(report_free) NodeReport report;
     report_read(object, &report);
+    for (size_t i = 0; i < report.spec.pending_stop_count; i++)
+        if (found->tell)
+            log_warning("the deleted pod %s/%s runs on until the kubelet of %s is back",
+                        report.spec.pending_stops[i].order.ref.namespace,
+                        report.spec.pending_stops[i].order.ref.name, report.name);
     if (report.spec.traffic_diverted)
-        cJSON_AddItemToArray(names, cJSON_CreateString(report.name));
+        cJSON_AddItemToArray(found->diverted, cJSON_CreateString(report.name));
 }
 
 void uninstall_pods(Removal *removal)
@@ -72,7 +84,8 @@ void uninstall_pods(Removal *removal)
         removal_left(removal, "pods", "%s", reply.error.text);
     JSON_EACH (pod, released, "")
         undo_release(removal, json_text(pod, "metadata.namespace"), json_text(pod, "metadata.name"));
-    if (!kube_list(removal->kube, &(KubeQuery){.path = REPORTS_PATH}, note_diverted, diverted, &reply) &&
+    if (!kube_list(removal->kube, &(KubeQuery){.path = REPORTS_PATH}, note_report,
+                   &(Found){diverted, !removal->quiet}, &reply) &&
         reply.status != 404)
         removal_left(removal, "nodereports", "%s", reply.error.text);
     JSON_EACH (name, diverted, "")

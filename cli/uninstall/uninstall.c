@@ -14,7 +14,8 @@
 #define DEPLOYMENT "/apis/apps/v1/namespaces/" LIFEBOAT_NAMESPACE "/deployments/lifeboat-controller"
 #define LEASE_BINDING                                                                                        \
     "/apis/rbac.authorization.k8s.io/v1/namespaces/" LIFEBOAT_NAMESPACE "/rolebindings/lifeboat-controller"
-#define STOP_TIMEOUT MINUTES(1)
+/* Longer than the longest term of a Lease. */
+#define STOP_TIMEOUT SECONDS(70)
 
 static void add_entry(cJSON *list, const char *object, const char *message)
 {
@@ -39,6 +40,8 @@ void removal_left(Removal *removal, const char *object, const char *format, ...)
     vsnprintf(message, sizeof message, format, args);
     va_end(args);
     add_entry(removal->left, object, message);
+    if (strstr(message, "is forbidden: User ") || strstr(message, "cannot set an ownerRef"))
+        error_set(&removal->refusal, 0, "%s", message);
     if (!removal->quiet)
         print_line("LEFT %s: %s", object, message);
 }
@@ -53,8 +56,6 @@ bool removal_patch(Removal *removal, const char *path, const char *type, const c
                                        .dry_run = removal->dry_run},
                         reply);
     cJSON_Delete(TAKE(reply->body));
-    if (reply->status == 403 && strstr(reply->error.text, " cannot patch "))
-        removal->refusal = reply->error;
     return ok;
 }
 
@@ -74,8 +75,8 @@ static bool await_no_leader(Removal *removal, KubeReply *reply)
     for (Millis began = monotonic_clock(), moved = began; monotonic_clock() < began + STOP_TIMEOUT;
          loop_sleep(500)) {
         autojson cJSON *lease = kube_get(removal->kube, LEADER_LEASES_PATH "/" LEADER_LEASE, reply);
-        if (!lease)
-            return reply->status == 404;
+        if (!lease || removal->dry_run)
+            return lease || reply->status == 404;
         if (!streq(renewed, json_text(lease, "spec.renewTime")))
             moved = monotonic_clock();
         COPY(renewed, json_text(lease, "spec.renewTime"));
@@ -95,7 +96,7 @@ static bool stop_controller(Removal *removal, KubeReply *reply)
                           "deployment/lifeboat-controller", "scale to 0", reply) &&
            patch_if_there(removal, LEASE_BINDING, "{\"subjects\": null}", "rolebinding/lifeboat-controller",
                           "take away the right to lead", reply) &&
-           (removal->dry_run || await_no_leader(removal, reply));
+           await_no_leader(removal, reply);
 }
 
 /* Also one that says "false". */
@@ -179,19 +180,21 @@ static ExitCode remove_all(Removal *removal)
         uninstall_webhooks(removal); /* first, while the taints still say which nodes are lost */
     uninstall_pods(removal);
     clean_nodes(removal);
-    if (removal->close_webhooks)
-        uninstall_webhooks(removal); /* last, because a dead one can block the rest */
+    /* A dead one can block the rest, and a second run too. */
+    if (removal->close_webhooks && (removal->dry_run || !removal->left->child))
+        uninstall_webhooks(removal);
     return EXIT_FINE;
 }
 
 /* A cluster must not lose its controller to an uninstall that then cannot undo the marks. */
-static ExitCode rehearse(const Removal *removal, bool must_be_complete)
+static ExitCode rehearse(const Removal *removal)
 {
     autojson cJSON *done = cJSON_CreateArray(), *left = cJSON_CreateArray();
     Removal trial = {.kube = removal->kube,
                      .dry_run = true,
                      .quiet = true,
                      .close_webhooks = removal->close_webhooks,
+                     .must_be_complete = removal->must_be_complete,
                      .done = done,
                      .left = left};
     ExitCode code = remove_all(&trial);
@@ -202,9 +205,9 @@ static ExitCode rehearse(const Removal *removal, bool must_be_complete)
                          "nothing was changed, because you lack a right that it needs: %s",
                          trial.refusal.text);
     JSON_EACH (entry, left, "")
-        if (must_be_complete || !removal->quiet)
+        if (removal->must_be_complete || !removal->quiet)
             log_warning("this will be left: %s: %s", json_text(entry, "object"), json_text(entry, "message"));
-    return must_be_complete && left->child
+    return removal->must_be_complete && left->child
                ? fail_with(EXIT_BAD_NEWS, "nothing was changed, and the controller runs on")
                : EXIT_FINE;
 }
@@ -220,12 +223,12 @@ static ExitCode run_uninstall(const Options *options)
                        .dry_run = options->flag[FLAG_DRY_RUN],
                        .quiet = options->json,
                        .close_webhooks = options->flag[FLAG_CLOSE_WEBHOOKS],
+                       .must_be_complete = options->flag[FLAG_IF_COMPLETE],
                        .done = json_put_array(result, "done"),
                        .left = json_put_array(result, "left")};
     json_put_flag(result, "dryRun", removal.dry_run);
     tell_scope(options, kube);
-    if ((!removal.dry_run && (code = rehearse(&removal, options->flag[FLAG_IF_COMPLETE]))) ||
-        (code = remove_all(&removal)))
+    if ((!removal.dry_run && (code = rehearse(&removal))) || (code = remove_all(&removal)))
         return code;
 
     if (options->json)

@@ -12,8 +12,9 @@ typedef struct {
     Kube *kube;
     bool dry_run, quiet;
     bool close_webhooks; /* whatever is known of their workloads */
-    Error refusal;       /* of a write, for want of a right; or "" */
-    cJSON *done, *left;  /* arrays of {object, message} */
+    bool must_be_complete;
+    Error refusal;      /* of a write, for want of a right; or "" */
+    cJSON *done, *left; /* arrays of {object, message} */
 } Removal;
 
 void removal_done(Removal *removal, const char *object, const char *what); /* "remove the taint" */

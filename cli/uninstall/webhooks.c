@@ -1,5 +1,7 @@
 /* Closes the webhooks that Lifeboat opened, but never onto a workload that is down. */
 #include "cli/uninstall/uninstall.h"
+#include "cli/webhook_reach.h"
+#include "common/api/labels.h"
 #include "common/api/report.h"
 #include "common/base/text.h"
 #include "common/kube/list.h"
@@ -120,6 +122,24 @@ static int check_served(Removal *removal, const cJSON *policies, const char *kin
     return r;
 }
 
+/* Closed and dead, it would keep Lifeboat's own objects from being deleted, with no controller left to open
+ * it. */
+static bool would_block_the_rest(Removal *removal, const cJSON *configuration)
+{
+    static const NeededWrite writes[] = {{"", "pods", "UPDATE", OF_OUR_NAMESPACE},
+                                         {"", "pods", "DELETE", OF_OUR_NAMESPACE},
+                                         {"apps", "deployments", "DELETE", OF_OUR_NAMESPACE},
+                                         {"", "namespaces", "DELETE", OF_CLUSTER}};
+    KubeReply reply;
+    autojson cJSON *namespace = kube_get(removal->kube, "/api/v1/namespaces/" LIFEBOAT_NAMESPACE, &reply);
+    autofree char *labels = labels_pack(json_at(namespace, "metadata.labels"));
+    JSON_EACH (webhook, configuration, "webhooks")
+        for (size_t i = 0; i < COUNT(writes); i++)
+            if (webhook_intercepts(webhook, &writes[i], labels))
+                return true;
+    return false;
+}
+
 static int close_webhook(Removal *removal, const cJSON *policies, const char *kind,
                          const cJSON *configuration, Error *error)
 {
@@ -132,6 +152,12 @@ static int close_webhook(Removal *removal, const cJSON *policies, const char *ki
         return r;
     if (!removal->close_webhooks && (r = check_served(removal, policies, kind, configuration, error)) < 0)
         return error_wrap(error, r, "without --close-webhooks");
+    if (removal->close_webhooks && removal->must_be_complete &&
+        would_block_the_rest(removal, configuration) &&
+        (r = check_served(removal, policies, kind, configuration, error)) < 0)
+        return error_wrap(
+            error, r,
+            "closed, it would block the rest of the uninstall; bring its workload back, or delete it");
     buf_printf(&path, WEBHOOKS_API "/%s/", webhook_resource(kind));
     url_encode(&path, name);
     return removal_patch(removal, path.data, JSON_PATCH, patch, &reply)

@@ -39,6 +39,7 @@ rotate_token() {
 }
 
 @test "agent pods on eBPF get a catalog moved, stop its process and run a hook" {
+    # shellcheck disable=SC2016
     hook n1 kubelet-lost note "$(sed -n '/^#!/,/^```/{/^[#`]/!p}' "$REPO/docs/hooks.md")"
     main_job n1
     prints kubelet-lost on n1 cat /run/lifeboat/kubelet-lost.json
@@ -165,9 +166,9 @@ rotate_token() {
 }
 
 @test "uninstall checks before it stops anything" {
-    kubectl create clusterrolebinding junior --clusterrole edit --user junior
+    kubectl -n lifeboat create rolebinding junior --clusterrole cluster-admin --user junior
     run lifeboat uninstall --as junior
-    [[ $status == 3 ]]
+    [[ $status == 3 && $output == *'nothing was changed, because you lack a right'* ]]
     run lifeboat uninstall --if-complete
     [[ $status == 1 && $output == *'will be left: ValidatingWebhookConfiguration/stranded'*'nothing was changed'* ]]
     tainted n2

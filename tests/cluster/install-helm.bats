@@ -101,6 +101,16 @@ stalled() {
     await fails hooked Ignore
     tainted n3
 
+    # This dead webhook would keep Helm from deleting anything, so Lifeboat keeps it open and runs on.
+    kubectl patch validatingwebhookconfiguration hooked --type json -p '[{"op": "add", "path": "/webhooks/0/rules",
+        "value": [{"apiGroups": ["*"], "apiVersions": ["*"], "operations": ["DELETE"], "resources": ["*"]}]}]'
+    run helm uninstall lifeboat
+    [[ $status == 1 ]]
+    prints 'would block the rest of the uninstall' api /api/v1/namespaces/lifeboat/pods?labelSelector=job-name=lifeboat-uninstall
+    fails hooked Ignore
+    controllers_ready
+    kubectl patch validatingwebhookconfiguration hooked --type json -p '[{"op": "remove", "path": "/webhooks/0/rules"}]'
+
     helm uninstall lifeboat
     unmarked
     fails hooked Fail

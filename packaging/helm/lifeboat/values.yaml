@@ -37,5 +37,5 @@ monitoring:
 
 uninstall:
   # Whether `helm uninstall` restores a webhook that Lifeboat has opened although its workload is still down. That webhook
-  # then blocks what it matches. With false, `helm uninstall` fails in that case, and changes nothing.
+  # then blocks what it matches. With false, or if it would block the uninstall itself, `helm uninstall` fails, and Lifeboat runs on.
   closeWebhooks: true

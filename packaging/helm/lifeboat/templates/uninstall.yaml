@@ -18,6 +18,7 @@ metadata:
   {{- include "lifeboat.hook" 0 | nindent 2 }}
 rules:
 - {apiGroups: [""], resources: [nodes, pods], verbs: [get, list, patch]}
+- {apiGroups: [""], resources: [namespaces], resourceNames: [lifeboat], verbs: [get]}
 - {apiGroups: [""], resources: [nodes/status, pods/status], verbs: [patch]}
 - {apiGroups: [apps], resources: [deployments, daemonsets, statefulsets], verbs: [list]}
 - {apiGroups: [apps], resources: [deployments], resourceNames: [lifeboat-controller], verbs: [patch]}
@@ -43,7 +44,7 @@ subjects:
 {{- $controller := (.Files.Get "manifests/controller/deployment.yaml" | fromYaml).spec.template.spec }}
 {{- $container := pick (first $controller.containers) "securityContext" "resources" "terminationMessagePolicy" }}
 {{- $_ := set $container "name" "uninstall" }}
-{{- $_ = set $container "args" (list "uninstall" (ternary "--close-webhooks" "--if-complete" .Values.uninstall.closeWebhooks)) }}
+{{- $_ = set $container "args" (list "uninstall" "--if-complete" (print "--close-webhooks=" .Values.uninstall.closeWebhooks)) }}
 {{- $pod := dict "serviceAccountName" "lifeboat-uninstall" "restartPolicy" "Never" "containers" (list $container) }}
 {{- $_ = merge $pod (pick $controller "securityContext" "nodeSelector") (dict "nodeSelector" .Values.controller.nodeSelector) }}
 {{- $_ = set $pod "tolerations" (concat $controller.tolerations .Values.controller.tolerations) }}
@@ -55,6 +56,7 @@ metadata:
   {{- include "lifeboat.hook" 2 | nindent 2 }}
 spec:
   backoffLimit: 1
+  activeDeadlineSeconds: 280 # so that one that cannot start does not run after Helm has given up
   template:
     spec:
       {{- toYaml $pod | nindent 6 }}
