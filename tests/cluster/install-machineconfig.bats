@@ -96,18 +96,21 @@ broken_image() {
     on n1 podman load -i "/lab/dist/$1.tar"
 }
 
-@test "a payload that cannot run, or whose agent does not start, does not replace the old one" {
+@test "a payload that cannot run, or whose agent does not stay up, does not replace the old one" {
     local pid
     pid=$(on n1 systemctl show -P MainPID lifeboat-agent)
     broken_image foreign 'exit 126'
     run on n1 lifeboat-fetch localhost/foreign:1
     [[ $status == 126 && $(on n1 systemctl show -P MainPID lifeboat-agent) == "$pid" ]]
 
-    plan_end n1 2/INVALIDARGUMENT
+    plan_end n1 1/FAILURE
     # shellcheck disable=SC2016
-    broken_image unfit '[ "$1" != agent ] || exit 2; exec /opt/lifeboat/bin/real "$@"'
-    run on n1 lifeboat-fetch localhost/unfit:1
-    [[ $status != 0 && $output == *"going back to localhost/lifeboat:$VERSION"* ]]
+    broken_image unfit '[ "$1" != agent ] || { systemd-notify --ready; sleep 2; exit 1; }; exec /opt/lifeboat/bin/real "$@"'
+    printf '[Service]\nNotifyAccess=all\n' | put n1 /run/systemd/system/lifeboat-agent.service.d/script.conf
+    on n1 sh -c "sed -i s,localhost/lifeboat:$VERSION,localhost/unfit:1, /etc/systemd/system/lifeboat-fetch.service
+        systemctl daemon-reload; systemctl restart lifeboat-fetch"
+    await prints ^failed on n1 systemctl is-active lifeboat-fetch # and so is not tried again
+    prints "going back to localhost/lifeboat:$VERSION" on n1 journalctl -b -u lifeboat-fetch
     prints "^localhost/lifeboat:$VERSION\$" on n1 cat /opt/lifeboat/image
     await agent_is n1 .api.connected
 }
