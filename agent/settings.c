@@ -95,8 +95,6 @@ int agent_settings_from_tree(const char *path, const cJSON *tree, AgentSettings 
 {
     *out = (AgentSettings){
         .rules = DEFAULT_KUBELET_RULES,
-        .unit = DEFAULT_KUBELET_UNIT,
-        .process = DEFAULT_KUBELET_PROCESS,
         .healthz = "http://127.0.0.1:10248/healthz",
         .hooks_dir = "/etc/lifeboat/hooks.d",
         .cgroup_root = "/sys/fs/cgroup",

@@ -6,13 +6,13 @@
 #include "common/io/config.h"
 
 #define AGENT_CONFIG "/etc/lifeboat/agent.yaml"
-#define DEFAULT_KUBELET_UNIT "kubelet.service"
-#define DEFAULT_KUBELET_PROCESS "kubelet"
 
 typedef struct {
     KubeletRules rules;
     char kubeconfig[SETTING_TEXT_SIZE], node_name[SETTING_TEXT_SIZE];
-    char unit[SETTING_TEXT_SIZE], process[SETTING_TEXT_SIZE], healthz[SETTING_TEXT_SIZE];
+    char unit[SETTING_TEXT_SIZE],
+        process[SETTING_TEXT_SIZE]; /* "" until layout_fill_in, unless the config names them */
+    char healthz[SETTING_TEXT_SIZE];
     char hooks_dir[SETTING_TEXT_SIZE], cgroup_root[SETTING_TEXT_SIZE];
     char socket[SETTING_TEXT_SIZE], metrics_address[SETTING_TEXT_SIZE];
     int socket_group; /* -1 for none */

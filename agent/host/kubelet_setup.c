@@ -50,12 +50,12 @@ static bool read_config(int pid, const Buf *flags, char endpoint[NAME_SIZE])
                *folder = command_line_flag(flags, "--config-dir");
     autofree char *path = as_kubelet_sees(pid, file), *drop_ins = as_kubelet_sees(pid, folder),
                   *pattern = xformat("%s/*.conf", drop_ins);
-    bool whole = *file && read_endpoint(path, endpoint);
+    bool whole = !*file || read_endpoint(path, endpoint);
     AUTO(globfree) glob_t found = {0};
     if (*folder && glob(pattern, 0, NULL, &found) == 0)
         for (size_t i = 0; i < found.gl_pathc; i++)
             whole &= read_endpoint(found.gl_pathv[i], endpoint);
-    return whole;
+    return whole && (*file || found.gl_pathc);
 }
 
 void kubelet_setup_read(int pid, KubeletSetup *out)

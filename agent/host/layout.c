@@ -5,50 +5,65 @@
 
 #include <sys/stat.h>
 
-static const struct {
-    const char *unit, *process;
-} LAYOUTS[] = {
-    {DEFAULT_KUBELET_UNIT, DEFAULT_KUBELET_PROCESS},
-    {"k3s.service", "k3s-server"}, /* k3s has the kubelet inside its own process */
-    {"k3s-agent.service", "k3s-agent"},
-    {"rke2-server.service", "kubelet"},
-    {"rke2-agent.service", "kubelet"},
+/* RHCOS, EKS, GKE and AKS have the first. On RHCOS, kubeadm's path holds the kubelet's settings. */
+#define USUAL_KUBECONFIGS                                                                                    \
+    {                                                                                                        \
+        "/var/lib/kubelet/kubeconfig", "/etc/kubernetes/kubelet.conf"                                        \
+    }
+#define RANCHER_KUBECONFIG(name)                                                                             \
+    {                                                                                                        \
+        "/var/lib/rancher/" name "/agent/kubelet.kubeconfig"                                                 \
+    }
+
+typedef struct {
+    const char *unit, *process, *kubeconfigs[2];
+} Layout;
+
+/* The first that a node has counts, so a k3s server with no kubelet of its own is not mistaken for a kubelet
+ * beside it. */
+static const Layout LAYOUTS[] = {
+    {"kubelet.service", "kubelet", USUAL_KUBECONFIGS},
+    {"k3s-agent.service", "k3s-agent",
+     RANCHER_KUBECONFIG("k3s")}, /* k3s has the kubelet inside its own process */
+    {"k3s.service", "k3s-server", RANCHER_KUBECONFIG("k3s")},
+    {"rke2-agent.service", "kubelet", RANCHER_KUBECONFIG("rke2")},
+    {"rke2-server.service", "kubelet", RANCHER_KUBECONFIG("rke2")},
 };
 
 /* systemd has a link in one place for each unit that runs, and in the other for each that will at the next
  * boot. */
-static int find_layout(void)
+static bool runs_or_is_enabled(const char *unit)
 {
-    static const char *const places[] = {"/run/systemd/units/invocation:",
-                                         "/etc/systemd/system/multi-user.target.wants/"};
-    for (size_t place = 0; place < COUNT(places); place++)
-        for (size_t i = 0; i < COUNT(LAYOUTS); i++) {
-            autofree char *link = xformat(HOST_ROOT "%s%s", places[place], LAYOUTS[i].unit);
-            if (lstat(link, &(struct stat){0}) == 0)
-                return (int)i;
-        }
-    return 0;
+    autofree char *running = xformat(HOST_ROOT "/run/systemd/units/invocation:%s", unit),
+                  *enabled = xformat(HOST_ROOT "/etc/systemd/system/multi-user.target.wants/%s", unit);
+    return lstat(running, &(struct stat){0}) == 0 || lstat(enabled, &(struct stat){0}) == 0;
+}
+
+static const Layout *layout_of(const AgentSettings *settings)
+{
+    for (const Layout *layout = LAYOUTS; layout < LAYOUTS + COUNT(LAYOUTS); layout++)
+        if (*settings->unit ? streq(settings->unit, layout->unit) : runs_or_is_enabled(layout->unit))
+            return layout;
+    return LAYOUTS;
 }
 
 void layout_fill_in(AgentSettings *settings)
 {
-    int layout = find_layout();
-    if (streq(settings->unit, DEFAULT_KUBELET_UNIT))
-        COPY(settings->unit, LAYOUTS[layout].unit);
-    if (streq(settings->process, DEFAULT_KUBELET_PROCESS) && streq(settings->unit, LAYOUTS[layout].unit))
-        COPY(settings->process, LAYOUTS[layout].process);
+    const Layout *layout = layout_of(settings);
+    if (!*settings->unit)
+        COPY(settings->unit, layout->unit);
+    if (!*settings->process)
+        COPY(settings->process, layout->process);
 }
 
 KubeSource kubelet_sign_in(const AgentSettings *settings)
 {
-    /* RHCOS, EKS, GKE and AKS have the first. On RHCOS, kubeadm's path holds the kubelet's settings. */
+    const Layout *layout = layout_of(settings);
     return (KubeSource){.path = *settings->kubeconfig ? settings->kubeconfig : NULL,
-                        .defaults = {"/var/lib/kubelet/kubeconfig", "/etc/kubernetes/kubelet.conf",
-                                     "/var/lib/rancher/k3s/agent/kubelet.kubeconfig",
-                                     "/var/lib/rancher/rke2/agent/kubelet.kubeconfig"}};
+                        .defaults = {layout->kubeconfigs[0], layout->kubeconfigs[1]}};
 }
 
 bool layout_has_own_proxy(const AgentSettings *settings)
 {
-    return after_prefix(settings->unit, "k3s") || after_prefix(settings->unit, "rke2");
+    return layout_of(settings) != LAYOUTS;
 }

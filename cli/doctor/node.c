@@ -186,7 +186,7 @@ static void check_agent(cJSON *checks, const char *path, int result)
 static bool is_node(const AgentSettings *settings)
 {
     KubeSource kubelets = kubelet_sign_in(settings);
-    for (size_t i = 0; i < COUNT(kubelets.defaults); i++)
+    for (size_t i = 0; kubelets.defaults[i]; i++)
         if (access(kubelets.defaults[i], F_OK) == 0)
             return true;
     return access(AGENT_CONFIG, F_OK) == 0 || access(settings->socket, F_OK) == 0;

@@ -10,7 +10,7 @@
 typedef struct {
     const char *path;
     const char *context;
-    const char *defaults[4];
+    const char *defaults[3];
     const char *impersonation; /* header lines in place of the kubeconfig's, or NULL */
     Millis timeout;            /* for a request that names none, or 0 */
     bool wait;                 /* for a default that does not exist yet, or is broken */

@@ -27,7 +27,7 @@ kubeconfig_at() {
 
 # runs_as UNIT SCRIPT: that service, and no other, runs the kubelet from now on.
 runs_as() {
-    on n1 sh -c 'for unit in kubelet containerd k3s k3s-agent rke2-agent; do systemctl -q disable --now $unit || true; done 2>/dev/null'
+    for unit in kubelet containerd k3s k3s-agent rke2-agent; do on n1 systemctl -q disable --now $unit 2>/dev/null || true; done
     printf '#!/bin/bash\n%s\n' "$2" | put n1 "/usr/local/bin/$1.sh" 755
     printf '[Service]\nExecStart=/usr/local/bin/%s.sh\nKillMode=process\nDelegate=yes\n[Install]\nWantedBy=multi-user.target\n' "$1" |
         put n1 "/etc/systemd/system/$1.service"
@@ -82,6 +82,7 @@ CONTAINERD="setpriv --pdeathsig KILL containerd -a $K3S_SOCKET --state /run/k3s/
 
 @test "RKE2: the kubelet and containerd are children of another service" {
     on n1 cat /root/kubelet.conf | kubeconfig_at /var/lib/rancher/rke2/agent/kubelet.kubeconfig
+    put n1 /etc/kubernetes/kubelet.conf <<<'left over from another cluster'
     runs_as rke2-agent "$CONTAINERD
         setpriv --pdeathsig KILL /opt/k8s/bin/kubelet $FLAGS --config-dir /run/conf.d --kubeconfig /var/lib/rancher/rke2/agent/kubelet.kubeconfig &
         wait"
