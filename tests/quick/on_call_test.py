@@ -110,8 +110,10 @@ def test_a_cause_that_is_found_after_the_taint_gets_an_event_and_goes_into_the_i
 
 
 def test_incidents_are_bounded_in_age(world):
-    for name, start in ("old", "2020-01-01T00:00:00Z"), ("new", objects.now()):
-        world.api.put("nodeincidents", {"metadata": {"name": name}, "spec": {"node": "n1", "start": start, "final": True}})
+    start = "2020-01-01T00:00:00Z"
+    for name, end in ("old", start), ("new", objects.now()):
+        world.api.put("nodeincidents",
+                      {"metadata": {"name": name}, "spec": {"node": "n1", "start": start, "end": end, "final": True}})
     world.start_leader()
     until(lambda: [incident["name"] for incident in incidents(world)] == ["new"])
 
@@ -119,5 +121,6 @@ def test_incidents_are_bounded_in_age(world):
 @slow
 def test_a_quiet_cluster_gets_no_incident_and_no_write_of_one(world):
     world.start_leader()
-    stays(15, lambda: not [line for line in world.api.requests() if re.match("(POST|PATCH|DELETE) nodeincidents", line)])
+    stays(15, lambda: not [line for line in world.api.requests()
+                           if re.match("(POST|PATCH|DELETE) nodeincidents", line)])
     assert "GET nodeincidents " in world.api.requests()

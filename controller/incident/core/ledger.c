@@ -21,7 +21,7 @@ typedef struct {
 } OpenIncident;
 
 typedef struct {
-    int64_t start;
+    int64_t start, end;
     bool final;
     const char *name;
     char node[];
@@ -68,7 +68,8 @@ void ledger_note_stored(Ledger *ledger, const cJSON *object, bool leading, Milli
     AUTO(incident_free) Incident incident;
     incident_read(object, &incident);
     Summary *summary = xcalloc(1, sizeof *summary + strlen(incident.node) + 1);
-    *summary = (Summary){.start = incident.start, .final = incident.final};
+    *summary =
+        (Summary){.start = incident.start, .end = MAX(incident.end, incident.start), .final = incident.final};
     memcpy(summary->node, incident.node, strlen(incident.node) + 1);
     ledger->prune_at = !map_get(&ledger->stored, name) || incident.final ? LONG_AGO : ledger->prune_at;
     free(map_remove(&ledger->stored, name));
@@ -176,7 +177,7 @@ static const char *find_surplus(const Ledger *ledger, int64_t wall_time)
         for (size_t j = 0; j < i && newer < MAX_OF_A_NODE; j++)
             newer += streq(sorted[j]->node, sorted[i]->node);
         if (sorted[i]->final &&
-            (newer >= MAX_OF_A_NODE || i >= MAX_INCIDENTS || wall_time - sorted[i]->start > KEEP_FOR))
+            (newer >= MAX_OF_A_NODE || i >= MAX_INCIDENTS || wall_time - sorted[i]->end > KEEP_FOR))
             return sorted[i]->name;
     }
     return NULL;
@@ -221,7 +222,9 @@ bool ledger_next_write(Ledger *ledger, bool hurry, Instant at, LedgerWrite *out)
     if (*ledger->writing || at.now < ledger->retry_at ||
         !(hurry || pace_allows(&ledger->pace, WRITE_GAP, WRITE_BURST, at.now)))
         return false;
-    if (!next_store(ledger, hurry, at.now, out) && (hurry || !next_deletion(ledger, at, out)))
+    /* A write that keeps failing takes turns with the deletions, which may be what it needs. */
+    bool deleting = !hurry && ledger->failures % 2 && next_deletion(ledger, at, out);
+    if (!deleting && !next_store(ledger, hurry, at.now, out) && (hurry || !next_deletion(ledger, at, out)))
         return false;
     pace_count(&ledger->pace, WRITE_GAP, at.now);
     return true;
