@@ -5,6 +5,7 @@ find_library(ELF_LIBRARY elf REQUIRED)
 target_link_libraries(PkgConfig::CURL INTERFACE PkgConfig::HTTP2 PkgConfig::SSL PkgConfig::CRYPTO)
 target_link_libraries(PkgConfig::BPF INTERFACE ${ELF_LIBRARY} PkgConfig::ZLIB)
 target_link_libraries(common PUBLIC m)
+target_link_options(lifeboat PRIVATE -Wl,-T,${PROJECT_SOURCE_DIR}/packaging/slim/own-code.ld)
 
 # It names each archive, because the targets would bring in libsystemd, which has none.
 add_executable(kubectl-lifeboat cli/main.c packaging/plugin/commands.c)

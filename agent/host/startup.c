@@ -86,14 +86,47 @@ static bool is_spared_as_critical_pod(void)
            strtol(buf_text(&score), NULL, 10) <= -997;
 }
 
-/* The code that reports a loss has never run before it is needed, and the disk may be what has failed. */
-static int lock_own_code(struct dl_phdr_info *program, size_t size, void *unused)
+/* In the slim build, packaging/slim/own-code.ld marks what is ours and libcurl's among the libraries in the
+ * program. */
+extern const char own_code_start[] __attribute__((weak)), own_code_end[] __attribute__((weak)),
+    own_constants_start[] __attribute__((weak)), own_constants_end[] __attribute__((weak));
+
+static void *start_of(const struct dl_phdr_info *object, const ElfW(Phdr) * part)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as numbers */
+    return (void *)(object->dlpi_addr + part->p_vaddr);
+}
+
+/* Much of what has been read in so far was needed only to start. What is needed again comes back, and then
+ * stays. */
+static int drop_code(struct dl_phdr_info *object, size_t size, void *unused)
+{
+    for (const ElfW(Phdr) *part = object->dlpi_phdr; part < object->dlpi_phdr + object->dlpi_phnum; part++) {
+        size_t into_page = part->p_vaddr % (size_t)getpagesize();
+        if (part->p_type == PT_LOAD && !(part->p_flags & PF_W))
+            (void)madvise((char *)start_of(object, part) - into_page, into_page + part->p_filesz,
+                          MADV_DONTNEED);
+    }
+    return 0;
+}
+
+static int lock_program(struct dl_phdr_info *program, size_t size, void *unused)
 {
     for (const ElfW(Phdr) *part = program->dlpi_phdr; part < program->dlpi_phdr + program->dlpi_phnum; part++)
-        if (part->p_type ==
-            PT_LOAD) /* NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as numbers */
-            (void)mlock((const void *)(program->dlpi_addr + part->p_vaddr), part->p_filesz);
+        if (part->p_type == PT_LOAD)
+            (void)mlock(start_of(program, part), part->p_filesz);
     return 1; /* the program comes first, and the libraries after it */
+}
+
+/* The code that reports a loss has never run before it is needed, and the disk may be what has failed. */
+static void lock_own_code(void)
+{
+    if (!own_code_start) {
+        dl_iterate_phdr(lock_program, NULL);
+        return;
+    }
+    (void)mlock(own_code_start, (uintptr_t)own_code_end - (uintptr_t)own_code_start);
+    (void)mlock(own_constants_start, (uintptr_t)own_constants_end - (uintptr_t)own_constants_start);
 }
 
 void prepare_for_starvation(void)
@@ -103,12 +136,13 @@ void prepare_for_starvation(void)
     mallopt(M_ARENA_MAX, 1);
     mallopt(M_TRIM_THRESHOLD, 128 << 10);
     mallopt(M_MMAP_THRESHOLD, 128 << 10);
+    dl_iterate_phdr(drop_code, NULL);
     /* Without MCL_ONFAULT this would read in 23 MB of libraries that we never use. */
     if (mlockall(MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT) < 0)
         log_warning(
             "cannot lock memory (%s), so the agent may stall when the node runs short; it needs CAP_IPC_LOCK",
             strerror(errno));
-    dl_iterate_phdr(lock_own_code, NULL);
+    lock_own_code();
     int r = file_write_at(AT_FDCWD, OOM_SCORE_FILE, "-999");
     if (r < 0 && !is_spared_as_critical_pod())
         log_warning("cannot lower the OOM score (%s); that needs CAP_SYS_RESOURCE", strerror(-r));
