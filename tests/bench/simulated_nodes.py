@@ -51,7 +51,7 @@ def beat(name: str) -> None:
 
 def follow_specs() -> None:
     connection = connect()
-    connection.request("GET", f"{REPORTS}?watch=true")
+    connection.request("GET", f"{REPORTS}?watch=true&resourceVersion=0")
     for line in connection.getresponse():
         report = json.loads(line)["object"]
         name, period = report["metadata"]["name"], report["spec"]["heartbeatMillis"] / 1000

@@ -96,15 +96,6 @@ stopped_cleanly() { [[ $(on "$1" systemctl show -P ExecMainStatus -P Result life
 }
 
 @test "eBPF tells an OOM kill" {
-    # A neighbour in the kubelet's cgroup outgrows their limit, and the kubelet is the kernel's first choice.
-    put n1 /run/systemd/system/kubelet.service.d/hog.conf <<END
-[Service]
-MemoryMax=200M
-MemorySwapMax=0
-ExecReload=/bin/sh -c 'head -c 300M /dev/zero | tail >/dev/null'
-END
-    on n1 systemctl daemon-reload
-    on n1 choom -n 1000 -p "$(report n1 .status.kubelet.pid)"
-    on n1 systemctl reload --no-block kubelet
+    kubelet_out_of_memory n1
     await report_is n1 '.status.kubelet.lastExit | .oomKilled and .signal == "SIGKILL"'
 }

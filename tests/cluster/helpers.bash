@@ -161,3 +161,16 @@ webhooks:
   rules: [{apiGroups: [""], apiVersions: [v1], operations: [$2], resources: [$1]}]
 END
 }
+
+# kubelet_out_of_memory NODE: a neighbour in the kubelet's cgroup outgrows their limit, and the kubelet is the kernel's first choice.
+kubelet_out_of_memory() {
+    put "$1" /run/systemd/system/kubelet.service.d/hog.conf <<END
+[Service]
+MemoryMax=200M
+MemorySwapMax=0
+ExecReload=/bin/sh -c 'head -c 300M /dev/zero | tail >/dev/null'
+END
+    on "$1" systemctl daemon-reload
+    on "$1" choom -n 1000 -p "$(report "$1" .status.kubelet.pid)"
+    on "$1" systemctl reload --no-block kubelet
+}

@@ -16,7 +16,8 @@ GUEST = HOME / "guest"
 
 def boot(*command):
     with open(HOME / "console.log", "w") as log:
-        return subprocess.Popen([REPO / "tests/qemu/arm64", GUEST, *command], stdout=log, stderr=log, start_new_session=True)
+        return subprocess.Popen([REPO / "tests/qemu/arm64", GUEST, *command], stdout=log, stderr=log,
+                                start_new_session=True)
 
 
 def console():
@@ -28,7 +29,8 @@ def test_the_bpf_programs(world):
     GUEST.mkdir()
     shutil.copy(REPO / "build/slim-arm64/tests/kernel_test", GUEST)
     shutil.copy(SYSROOT / "usr/lib/aarch64-linux-gnu/libcmocka.so.0", GUEST)
-    for change in ["--set-interpreter", "/opt/lifeboat/lib/ld-linux-aarch64.so.1"], ["--force-rpath", "--set-rpath", "/opt/lifeboat/lib:/"]:
+    for change in ["--set-interpreter", "/opt/lifeboat/lib/ld-linux-aarch64.so.1"], ["--force-rpath", "--set-rpath",
+                                                                                     "/opt/lifeboat/lib:/"]:
         subprocess.run(["patchelf", *change, GUEST / "kernel_test"], check=True)
     boot("/kernel_test").wait()
     assert "exit code 0" in console() and "PASSED" in console() and "SKIPPED" not in console(), console()
@@ -37,9 +39,11 @@ def test_the_bpf_programs(world):
 @slow
 def test_the_agent_sees_the_kubelet_die_and_stops_the_pod_that_the_controller_deletes(world):
     uid, container = world.api.get("pods", "catalog-0")["metadata"]["uid"], objects.digest("catalog-0")
-    world.api.patch("pods", "catalog-0", {"spec": {"terminationGracePeriodSeconds": 2}, "status": {"containerStatuses": [
-        {"name": "registry-server", "containerID": f"containerd://{container}", "state": {"running": {}}}]}})
-    cluster = {"server": f"https://10.0.2.2:{world.api.port}", "tls-server-name": "127.0.0.1", "certificate-authority": "/good.crt"}
+    running = {"name": "registry-server", "containerID": f"containerd://{container}", "state": {"running": {}}}
+    world.api.patch("pods", "catalog-0",
+                    {"spec": {"terminationGracePeriodSeconds": 2}, "status": {"containerStatuses": [running]}})
+    cluster = {"server": f"https://10.0.2.2:{world.api.port}", "tls-server-name": "127.0.0.1",
+               "certificate-authority": "/good.crt"}
     write(GUEST / "kubeconfig", json.dumps({"current-context": "a", "clusters": [{"name": "a", "cluster": cluster}],
                                             "contexts": [{"name": "a", "context": {"cluster": "a"}}]}))
     write(GUEST / "agent.yaml", "{nodeName: n0, crashedAfter: 2s}")
@@ -53,7 +57,9 @@ def test_the_agent_sees_the_kubelet_die_and_stops_the_pod_that_the_controller_de
     until(lambda: world.report()["status"]["kubelet"]["lost"])
     world.api.stop_kubelet("n0")
     until(lambda: not world.api.get("pods", "catalog-0"))
-    until(lambda: "the pod's process has ended" in console() and world.report()["status"]["stops"][0]["state"] == "Stopped")
+    until(lambda: "the pod's process has ended" in console())
+    until(lambda: world.report()["status"]["stops"][0]["state"] == "Stopped")
     status = world.report()["status"]
-    assert status["agent"]["sensor"] == "ebpf" and status["kubelet"]["lastExit"]["sender"]["command"] == "arm64-node", status
+    assert status["agent"]["sensor"] == "ebpf"
+    assert status["kubelet"]["lastExit"]["sender"]["command"] == "arm64-node", status
     os.killpg(guest.pid, signal.SIGTERM)

@@ -37,10 +37,13 @@ def objects_of(done):
     found = {(item["kind"], item["metadata"].get("namespace"), item["metadata"]["name"]): item
              for item in yaml.load_all(done.stdout, yaml.CSafeLoader)
              if item and "helm.sh/hook" not in item["metadata"].get("annotations", {})}
-    for template in [item["spec"]["template"] for item in found.values() if item["kind"] in ("DaemonSet", "Deployment")]:
-        volumes, notes = {volume["name"]: volume for volume in template["spec"]["volumes"]}, template["metadata"].setdefault("annotations", {})
+    for template in [item["spec"]["template"] for item in found.values()
+                     if item["kind"] in ("DaemonSet", "Deployment")]:
+        volumes, notes = {volume["name"]: volume
+                          for volume in template["spec"]["volumes"]}, template["metadata"].setdefault("annotations", {})
         if "configMap" in volumes["config"]:
-            [(file, text)] = found.pop(("ConfigMap", "lifeboat", volumes["config"]["configMap"]["name"]))["data"].items()
+            [(file, text)] = found.pop(("ConfigMap", "lifeboat",
+                                        volumes["config"]["configMap"]["name"]))["data"].items()
         else:
             file, text = volumes["config"]["downwardAPI"]["items"][0]["path"], notes.pop("lifeboat.dev/config")
         template["spec"]["volumes"] = {**volumes, "config": {file: yaml.safe_load(text)}}
@@ -69,7 +72,8 @@ def test_the_chart_offers_each_component_and_keeps_the_users_config(world):
     base = shutil.copytree(REPO / "packaging/kubernetes", HOME / "kubernetes")
     write(base / "agent/agent.yaml", "cgroupRoot: /host/cgroup\nstopPods: false\n")
     write(base / "controller/controller.yaml", '{metricsAddress: ":9479", divertTraffic: true, makeBeforeBreak: false}')
-    components = ["openshift", "pre-1.30", "old-kernel", "stateful", "read-only-etc", "monitoring", "agent-metrics", "dashboard",
+    components = ["openshift", "pre-1.30", "old-kernel", "stateful", "read-only-etc", "monitoring", "agent-metrics",
+                  "dashboard",
                   "divert-traffic", "network-policy"]
     assert {*components, "host-agents"} == {path.name for path in (base / "components").iterdir()}
     write(HOME / "all/kustomization.yaml", yaml.dump(
@@ -82,7 +86,8 @@ def test_the_chart_offers_each_component_and_keeps_the_users_config(world):
 
 def test_the_chart_passes_its_lint_and_refuses_wrong_values(world):
     assert run("HELM", "lint", "--strict", CHART).returncode == 0
-    for value, named in ("statefull=true", "statefull"), ("image.digest=abc", "digest"), ("openshift=maybe", "openshift"):
+    for value, named in ("statefull=true", "statefull"), ("image.digest=abc", "digest"), ("openshift=maybe",
+                                                                                          "openshift"):
         done = run("HELM", "template", CHART, "--set", value)
         assert done.returncode and named in done.stderr, done
 

@@ -20,7 +20,8 @@ def series(query):
 
 
 def scrape():
-    config = {"scrape_configs": [{"job_name": "a", "scrape_interval": "1s", "static_configs": [{"targets": ["127.0.0.1:9479"]}]}]}
+    config = {"scrape_configs": [{"job_name": "a", "scrape_interval": "1s",
+                                  "static_configs": [{"targets": ["127.0.0.1:9479"]}]}]}
     spawn("prometheus", "prometheus", "--config.file", write(HOME / "prometheus.yaml", json.dumps(config)),
           "--storage.tsdb.path", HOME / "data", "--web.listen-address", "127.0.0.1:9090")
 
@@ -28,7 +29,8 @@ def scrape():
 @slow
 def test_each_query_has_data_during_a_loss_with_the_labels_of_its_legend(world):
     pod = objects.catalog_pod("db-0", "n0")
-    pod["metadata"] = {"name": "db-0", "namespace": "shop", "labels": {"lifeboat.dev/failover": "true"}, "ownerReferences": [
+    pod["metadata"] = {"name": "db-0", "namespace": "shop", "labels": {"lifeboat.dev/failover": "true"},
+                       "ownerReferences": [
         {"apiVersion": "apps/v1", "kind": "StatefulSet", "name": "db", "uid": objects.uid("db"), "controller": True}]}
     world.api.put("pods", pod)
     world.api.patch("nodes", "n0", {"metadata": {"annotations": {"lifeboat.dev/paused": "true"}}})
@@ -51,5 +53,6 @@ def test_a_failed_shutdown_hook_is_told_by_the_controller_after_the_next_boot_to
     until(lambda: world.controller.metric(name))
     world.api.patch("nodereports", "n1", {"status": {"hooks": None}})
     scrape()
-    query = next(line for line in (COMPONENTS / "monitoring/rules.yaml").read_text().splitlines() if "hook_failed" in line)
+    query = next(line for line in (COMPONENTS / "monitoring/rules.yaml").read_text().splitlines()
+                 if "hook_failed" in line)
     assert until(lambda: series(query.split("expr:")[1])) == [{"node": "n1", "event": "shutdown"}]

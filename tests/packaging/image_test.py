@@ -1,4 +1,4 @@
-"""The image, the plugin and the packages of both architectures. Needs the builds that `./dev test package` makes first."""
+"""The image, the plugin and the packages of both architectures. `./dev test package` builds what they need."""
 import hashlib
 import json
 import shutil
@@ -52,7 +52,8 @@ def test_the_image_has_both_architectures_few_libraries_and_a_notice_for_each(wo
         listed = json.loads((root / "opt/lifeboat/lib/sbom.spdx.json").read_text())["packages"][1:]
         assert all((root / "opt/lifeboat/lib" / each["copyrightText"].split()[1]).stat().st_size for each in listed)
         names = " ".join(each["name"] for each in listed)
-        for stem in [library.name.split(".")[0] for library in libraries if library.name.startswith("lib")] + ["libcurl", "libssl"]:
+        for stem in [library.name.split(".")[0] for library in libraries
+                     if library.name.startswith("lib")] + ["libcurl", "libssl"]:
             assert stem in names.replace("libc6", "libc libm"), stem
     assert b"ftp://" not in (root / "opt/lifeboat/bin/lifeboat").read_bytes()
 
@@ -85,7 +86,8 @@ def test_no_machineconfig_is_built_for_an_image_that_nodes_cannot_pull(world):
 
 @slow
 def test_a_second_build_in_another_folder_gives_the_same_digest(world):
-    other = shutil.copytree(REPO, HOME / "other", symlinks=True, ignore=lambda folder, names: ["build"] * (folder == str(REPO)))
+    other = shutil.copytree(REPO, HOME / "other", symlinks=True, ignore=lambda folder,
+                            names: ["build"] * (folder == str(REPO)))
     package("image", "--arch", "amd64")
     said("env", "LIFEBOAT_OFFLINE=1", "packaging/slim/build", "amd64", "lifeboat", cwd=other)
     said("packaging/build", "--no-compile", "--arch", "amd64", "image", cwd=other)

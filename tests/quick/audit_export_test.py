@@ -31,7 +31,8 @@ def cloudwatch(event):
 
 
 def insights(event):
-    return [{"field": "@timestamp", "value": "2026-01-01 00:00:00.000"}, {"field": "@message", "value": json.dumps(event)}]
+    return [{"field": "@timestamp", "value": "2026-01-01 00:00:00.000"},
+            {"field": "@message", "value": json.dumps(event)}]
 
 
 def loops_in(world, text):

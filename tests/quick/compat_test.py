@@ -198,7 +198,8 @@ def test_a_stored_report_is_shown_whole(world):
     report = sample("nodereport.json")
     world.api.put("nodereports", report)
     shown = json.loads(world.run("nodes", "n1", "-o", "json").stdout)
-    assert shown.items() >= {"name": "n1", "controller": {"state": "Absent"}, **report["spec"], **report["status"]}.items()
+    assert shown.items() >= {"name": "n1", "controller": {"state": "Absent"}, **report["spec"],
+                             **report["status"]}.items()
     for arguments, name in (["nodes", "n1"], "nodes-n1.txt"), (["nodes"], "nodes.txt"):
         shown = re.sub(r" +", " ", re.sub(r"\S+ ago", "AGE", world.run(*arguments).stdout))
         assert not [line for line in (SAMPLES / name).read_text().splitlines() if line not in shown], shown

@@ -20,10 +20,11 @@ def test_promtool_tests_each_alert_and_each_has_a_runbook_entry_and_real_metrics
     runbook, cases = (REPO / "docs/monitoring.md").read_text(), REPO / "tests/packaging/alerts.yaml"
     write(HOME / "rules.json", json.dumps(rules))
     said("promtool", "check", "rules", "rules.json")
+    page = "file:///usr/share/doc/lifeboat/monitoring.md#"
     expected = yaml.load(cases.read_text(), yaml.BaseLoader)  # a series like 0x20 is no number
     for case in (case for test in expected["tests"] for case in test["alert_rule_test"]):
         for alert in case["exp_alerts"]:
-            alert["exp_annotations"]["runbook_url"] = f"file:///usr/share/doc/lifeboat/monitoring.md#{case['alertname'].lower()}"
+            alert["exp_annotations"]["runbook_url"] = page + case["alertname"].lower()
     said("promtool", "test", "rules", write(HOME / "cases.json", json.dumps(expected)))
     for name in (rule["alert"] for group in rules["groups"] for rule in group["rules"]):
         assert f"alertname: {name}\n" in cases.read_text() and f"\n### {name}\n" in runbook, name
@@ -56,8 +57,12 @@ def test_completion_needs_no_package_and_knows_the_nodes(world):
     (HOME / "bin").mkdir()
     (HOME / "bin/lifeboat").symlink_to(LIFEBOAT)
     run = ["env", f"PATH={HOME}/bin:{ENVIRONMENT['PATH']}"]
-    bash = 'eval "$(lifeboat completion bash)"; COMP_WORDS=(lifeboat %s n) COMP_CWORD=%d; _lifeboat; echo "${COMPREPLY[*]}"'
-    assert said(*run, "bash", "-c", bash % ("plan", 2)) == said(*run, "bash", "-c", bash % ("incidents --node", 3)) == "n0 n1 n2\n"
-    assert said(*run, "fish", "-N", "-c", 'lifeboat completion fish | source; complete -C "lifeboat plan n"').split() == ["n0", "n1", "n2"]
-    zsh = '_arguments() { ${2##*:}; }; compadd() { print -- ${@:2}; }; words=(lifeboat plan n); CURRENT=3; eval "$(lifeboat completion zsh)"'
+    bash = ('eval "$(lifeboat completion bash)"; '
+            'COMP_WORDS=(lifeboat %s n) COMP_CWORD=%d; _lifeboat; echo "${COMPREPLY[*]}"')
+    assert said(*run, "bash", "-c", bash % ("plan", 2)) == said(*run, "bash", "-c",
+                                                                bash % ("incidents --node", 3)) == "n0 n1 n2\n"
+    assert said(*run, "fish", "-N", "-c",
+                'lifeboat completion fish | source; complete -C "lifeboat plan n"').split() == ["n0", "n1", "n2"]
+    zsh = ('_arguments() { ${2##*:}; }; compadd() { print -- ${@:2}; }; '
+           'words=(lifeboat plan n); CURRENT=3; eval "$(lifeboat completion zsh)"')
     assert said(*run, "zsh", "-fc", zsh) == "n0 n1 n2\n"
