@@ -1,0 +1,56 @@
+#!/usr/bin/env bats
+# Each command of the README and the guides, as written, in the cluster of `./dev try`.
+# seconds: 345
+
+load helpers
+load helpers-install
+load helpers-shop
+
+setup_file() { shop_up; }
+teardown_file() { cluster_down; }
+teardown() { end_test; }
+
+# follow PAGE: runs each line that begins with "$ ". lifeboat may bring bad news, and so may a command that the page shows failing.
+# With GUIDES_RECORD=FOLDER, the output is kept there, to be pasted into the page.
+follow() {
+    local line status count=0 transcript=${GUIDES_RECORD:-$BATS_TEST_TMPDIR}/${1##*/}
+    while read -r line; do
+        status=0 count=$((count + 1))
+        echo "\$ $line" | tee -a "$transcript"
+        shop_shell -o pipefail -c "{ $line"$'\n'"} 2>&1 | tee -a $transcript" </dev/null || status=$?
+        [[ $status == 0 || ($status == 1 && ($line == lifeboat* || $line == *'# fails'*)) ]] || return
+        [[ $status == 1 || $line != *'# fails'* ]] || return
+    done < <(sed -n 's/^\$ //p' "$REPO/$1")
+    ((count > 0))
+}
+
+@test "the README's commands are those of the five-minute start" {
+    grep -q '^\$ ' "$REPO/README.md"
+    lacks . comm -23 <(grep '^\$ ' "$REPO/README.md" | sort -u) <(sort "$REPO/docs/start.md")
+}
+
+@test "the five-minute start moves web, and no request fails" {
+    follow docs/start.md
+    ready_off app=web n1
+    prints ' 0 failed' shop_shell -c client
+}
+
+@test "protecting a Deployment" {
+    follow docs/protect-a-deployment.md
+    await protected n1 "$(pods app=cart "$POD_READY")"
+}
+
+@test "protecting an operator" {
+    follow docs/protect-an-operator.md
+    await webhooks_closed
+}
+
+@test "protecting a database" {
+    follow docs/protect-a-database.md
+    prints '^n1 n1 n[23] $' shop_shell -c "kubectl -n shop exec db-0 -- cat /data/nodes | tr '\n' ' '"
+}
+
+@test "upgrading" {
+    follow docs/upgrading.md
+    rolled_out
+}
