@@ -158,8 +158,10 @@ static void every_cut_of_a_record_is_broken(void **state)
 static void another_kind_of_file_is_an_error(void **state)
 {
     Error error;
-    assert_int_equal(
-        audit_read_file(&(AuditReader){0}, scratch_file("pods.json", "{\"items\": []}\n"), &error), -EINVAL);
+    assert_int_equal(audit_read_file(&(AuditReader){0},
+                                     scratch_file("pods.json", "{\"items\": [{\"kind\": \"Pod\"}]}\n"),
+                                     &error),
+                     -EINVAL);
     assert_contains(error.text, "pods.json is not an API audit log");
 }
 
