@@ -106,8 +106,6 @@ static void add_teardown(Teardowns *teardowns, const TeardownOrder *order, Milli
                            .status = {.ref = order->stop.ref, .id = order->id},
                            .killing_since = NEVER,
                            .releasing_since = NEVER};
-    for (TeardownState state = 0; state < TEARDOWN_STATE_COUNT; state++)
-        teardown->told_at[state] = LONG_AGO;
     start_over(teardown, now);
     map_put(&teardowns->by_uid, order->stop.ref.uid, teardown);
 }
@@ -253,8 +251,9 @@ static bool announce(Teardown *teardown, TeardownState state, const char *messag
     teardown->status = status;
     commands_tell(out, DO_LOG, &status.ref, bad, "Teardown", "%s: %s", TEARDOWN_STATE_NAMES[state],
                   status.message);
-    if (reasons[state] && now - teardown->told_at[state] >= REPEAT_EVENT_AFTER) {
-        teardown->told_at[state] = now;
+    /* A failure can begin as a slow call, and only then give its real error. */
+    if (reasons[state] && pace_allows(&teardown->events[state], REPEAT_EVENT_AFTER, bad ? 3 : 1, now)) {
+        pace_count(&teardown->events[state], REPEAT_EVENT_AFTER, now);
         commands_tell(out, DO_RAISE_EVENT, &status.ref, bad, reasons[state],
                       "Ordered to release this pod's volumes in place of the kubelet: %s", status.message);
     }

@@ -10,11 +10,12 @@
 #pragma once
 
 #include "agent/core/stop_orders.h"
+#include "common/base/backoff.h"
 
 typedef struct {
     TeardownOrder order;
     TeardownStatus status;
-    Millis told_at[TEARDOWN_STATE_COUNT];
+    Pace events[TEARDOWN_STATE_COUNT];
 
     /* The round. */
     bool releasing, released;

@@ -34,8 +34,8 @@ node_of() { pod "$(pods "app=$1" "$POD_READY")" .spec.nodeName; }
 
 # Each fault sets `reachable` if the web server should answer throughout.
 harmless_fault() {
-    reachable=true
-    case $((RANDOM % 5)) in
+    reachable=true fault="harmless $((RANDOM % 5))"
+    case ${fault#* } in
     0) on "$1" systemctl restart kubelet ;;
     1) agent_kill "$1" ;;
     2) cut_off "$1" && sleep 5 && reconnect "$1" && reachable=false ;;
@@ -51,7 +51,7 @@ real_loss() {
     pods app,app!=db ".spec.nodeName == \"$1\"" >>"$LAB_DIR/doomed"
     catalog_pod "$2" >>"$LAB_DIR/doomed"
     if [[ $(node_of db) == "$1" ]] && ((kind != 3)); then had_database=true && echo db-0 >>"$LAB_DIR/doomed"; fi
-    reachable=true
+    reachable=true fault="loss $kind"
     case $kind in
     0) on "$1" systemctl stop kubelet && end="on $1 systemctl start kubelet" ;;
     1) on "$1" systemctl kill -s STOP kubelet && end="on $1 systemctl restart kubelet" ;;
@@ -76,7 +76,7 @@ RANDOM=${SOAK_SEED:-1}
 cluster_up 3
 lab services
 stateful_up ""
-olm_up ""
+olm_up "" 2>/dev/null
 # Or else systemd would bring back a kubelet that the agent has killed, and that one might move the database.
 for node in n2 n3; do
     printf '[Service]\nRestartSec=1h\n' | put $node /etc/systemd/system/kubelet.service.d/slow.conf
@@ -114,6 +114,9 @@ while ((SECONDS < end)); do
     has_every_row db
     never_two_writers
     failed=$(failed_requests web) requests=$((requests + $(wc -l <"$LAB_DIR/shared/web.requests")))
+    if $reachable && ((failed)); then
+        echo "round $rounds, $fault on $node: $failed requests failed, first $(grep -m1 ^failed "$LAB_DIR/shared/web.requests")" >&2
+    fi
     if $reachable; then failed_while_reachable=$((failed_while_reachable + failed)); else failed_otherwise=$((failed_otherwise + failed)); fi
     deleted_pods | sort -u | diff <(sort -u "$LAB_DIR/doomed") -
     daemons_are_sound

@@ -75,7 +75,7 @@ agrees() {
         == ["DaemonSet", "DisruptionBudget", "EmptyDir", "NoController", "SeveralBudgets"]' echo "$CHECK"
     CHECK=$(lifeboat drain-check n2 -o json "${flags[@]}") || true
     for row in daemon bare empty-dir bare-memory-dir tight; do agrees "$row" "${flags[@]}"; done
-    prints 'nodes "n7" not found' lifeboat drain-check n7
+    prints 'no node named n7' lifeboat drain-check n7
 }
 
 @test "rollouts and scaling are no loop" {

@@ -29,7 +29,7 @@ kubeconfig_at() {
 runs_as() {
     for unit in kubelet containerd k3s k3s-agent rke2-agent; do on n1 systemctl -q disable --now $unit 2>/dev/null || true; done
     printf '#!/bin/bash\n%s\n' "$2" | put n1 "/usr/local/bin/$1.sh" 755
-    printf '[Service]\nExecStart=/usr/local/bin/%s.sh\nKillMode=process\nDelegate=yes\n[Install]\nWantedBy=multi-user.target\n' "$1" |
+    printf '[Service]\nExecStart=/usr/local/bin/%s.sh\nRestart=always\nRestartSec=2\nKillMode=process\nDelegate=yes\n[Install]\nWantedBy=multi-user.target\n' "$1" |
         put n1 "/etc/systemd/system/$1.service"
     on n1 sh -c "systemctl daemon-reload; systemctl -q enable --now $1"
 }
@@ -85,7 +85,7 @@ CONTAINERD="setpriv --pdeathsig KILL containerd -a $K3S_SOCKET --state /run/k3s/
     put n1 /etc/kubernetes/kubelet.conf <<<'left over from another cluster'
     runs_as rke2-agent "$CONTAINERD
         setpriv --pdeathsig KILL /opt/k8s/bin/kubelet $FLAGS --config-dir /run/conf.d --kubeconfig /var/lib/rancher/rke2/agent/kubelet.kubeconfig &
-        wait"
+        wait -n"
     on n1 systemctl restart lifeboat-agent
     is_protected rke2-agent
     on n1 lifeboat doctor
