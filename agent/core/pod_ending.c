@@ -44,7 +44,8 @@ static Survey survey(const PodRecord *pod, Millis now)
             s.killed_at = MIN(s.killed_at, c->kill.at);
         if (is_looping(pod, c, now))
             s.looping = c;
-        if (c->exit_traced && c->running)
+        if (c->exit_traced && c->running &&
+            !pod->finished) /* a finished pod's status can have lost the container */
             s.undead = c;
         if (c->exit_at == NEVER) {
             if (!c->replaced && (!s.oldest || c->stop.at < s.oldest->stop.at))

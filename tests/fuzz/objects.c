@@ -1,6 +1,7 @@
 /* Reads the input as each kind of API object, and runs the decisions that follow from it. */
+#include "agent/core/explanation.h"
 #include "agent/core/pod_ending.h"
-#include "agent/core/pod_timeline.h"
+#include "agent/core/pod_facts.h"
 #include "agent/host/oci_bundle.h"
 #include "cli/drain_check/rules.h"
 #include "common/api/admission.h"
@@ -57,10 +58,13 @@ static void as_agent_input(const cJSON *object)
     AUTO(history_free) PodHistory history = {0};
     Bundle bundle;
     history_note_pod(&history, object, 1);
-    const PodRecord *pod = history_note_pod(&history, object, 2);
-    for (size_t processes = 0; processes < 2; processes++)
-        assert(*pod_finding(pod, &(Inspection){.processes = processes}, MINUTES(1)).summary);
-    cJSON_Delete(pod_timeline(pod, 0));
+    PodRecord *pod = history_note_pod(&history, object, 2);
+    pod_facts_note(pod, object, 2);
+    for (size_t processes = 0; processes < 2; processes++) {
+        Finding finding = pod_finding(pod, &(Inspection){.processes = processes}, MINUTES(1));
+        AUTO(pod_finding_free) PodFinding explained = pod_explanation(pod, &finding, 0, MINUTES(1));
+        assert(*explained.summary);
+    }
     bundle_parse(object, &bundle);
 }
 

@@ -50,6 +50,21 @@ static void exiting_with_143_after_sigterm_is_clean(void **state)
     assert_string_equal(verdict_after_exit(143 << 8, 2000), "ExitedCleanly");
 }
 
+static void an_evicted_pod_whose_container_the_kubelet_has_lost_is_not_held_by_the_runtime(void **state)
+{
+    Inspection healthy = {.kubelet_healthy = true, .api_is_live = true};
+    autojson cJSON *evicted =
+        json_of("{'metadata':{'uid':'u','namespace':'n','name':'p'},'spec':{'containers':[{'name':'c'}]},"
+                "'status':{'phase':'Failed','containerStatuses':[{'name':'c','state':{'terminated':{'"
+                "exitCode':137}}}]}}");
+    sent(SIGTERM, TRACE_HANDLED, 1000);
+    sent(SIGKILL, TRACE_DEFAULT, 3000);
+    verdict_after_exit(SIGKILL, 3001);
+    assert_int_equal(pod_finding(pod, &healthy, MINUTES(1)).ending, ENDING_HELD_BY_RUNTIME);
+    history_note_pod(&history, evicted, MINUTES(1));
+    assert_int_equal(pod_finding(pod, &healthy, MINUTES(2)).ending, ENDING_KILLED_AFTER_GRACE);
+}
+
 static void a_reload_signal_is_no_stop_signal(void **state)
 {
     sent(SIGHUP, TRACE_HANDLED, 1000);
@@ -154,6 +169,8 @@ int main(void)
         cmocka_unit_test_setup(the_runtime_is_believed_about_oom_only_without_a_trace, start),
         cmocka_unit_test_setup(without_a_trace_the_verdict_says_that_it_is_inferred, start),
         cmocka_unit_test_setup(a_restarted_container_runs_and_its_last_ending_is_told, start),
+        cmocka_unit_test_setup(an_evicted_pod_whose_container_the_kubelet_has_lost_is_not_held_by_the_runtime,
+                               start),
         cmocka_unit_test_setup(the_history_is_bounded, start),
         cmocka_unit_test(the_kubelets_exit_names_only_a_signal_that_explains_it),
     };
