@@ -56,8 +56,10 @@ bool orders_left_out(const Cluster *cluster, const Node *node, const char *uid)
 
 bool orders_cover(const Cluster *cluster, const Node *node, const Pod *pod)
 {
+    /* A write of the report that is still under way may be one that withdraws the order. */
     if (pod->plan.ask == ASK_RELEASE)
-        return cluster->rules->dry_run || report_spec_releases(&node->spec, pod->facts.ref.uid);
+        return cluster->rules->dry_run ||
+               (report_spec_releases(&node->spec, pod->facts.ref.uid) && !node->pending_report.serial);
     return !deletes(pod) || !node_marks(cluster, node).taint || cluster->rules->dry_run ||
            !needs_stop(&node->spec, pod);
 }
