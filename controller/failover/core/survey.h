@@ -34,6 +34,7 @@ typedef struct {
     Obstacle obstacle;
 
     bool has_room;
+    char room_on[NAME_SIZE];   /* the node on which a search found it, or "" */
     char problem[DETAIL_SIZE]; /* why it failed, or why there is no room */
 
     Volume *volumes; /* those of CSI drivers */

@@ -34,13 +34,21 @@ static void settle_room(Cluster *cluster, Millis now)
             cluster->room_settled_at = now;
 }
 
+/* Safety rule 5: the node that had room may have been cordoned or lost since. */
+static bool room_is_gone(const Cluster *cluster, const Survey *survey)
+{
+    const Node *node = map_get(&cluster->nodes, survey->room_on);
+    return *survey->room_on && (!node_is_sound(cluster, node) || node->facts.unschedulable);
+}
+
 bool survey_is_current(const Cluster *cluster, const Pod *pod, Millis moment)
 {
     const Survey *survey = pod->survey;
     if (!pod->plan.survey)
         return true;
     return survey && moment - survey->ended_at <= CURRENT_FOR &&
-           (pod->plan.survey < SURVEY_ROOM || survey->began_at >= cluster->room_settled_at);
+           (pod->plan.survey < SURVEY_ROOM ||
+            (survey->began_at >= cluster->room_settled_at && !room_is_gone(cluster, survey)));
 }
 
 /* A pod that has been held for long, or whose survey takes long, is surveyed less often. */

@@ -202,8 +202,10 @@ bool room_search_next(RoomSearch *search, const KubeReply *last, KubeStep *out, 
         const char *lack = search->stage == READING_DRIVERS ? "its CSI driver is not registered there"
                                                             : node_space_lack(&search->space);
         result->has_room = !lack;
-        if (!lack)
+        if (!lack) {
+            COPY(result->room_on, candidate(search));
             return false;
+        }
         reject(search, lack, 1);
         search->tried++;
     }
