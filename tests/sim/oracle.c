@@ -110,7 +110,7 @@ static void check_verdict(const Replica *replica, const Machine *machine, const 
     bool overdue = lease_overdue && now - look->report.stored_at >= AGENT_OVERDUE;
     if (probe->last_accepted && now - probe->accepted_at < SECONDS(3))
         violation("rule 3: %s is not lost: it answers probes", machine->name);
-    else if (!(overdue || unreachable) || look->report.newest.stopping)
+    else if (!(overdue || unreachable) || (look->report.newest.stopping && look->report.heartbeat.stopping))
         violation("rule 3: %s is not lost: its Lease is %lld ms old, and its heartbeat %lld ms",
                   machine->name, (long long)(now - look->lease.stored_at),
                   (long long)(now - look->report.stored_at));

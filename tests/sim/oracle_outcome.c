@@ -13,6 +13,7 @@ static bool agent_could_stop(const SimPod *pod)
     const Machine *machine = pod->machine;
     bool sees_loss =
         machine->agent.process.running &&
+        !(machine->agent.wrong_unit && machine->report.heartbeat.state == KUBELET_UNKNOWN) &&
         (machine->phase == PHASE_STOPPED ||
          (machine->phase == PHASE_HUNG && machine->report.heartbeat.state == KUBELET_UNRESPONSIVE));
     bool due = report_spec_order(machine->report.spec, pod->uid) ||
