@@ -1,4 +1,5 @@
 #include "controller/failover/core/reconnect.h"
+#include "controller/failover/core/surveys.h"
 #include "tests/unit/cluster_rig.h"
 
 static Pod *note(Rig *rig, cJSON *pod)
@@ -83,6 +84,20 @@ static void the_operator_is_restarted_once_the_replacement_is_ready_and_it_has_r
     assert_int_equal(pod->cause, CAUSE_NONE);
 }
 
+static void room_does_not_count_once_its_node_is_cordoned(void **state)
+{
+    AUTO(rig_free) Rig rig;
+    Pod *pod = start(&rig, true);
+    Node *node = map_get(&rig.cluster.nodes, "n1");
+    pod->plan.survey = SURVEY_ROOM;
+    pod->survey = NEW(Survey);
+    *pod->survey = (Survey){
+        .depth = SURVEY_ROOM, .began_at = rig.now, .ended_at = rig.now, .has_room = true, .room_on = "n1"};
+    assert_true(survey_is_current(&rig.cluster, pod, rig.now));
+    node->facts.unschedulable = true;
+    assert_false(survey_is_current(&rig.cluster, pod, rig.now));
+}
+
 static void not_if_it_has_started_since_the_node_went_silent(void **state)
 {
     AUTO(rig_free) Rig rig;
@@ -126,6 +141,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_operator_is_restarted_once_the_replacement_is_ready_and_it_has_room),
+        cmocka_unit_test(room_does_not_count_once_its_node_is_cordoned),
         cmocka_unit_test(not_if_it_has_started_since_the_node_went_silent),
         cmocka_unit_test(nor_for_a_catalog_that_is_not_polled),
         cmocka_unit_test(nor_where_the_agent_can_stop_the_old_pod),
