@@ -65,7 +65,8 @@ waiting() { guarded "$1" "{spec: {nodeSelector: {\"$1\": \"yes\"}}}" "${2:-"{}"}
     on n1 systemctl stop kubelet
     held port "the scheduler cannot place port-.*didn't have free ports"
     released "$(recall port)"
-    prints 'n1 +Lost .*(ReplacementBlocked|NowhereToGo)' lifeboat nodes
+    # The list has room for one of the node's holds, which may be the backoff of the tolerant pod's replacement.
+    await prints 'n1 +Lost .*(ReplacementBlocked|NowhereToGo|Backoff)' lifeboat nodes
     await_event DeletionHeld "$(recall port)" 'free ports'
 }
 
