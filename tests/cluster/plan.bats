@@ -91,7 +91,8 @@ came_true() {
     local planned actual
     on n1 systemctl stop kubelet
     await came_true n1
-    planned=$(recall plan | jq -r '.[] | select(.action == "ForceDelete" or .action == "ReleaseVolumes").name')
+    # A Deployment's pod is passed over for as long as the check of its workload takes.
+    planned=$(recall plan | jq -r '.[].name | select(test("^(fixed|polled|db)-"))')
     actual=$(deleted_pods | grep -xF "$planned" | awk '!seen[$0]++')
     [[ ${planned##*$'\n'} == db-0 && $actual == "$planned" ]]
 }
