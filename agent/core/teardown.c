@@ -251,9 +251,10 @@ static bool announce(Teardown *teardown, TeardownState state, const char *messag
     teardown->status = status;
     commands_tell(out, DO_LOG, &status.ref, bad, "Teardown", "%s: %s", TEARDOWN_STATE_NAMES[state],
                   status.message);
-    /* A failure can begin as a slow call, and only then give its real error. */
-    if (reasons[state] && pace_allows(&teardown->events[state], REPEAT_EVENT_AFTER, bad ? 3 : 1, now)) {
-        pace_count(&teardown->events[state], REPEAT_EVENT_AFTER, now);
+    /* On a busy node every step can be slow first. That must not use up the Events for the real error. */
+    Pace *pace = *message ? &teardown->events[state] : &teardown->slow_step_events;
+    if (reasons[state] && pace_allows(pace, REPEAT_EVENT_AFTER, bad ? 3 : 1, now)) {
+        pace_count(pace, REPEAT_EVENT_AFTER, now);
         commands_tell(out, DO_RAISE_EVENT, &status.ref, bad, reasons[state],
                       "Ordered to release this pod's volumes in place of the kubelet: %s", status.message);
     }

@@ -15,7 +15,7 @@
 typedef struct {
     TeardownOrder order;
     TeardownStatus status;
-    Pace events[TEARDOWN_STATE_COUNT];
+    Pace events[TEARDOWN_STATE_COUNT], slow_step_events;
 
     /* The round. */
     bool releasing, released;

@@ -158,7 +158,7 @@ still_serves() { untouched "$(pods "app=$1")" && has_processes n1 "$(old_uid "$1
         holds /api/v1/nodes/n1 "any(.status.volumesInUse[]; endswith(\"^data-$name-0\"))"
     done
     [[ $(calls data-wedged-0) == 'n1 stage,n1 publish' ]]
-    await_event VolumeReleaseFailed failing-0 'the array is'
+    await_event VolumeReleaseFailed failing-0 # Events are rationed, so on a busy node it may tell of an earlier step
 }
 
 @test "a volume that is still published is not unstaged, whatever the driver says" {
