@@ -82,8 +82,10 @@ static void on_listed(void *data)
         survey_note_pod(&survey, cluster, inquiry->id.node, &facts);
     }
     EACH_MACHINE (machine)
-        survey.has_room |=
-            pod_fits(pod, machine) && node_is_sound(cluster, map_get(&cluster->nodes, machine->name));
+        if (pod_fits(pod, machine) && node_is_sound(cluster, map_get(&cluster->nodes, machine->name))) {
+            survey.has_room = true;
+            COPY(survey.room_on, machine->name);
+        }
     finish(inquiry, &survey);
 }
 
