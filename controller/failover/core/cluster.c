@@ -339,6 +339,11 @@ bool node_is_sound(const Cluster *cluster, const Node *node)
            !node_marks(cluster, node).taint;
 }
 
+bool node_takes_pods(const Cluster *cluster, const Node *node)
+{
+    return node_is_sound(cluster, node) && !node->facts.unschedulable;
+}
+
 bool node_is_lost(const Node *node)
 {
     return node->verdict.loss && (!node->hold || node->finishing);

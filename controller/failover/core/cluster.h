@@ -233,6 +233,9 @@ HoldText hold_text_at(const Cluster *cluster, const Node *node, Hold hold, const
 /* Whether a pod on it can be relied on, as of the last step. `node` may be NULL. */
 bool node_is_sound(const Cluster *cluster, const Node *node);
 
+/* Sound, and not cordoned. `node` may be NULL. */
+bool node_takes_pods(const Cluster *cluster, const Node *node);
+
 /* Whether it is lost, and to be marked so. */
 bool node_is_lost(const Node *node);
 

@@ -48,8 +48,7 @@ static bool has_somewhere_to_go(const Cluster *cluster, Pod *pod, Millis now)
     pod->fits_elsewhere = false;
     autojson cJSON *placement = pod_placement(&pod->facts);
     MAP_EACH (const Node, node, &cluster->nodes)
-        if (node_is_sound(cluster, node) && !node->facts.unschedulable &&
-            pod_fits_node(placement, node->name, &node->facts))
+        if (node_takes_pods(cluster, node) && pod_fits_node(placement, node->name, &node->facts))
             return pod->fits_elsewhere = true;
     return false;
 }

@@ -37,8 +37,7 @@ static void settle_room(Cluster *cluster, Millis now)
 /* Safety rule 5: the node that had room may have been cordoned or lost since. */
 static bool room_is_gone(const Cluster *cluster, const Survey *survey)
 {
-    const Node *node = map_get(&cluster->nodes, survey->room_on);
-    return *survey->room_on && (!node_is_sound(cluster, node) || node->facts.unschedulable);
+    return *survey->room_on && !node_takes_pods(cluster, map_get(&cluster->nodes, survey->room_on));
 }
 
 bool survey_is_current(const Cluster *cluster, const Pod *pod, Millis moment)

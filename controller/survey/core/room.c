@@ -86,7 +86,7 @@ static const char *why_no_candidate(const RoomSearch *search, const Node *node)
     static const char *const broken[] = {[TOPOLOGY_AFFINITY] = "its pod affinity is not met",
                                          [TOPOLOGY_ANTI_AFFINITY] = "its pod anti-affinity forbids it",
                                          [TOPOLOGY_SPREAD] = "its topology spread forbids it"};
-    if (!node_is_sound(search->cluster, node) || node->facts.unschedulable)
+    if (!node_takes_pods(search->cluster, node))
         return "not healthy, or cordoned";
     if (!pod_fits_node(search->placement, node->name, &node->facts))
         return "its selectors or tolerations do not match";
