@@ -1,3 +1,4 @@
+#include "controller/failover/core/orders.h"
 #include "tests/unit/cluster_rig.h"
 
 static void lose_first_node(Rig *rig)
@@ -91,6 +92,23 @@ static void a_deletion_is_explained_even_if_its_answer_is_lost(void **state)
     assert_string_equal(rig.events, "ForceDeleted ");
 }
 
+/* The write under way may be a new leader's first, which withdraws the order. */
+static void an_order_to_release_counts_only_while_its_report_is_not_being_written(void **state)
+{
+    AUTO(rig_free) Rig rig;
+    rig_start(&rig, 2);
+    Pod *pod = rig_pod(&rig, "a", 0, "", "");
+    Node *node = rig_node(&rig, 0);
+    pod->plan.ask = ASK_RELEASE;
+    assert_false(orders_cover(&rig.cluster, node, pod));
+
+    *APPEND(node->spec.teardowns, node->spec.teardown_count) =
+        (TeardownOrder){.stop.ref = pod->facts.ref, .release = true};
+    assert_true(orders_cover(&rig.cluster, node, pod));
+    node->pending_report.serial = 1;
+    assert_false(orders_cover(&rig.cluster, node, pod));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -100,6 +118,7 @@ int main(void)
         cmocka_unit_test(a_taint_is_explained_even_if_its_answer_is_lost),
         cmocka_unit_test(a_taint_that_shows_only_later_is_explained_then),
         cmocka_unit_test(a_deletion_is_explained_even_if_its_answer_is_lost),
+        cmocka_unit_test(an_order_to_release_counts_only_while_its_report_is_not_being_written),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
