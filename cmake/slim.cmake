@@ -6,6 +6,7 @@ target_link_libraries(PkgConfig::CURL INTERFACE PkgConfig::HTTP2 PkgConfig::SSL 
 target_link_libraries(PkgConfig::BPF INTERFACE ${ELF_LIBRARY} PkgConfig::ZLIB)
 target_link_libraries(common PUBLIC m)
 target_link_options(lifeboat PRIVATE -Wl,-T,${PROJECT_SOURCE_DIR}/packaging/slim/own-code.ld)
+set_property(TARGET lifeboat PROPERTY LINK_DEPENDS ${PROJECT_SOURCE_DIR}/packaging/slim/own-code.ld)
 
 # It names each archive, because the targets would bring in libsystemd, which has none.
 add_executable(kubectl-lifeboat cli/main.c packaging/plugin/commands.c)
