@@ -44,6 +44,11 @@ static const Layout *layout_of(const AgentSettings *settings)
     for (const Layout *layout = LAYOUTS; layout < LAYOUTS + COUNT(LAYOUTS); layout++)
         if (*settings->unit ? streq(settings->unit, layout->unit) : runs_or_is_enabled(layout->unit))
             return layout;
+    /* A unit may have a name of its own, such as k3s-edge.service. Its first word tells the platform. */
+    size_t word = strcspn(settings->unit, "-.");
+    for (const Layout *layout = LAYOUTS; layout < LAYOUTS + COUNT(LAYOUTS); layout++)
+        if (word == strcspn(layout->unit, "-.") && strncmp(settings->unit, layout->unit, word) == 0)
+            return layout;
     return LAYOUTS;
 }
 

@@ -4,8 +4,7 @@
 #include "agent/settings.h"
 #include "common/kube/session.h"
 
-/* Sets the kubelet's unit and process by the service that this node has, where the config has not.
- */
+/* Sets the kubelet's unit and process by the service that this node has, where the config has not. */
 void layout_fill_in(AgentSettings *settings);
 
 /* The config's kubeconfig, or else the kubelet's. */

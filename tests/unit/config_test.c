@@ -1,3 +1,4 @@
+#include "agent/host/layout.h"
 #include "agent/settings.h"
 #include "common/base/buf.h"
 #include "common/base/yaml.h"
@@ -34,6 +35,20 @@ static void an_empty_config_gives_the_defaults(void **state)
     assert_int_equal(agent.rules.stopped_after, SECONDS(5));
     assert_int_equal(load_agent("kubeletUnit: k3s"), 0);
     assert_string_equal(agent.unit, "k3s.service");
+}
+
+static void a_unit_with_a_name_of_its_own_keeps_its_platforms_kubeconfig(void **state)
+{
+    static const char *const cases[][2] = {
+        {"kubeletUnit: k3s-edge", "/var/lib/rancher/k3s/agent/kubelet.kubeconfig"},
+        {"kubeletUnit: rke2-edge", "/var/lib/rancher/rke2/agent/kubelet.kubeconfig"},
+        {"kubeletUnit: kubelet-edge", "/var/lib/kubelet/kubeconfig"},
+        {"kubeletUnit: edge", "/var/lib/kubelet/kubeconfig"},
+    };
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        assert_int_equal(load_agent(cases[i][0]), 0);
+        assert_string_equal(kubelet_sign_in(&agent).defaults[0], cases[i][1]);
+    }
 }
 
 static void an_error_names_the_file_the_line_and_the_cause(void **state)
@@ -131,6 +146,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_config_is_read_however_it_was_saved),
         cmocka_unit_test(an_empty_config_gives_the_defaults),
+        cmocka_unit_test(a_unit_with_a_name_of_its_own_keeps_its_platforms_kubeconfig),
         cmocka_unit_test(an_error_names_the_file_the_line_and_the_cause),
         cmocka_unit_test(what_is_past_a_limit_is_refused),
         cmocka_unit_test(the_controller_takes_selectors_with_anchors),
