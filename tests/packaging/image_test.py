@@ -84,6 +84,12 @@ def test_no_machineconfig_is_built_for_an_image_that_nodes_cannot_pull(world):
     assert done.returncode and "--image" in done.stderr
 
 
+def test_machineconfig_does_not_take_a_misplaced_flag_for_a_pool(world):
+    done = subprocess.run([REPO / "packaging/openshift/machineconfig", "mirror.example/lifeboat:1", "--rhel8"],
+                          capture_output=True, text=True)
+    assert done.returncode == 2 and not done.stdout and '"--rhel8" is not the name of a pool' in done.stderr
+
+
 @slow
 def test_a_second_build_in_another_folder_gives_the_same_digest(world):
     other = shutil.copytree(REPO, HOME / "other", symlinks=True, ignore=lambda folder,
