@@ -224,7 +224,6 @@ static void set_tls(const Session *session, CURL *easy)
     curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, config->insecure ? 0L : 1L);
     curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, config->insecure ? 0L : 2L);
     if (config->ca.length) {
-
 #ifdef LIFEBOAT_SLIM /* which has a newer libcurl, and may run without /proc */
         curl_easy_setopt(easy, CURLOPT_CAINFO_BLOB,
                          (&(struct curl_blob){config->ca.data, config->ca.length, CURL_BLOB_COPY}));

@@ -264,7 +264,7 @@ void failover_read(Cluster *cluster, const ActionId *id, const Fresh *fresh, Mil
     if (usable && confirm(cluster, node, id, fresh, now))
         return;
     if (usable)
-        cluster_note_problem(cluster, node->name, "a fresh read disagrees with the controller's watches");
+        cluster_note_problem(cluster, node->name, "the check just before the write did not confirm it");
     pending_action_end(&node->pending_failover, fresh ? OUTCOME_OUTDATED : OUTCOME_FAILED, now);
 }
 
