@@ -32,6 +32,13 @@ agent_pid() { on n1 systemctl show -P MainPID lifeboat-agent; }
 
 node_of() { pod "$(pods "app=$1" "$POD_READY")" .spec.nodeName; }
 
+# For two minutes after a cut, conntrack sends a connection that reuses the port of a failed one to the same dead pod.
+# With a new address for the Service, a round does not pay for an earlier one.
+readdress_web() {
+    kubectl -n olm delete service web >/dev/null
+    service web '{app: "web"}' 80 8080
+}
+
 # Each fault sets `reachable` if the web server should answer throughout.
 harmless_fault() {
     reachable=true fault="harmless $((RANDOM % 5))"
@@ -66,6 +73,8 @@ real_loss() {
     await 300 settled web 1
     if $had_database && ((kind == 2)); then await lifeboat fenced "$1"; fi
     if $had_database; then await 300 ready_off app=db "$1" && ((++database_moves)); fi
+    # A kubelet that thaws kills the deleted pod at once, and kube-proxy needs a second to drop it.
+    answers_now web
     if ((kind == 1)); then on "$1" systemctl kill -s CONT kubelet 2>/dev/null || true; fi
     $end
 }
@@ -99,6 +108,7 @@ while ((SECONDS < end)); do
     node=n$((2 + RANDOM % 2))
     churn $((++rounds))
     guarded_catalog "round-$rounds" "$node"
+    readdress_web
     client_start web n1
     rows_start db
     if ((RANDOM % 2)); then
@@ -118,7 +128,7 @@ while ((SECONDS < end)); do
     never_two_writers
     failed=$(failed_requests web) requests=$((requests + $(wc -l <"$LAB_DIR/shared/web.requests")))
     if $reachable && ((failed)); then
-        echo "round $rounds, $fault on $node: $failed requests failed, first $(grep -m1 ^failed "$LAB_DIR/shared/web.requests")" >&2
+        grep -C1 ^failed "$LAB_DIR/shared/web.requests" | sed "s/^/round $rounds, $fault on $node: /" >&2
     fi
     if $reachable; then failed_while_reachable=$((failed_while_reachable + failed)); else failed_otherwise=$((failed_otherwise + failed)); fi
     deleted_pods | sort -u | diff <(sort -u "$LAB_DIR/doomed") -
