@@ -57,7 +57,21 @@ stalled() {
     [[ $(deleted_pods | wc -l) == 1 ]]
 }
 
-@test "a rollout of broken configs stalls after one pod each, and the old ones go on protecting" {
+# For some seconds after a kubelet starts, its pods can turn not Ready, and a DaemonSet replaces those at once. So no
+# kubelet restarts between the upgrade above, which made each agent anew, and the last check of a stalled rollout.
+@test "a rollout of agents that run but cannot report stalls after one pod" {
+    local agents
+    agents=$(ready_pods agent)
+    upgrade --set agent.config.nodeName=nowhere
+    await stalled agent "$agents"
+    await holds '/api/v1/namespaces/lifeboat/pods?labelSelector=app.kubernetes.io/component=agent' 'all(.items[]; .status.containerStatuses[0].started)'
+    stays 20 stalled agent "$agents"
+    helm rollback lifeboat
+    await rolled_out
+    await_recovery
+}
+
+@test "so does one of broken configs, and the old daemons go on protecting" {
     local agents controllers node
     agents=$(ready_pods agent) controllers=$(ready_pods controller)
     upgrade --set controller.config.deleteBurts=7,agent.config.stopPod=false
@@ -72,18 +86,6 @@ stalled() {
     await catalog_moved during "$node"
     on "$node" systemctl start kubelet
     kubectl -n olm delete catalogsource during
-    helm rollback lifeboat
-    await rolled_out
-    await_recovery
-}
-
-@test "so does one of agents that run but cannot report" {
-    local agents
-    agents=$(ready_pods agent)
-    upgrade --set agent.config.nodeName=nowhere
-    await stalled agent "$agents"
-    await holds '/api/v1/namespaces/lifeboat/pods?labelSelector=app.kubernetes.io/component=agent' 'all(.items[]; .status.containerStatuses[0].started)'
-    stays 20 stalled agent "$agents"
     helm rollback lifeboat
     await rolled_out
     await_recovery
@@ -108,7 +110,7 @@ stalled() {
     [[ $status == 1 ]]
     prints 'would block the rest of the uninstall' api /api/v1/namespaces/lifeboat/pods?labelSelector=job-name=lifeboat-uninstall
     fails hooked Ignore
-    controllers_ready
+    await controllers_ready
     kubectl patch validatingwebhookconfiguration hooked --type json -p '[{"op": "remove", "path": "/webhooks/0/rules"}]'
 
     helm uninstall lifeboat
