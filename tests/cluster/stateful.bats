@@ -10,6 +10,7 @@ load helpers-volumes
 setup_file() {
     cluster_up 2
     stateful_up
+    kubectl cordon n2 # the pods only prefer n1
     database db n1
 
     volume data-plain-0 '{csi: {driver: "plain.lab"}}'
@@ -48,6 +49,7 @@ setup_file() {
     await ready_on app=mimic n1
     await ready_on app=only-true n1
     await ready_on app=neighbour n1
+    kubectl uncordon n2
 }
 teardown_file() {
     unwedge n1 || true
