@@ -68,7 +68,10 @@ stateful_deployment() {
 guarded() {
     local name
     for name in "${@:2}"; do
-        await ready_on "app=$name" "$1" || { kubectl -n olm describe pod -l "app=$name" && false; } || return
+        await ready_on "app=$name" "$1" || {
+            kubectl -n olm describe pod -l "app=$name"
+            return 1
+        }
         await protected "$1" "$(pods "app=$name")"
         pod "$(pods "app=$name")" .metadata.uid | remember "uid-$name"
     done
