@@ -3,7 +3,7 @@
 
 #include "common/io/metrics.h"
 #include "common/kube/events.h"
-#include "controller/failover/core/effects.h"
+#include "controller/model/core/effects.h"
 #include "controller/settings.h"
 
 typedef struct {

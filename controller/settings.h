@@ -2,8 +2,8 @@
 #pragma once
 
 #include "common/io/config.h"
-#include "controller/failover/core/rules.h"
 #include "controller/loops/core/recreation.h"
+#include "controller/model/core/rules.h"
 
 typedef struct {
     Rules rules;

@@ -5,7 +5,7 @@
 #include "common/api/report.h"
 #include "common/base/map.h"
 #include "common/kube/list.h"
-#include "controller/failover/core/facts.h"
+#include "controller/model/core/facts.h"
 
 /* Every user who has signed in may read /api, and nobody else. */
 static bool check_credentials(cJSON *checks, Kube *kube)

@@ -9,8 +9,8 @@
 #include "common/io/log.h"
 #include "common/kube/chain.h"
 #include "common/kube/list.h"
+#include "controller/preflight/core/workload.h"
 #include "controller/settings.h"
-#include "controller/survey/core/surveyor.h"
 
 static const char *const SCENARIOS[SCENARIO_COUNT][2] = {{"kubeletDies", "If its kubelet died now"},
                                                          {"powerLoss", "If it lost power now"}};

@@ -6,7 +6,7 @@
 #include "common/api/names.h"
 #include "common/io/log.h"
 #include "common/kube/list.h"
-#include "controller/failover/core/writes.h"
+#include "controller/failover/core/write/requests.h"
 
 #include <stdarg.h>
 #include <stdio.h>

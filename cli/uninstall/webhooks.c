@@ -5,9 +5,9 @@
 #include "common/api/report.h"
 #include "common/base/text.h"
 #include "common/kube/list.h"
-#include "controller/cleanup/core/kinship.h"
 #include "controller/cleanup/core/policy_status.h"
 #include "controller/cleanup/core/webhook.h"
+#include "controller/cleanup/core/workload_identity.h"
 
 static void keep_opened(void *user, const cJSON *configuration)
 {

@@ -1,7 +1,7 @@
 #include "controller/cleanup/workload_watch.h"
 
 #include "common/kube/watch.h"
-#include "controller/cleanup/core/kinship.h"
+#include "controller/cleanup/core/workload_identity.h"
 
 /* One pod is enough to be up, and a DaemonSet must not put 5,000 nodes on the fast heartbeat. */
 #define MAX_FAST_NODES 16

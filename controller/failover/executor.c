@@ -2,9 +2,9 @@
 
 #include "common/api/report.h"
 #include "common/io/log.h"
-#include "controller/failover/core/failover.h"
-#include "controller/failover/core/reports.h"
-#include "controller/failover/core/writes.h"
+#include "controller/failover/core/report/spec.h"
+#include "controller/failover/core/step.h"
+#include "controller/failover/core/write/requests.h"
 
 #include <sys/queue.h>
 

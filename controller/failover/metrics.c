@@ -1,7 +1,7 @@
 #include "controller/failover/metrics.h"
 
-#include "controller/failover/core/stalls.h"
-#include "controller/failover/core/stranded.h"
+#include "controller/failover/core/report/stranded.h"
+#include "controller/model/core/stalls.h"
 
 static const Metric LEADER = {"lifeboat_controller_leader", "1 on the replica that acts."};
 static const Metric BLIND = {"lifeboat_controller_blind", "1 while this replica cannot see the cluster."};

@@ -2,7 +2,7 @@
 
 #include "common/io/address.h"
 #include "common/io/file.h"
-#include "controller/failover/core/probes.h"
+#include "controller/failover/core/node/probes.h"
 
 #include <sys/queue.h>
 

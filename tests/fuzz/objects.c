@@ -8,10 +8,10 @@
 #include "common/api/report.h"
 #include "controller/cleanup/core/policy_status.h"
 #include "controller/cleanup/core/webhook.h"
-#include "controller/drain/core/drain_marks.h"
-#include "controller/failover/core/placement.h"
-#include "controller/survey/core/dry_run.h"
-#include "controller/survey/core/node_space.h"
+#include "controller/model/core/placement.h"
+#include "controller/olm/core/drain_marks.h"
+#include "controller/preflight/core/admission.h"
+#include "controller/preflight/core/node_space.h"
 #include "tests/fuzz/fuzz.h"
 
 static void as_failover_input(const cJSON *object)

@@ -23,7 +23,7 @@ def test_each_breach_of_the_architecture_is_named(world):
                ("agent/core/step.c", '#include "common/io/log.h"', "may not include common/io/log.h"),
                ("agent/core/status.c", '#include "agent/host/proc.h"', "may not include agent/host/proc.h"),
                ("common/api/pod.c", "#include <sys/socket.h>", "may not include sys/socket.h"),
-               ("controller/failover/core/verdict.c", "int t = time(0);", "may not call time"),
+               ("controller/failover/core/node/verdict.c", "int t = time(0);", "may not call time"),
                ("agent/core/shutdown.c", "int t = monotonic_clock();", "may not call monotonic_clock"),
                ("agent/core/pod_stop.c", 'int f = fopen("a", "r");', "may not call fopen"),
                ("cli/nodes.c", 'char *a = "spec.verdict.state";', 'field "spec.verdict.state"'),

@@ -1,7 +1,7 @@
 /* The core's actions, as controller/failover/executor.c sends them and the API server answers them. */
-#include "controller/failover/core/failover.h"
-#include "controller/failover/core/reports.h"
-#include "controller/failover/core/writes.h"
+#include "controller/failover/core/report/spec.h"
+#include "controller/failover/core/step.h"
+#include "controller/failover/core/write/requests.h"
 #include "tests/sim/faults.h"
 #include "tests/sim/oracle.h"
 

@@ -1,7 +1,7 @@
 /* Probes and surveys, as controller/failover/prober.c and controller/survey/ would answer them. */
-#include "controller/failover/core/probes.h"
-#include "controller/failover/core/replacements.h"
-#include "controller/failover/core/surveys.h"
+#include "controller/failover/core/node/probes.h"
+#include "controller/model/core/replacements.h"
+#include "controller/preflight/core/schedule.h"
 #include "tests/sim/world.h"
 
 typedef struct {

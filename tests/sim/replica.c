@@ -1,5 +1,5 @@
 /* A controller process: the real cores of failover and election, on the model's network. */
-#include "controller/failover/core/failover.h"
+#include "controller/failover/core/step.h"
 #include "tests/sim/oracle.h"
 
 /* One request about the Lease. */

@@ -4,7 +4,7 @@
 #include "agent/core/step.h"
 #include "controller/cleanup/core/pending_action.h"
 #include "controller/election/core/election.h"
-#include "controller/failover/core/effects.h"
+#include "controller/model/core/effects.h"
 #include "tests/sim/network.h"
 
 enum {

@@ -1,6 +1,6 @@
 #include "tests/unit/cluster_rig.h"
 
-#include "controller/failover/core/probes.h"
+#include "controller/failover/core/node/probes.h"
 
 static const char *const NAMES[] = {"n0", "n1", "n2", "n3", "n4"};
 

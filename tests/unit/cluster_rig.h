@@ -2,7 +2,7 @@
  * until told not to. */
 #pragma once
 
-#include "controller/failover/core/failover.h"
+#include "controller/failover/core/step.h"
 #include "tests/unit/support.h"
 
 typedef struct {

@@ -1,4 +1,4 @@
-#include "controller/failover/core/deletion.h"
+#include "controller/failover/core/pod/deletion.h"
 #include "tests/unit/cluster_rig.h"
 
 #define TERMINATING(seconds)                                                                                 \

@@ -1,4 +1,4 @@
-#include "controller/failover/core/orders.h"
+#include "controller/failover/core/report/stop_orders.h"
 #include "tests/unit/cluster_rig.h"
 
 static void lose_first_node(Rig *rig)

@@ -1,6 +1,6 @@
 /* The bounds of the record of incidents. The cluster tests have real losses. */
 #include "common/base/text.h"
-#include "controller/incident/core/ledger.h"
+#include "controller/incident/core/incidents.h"
 #include "tests/unit/cluster_rig.h"
 
 #define EPOCH SECONDS(1800000000)

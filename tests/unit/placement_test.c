@@ -1,4 +1,4 @@
-#include "controller/failover/core/placement.h"
+#include "controller/model/core/placement.h"
 #include "tests/unit/support.h"
 
 #define AFFINITY(terms)                                                                                      \

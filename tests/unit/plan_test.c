@@ -1,5 +1,5 @@
-#include "controller/failover/core/plan.h"
-#include "controller/failover/core/replacements.h"
+#include "controller/failover/core/pod/plan.h"
+#include "controller/model/core/replacements.h"
 #include "tests/unit/cluster_rig.h"
 
 /* A Ready pod of a Deployment on n0, whose kubelet is stopped, with that survey. */

@@ -1,4 +1,4 @@
-#include "controller/failover/core/probes.h"
+#include "controller/failover/core/node/probes.h"
 #include "tests/unit/cluster_rig.h"
 
 #define assert_loss(expected) assert_int_equal(rig_node(&rig, 0)->verdict.loss, (expected))

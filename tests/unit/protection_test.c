@@ -1,4 +1,4 @@
-#include "controller/failover/core/protection.h"
+#include "controller/failover/core/pod/eligibility.h"
 #include "tests/unit/support.h"
 
 #define OWNER(version, kind, uid, controller)                                                                \

@@ -1,5 +1,5 @@
-#include "controller/failover/core/reconnect.h"
-#include "controller/failover/core/surveys.h"
+#include "controller/olm/core/reconnect.h"
+#include "controller/preflight/core/schedule.h"
 #include "tests/unit/cluster_rig.h"
 
 static Pod *note(Rig *rig, cJSON *pod)

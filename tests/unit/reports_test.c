@@ -1,6 +1,6 @@
 /* What the controller's own writes cost a large cluster whose Leases all turn late at once. */
-#include "controller/failover/core/failover.h"
-#include "controller/failover/core/reports.h"
+#include "controller/failover/core/report/spec.h"
+#include "controller/failover/core/step.h"
 #include "tests/unit/support.h"
 
 enum {

@@ -1,6 +1,6 @@
 /* The requests of an irreversible cleanup, in their order, and the retries of drain marks. */
 #include "controller/cleanup/core/sequence.h"
-#include "controller/drain/core/attempts.h"
+#include "controller/olm/core/attempts.h"
 #include "tests/unit/support.h"
 
 #define WORKLOAD "/apis/apps/v1/namespaces/ops/deployments?limit=15"

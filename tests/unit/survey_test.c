@@ -1,6 +1,6 @@
 #include "common/api/labels.h"
 #include "common/api/quantity.h"
-#include "controller/survey/core/surveyor.h"
+#include "controller/preflight/core/workload.h"
 #include "tests/unit/cluster_rig.h"
 #include "tests/unit/scripted_api.h"
 

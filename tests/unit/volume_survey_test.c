@@ -1,4 +1,4 @@
-#include "controller/survey/core/surveyor.h"
+#include "controller/preflight/core/workload.h"
 #include "tests/unit/cluster_rig.h"
 #include "tests/unit/scripted_api.h"
 

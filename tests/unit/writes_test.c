@@ -1,4 +1,4 @@
-#include "controller/failover/core/writes.h"
+#include "controller/failover/core/write/requests.h"
 #include "tests/unit/support.h"
 
 static void assert_body(const Write *write, const char *expected)

@@ -1,8 +1,8 @@
 #include "cli/plan/core/forecast.h"
 
-#include "controller/failover/core/deletion.h"
+#include "controller/failover/core/pod/deletion.h"
 #include "controller/failover/core/review.h"
-#include "controller/failover/core/stalls.h"
+#include "controller/model/core/stalls.h"
 
 const char *const PROSPECT_NAMES[PROSPECT_COUNT] = {[PROSPECT_MOVES] = "Moves",
                                                     [PROSPECT_HELD] = "Held",

@@ -2,7 +2,7 @@
  * controller's watches would note it, and the evidence is then set to what that loss would leave. */
 #pragma once
 
-#include "controller/failover/core/effects.h"
+#include "controller/model/core/effects.h"
 
 #define SCENE_TIME MINUTES(2)
 

@@ -1,7 +1,7 @@
 #include "controller/cleanup/core/once_deleted.h"
 
 #include "common/base/text.h"
-#include "controller/cleanup/core/kinship.h"
+#include "controller/cleanup/core/workload_identity.h"
 
 /* So many of the largest fit into one reply. */
 #define WORKLOADS_PER_PAGE 15

@@ -1,7 +1,7 @@
 #include "controller/cleanup/core/policy.h"
 
 #include "common/base/backoff.h"
-#include "controller/cleanup/core/kinship.h"
+#include "controller/cleanup/core/workload_identity.h"
 
 #define FIRST_RETRY 250
 #define LONGEST_RETRY SECONDS(10)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/api/cleanup_policy.h"
-#include "controller/failover/core/cluster.h"
+#include "controller/model/core/cluster.h"
 
 typedef enum {
     WORKLOAD_DEPLOYMENT,

@@ -1,15 +1,15 @@
 #include "controller/failover/core/review.h"
 
 #include "common/base/text.h"
-#include "controller/failover/core/brakes.h"
-#include "controller/failover/core/deletion.h"
-#include "controller/failover/core/effects.h"
-#include "controller/failover/core/moves.h"
-#include "controller/failover/core/plan.h"
-#include "controller/failover/core/probes.h"
-#include "controller/failover/core/reconnect.h"
-#include "controller/failover/core/repairs.h"
-#include "controller/failover/core/stalls.h"
+#include "controller/failover/core/node/brakes.h"
+#include "controller/failover/core/node/probes.h"
+#include "controller/failover/core/node/repairs.h"
+#include "controller/failover/core/pod/deletion.h"
+#include "controller/failover/core/pod/moves.h"
+#include "controller/failover/core/pod/plan.h"
+#include "controller/model/core/effects.h"
+#include "controller/model/core/stalls.h"
+#include "controller/olm/core/reconnect.h"
 
 /* Most holds of a node end by themselves within this time, so an Event is raised only for a longer one. */
 #define EXPLAIN_HOLD_AFTER SECONDS(5)

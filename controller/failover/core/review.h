@@ -2,6 +2,6 @@
  * action. */
 #pragma once
 
-#include "controller/failover/core/cluster.h"
+#include "controller/model/core/cluster.h"
 
 void cluster_review(Cluster *cluster, Millis now);

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/api/request.h"
-#include "controller/failover/core/cluster.h"
+#include "controller/model/core/cluster.h"
 
 #define DIVERTED_REASON "LifeboatNodeSilent"
 

@@ -1,6 +1,6 @@
 #include "controller/traffic/core/passes.h"
 
-#include "controller/failover/core/effects.h"
+#include "controller/model/core/effects.h"
 
 /* A pod that was spared can go once its Service has another endpoint. */
 #define REPEAT_AFTER SECONDS(3)

@@ -1,0 +1,20 @@
+/* Follows each deleted or released pod until its replacement is Ready, and says so when that does not happen.
+ */
+#pragma once
+
+#include "controller/model/core/cluster.h"
+
+/* Whether the owner recreates this pod at once. OLM starts an update pod only at its next poll. */
+bool move_is_expected(const Pod *pod);
+
+/* Pods of that owner that were first seen from `since` on count as replacements. */
+void move_begin(Cluster *cluster, const PodRef *pod, const OwnerRef *owner, Millis since, Millis now);
+void move_end(Cluster *cluster, const char *pod_uid);
+
+/* A survey has found the pod replaced. The watch gets a moment to show by which pod, for the Event. */
+void move_settle(Cluster *cluster, const char *pod_uid, Millis now);
+
+/* Whether a failover waits for this pod, of that owner. */
+bool move_awaits(const Cluster *cluster, const Pod *replacement, const char *owner_uid);
+
+void moves_step(Cluster *cluster, Millis now);

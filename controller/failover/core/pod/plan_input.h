@@ -1,0 +1,16 @@
+/* What a pod's plan is drawn from: the last step's picture, or that of a fresh read. */
+#pragma once
+
+#include "controller/model/core/cluster.h"
+
+typedef struct {
+    const Node *node;
+    const NodeFacts *node_facts;
+    const Evidence *evidence;
+    const Verdict *verdict;
+    Pod *pod;
+    const PodFacts *facts;
+    const TeardownStatus *teardown; /* or NULL */
+    Protection protection;
+    bool paused, braked, back;
+} PlanInput;

@@ -1,0 +1,157 @@
+#include "controller/failover/core/pod/stateful.h"
+
+#include "common/api/fence.h"
+#include "controller/failover/core/report/teardown_orders.h"
+
+bool node_is_fenced(const PlanInput *input)
+{
+    const Evidence *e = input->evidence;
+    if (!input->node_facts->fence || !input->verdict->lifeless)
+        return false;
+    autofree char *last_heard = fence_text(e->boot_id, e->stored_sequence, e->lease_stamp);
+    return streq(input->node_facts->fence, last_heard);
+}
+
+/* NULL unless the pod has one for the boot that the agent is in. */
+static const TeardownOrder *order_of(const PlanInput *input)
+{
+    const TeardownOrder *order = report_spec_teardown(&input->node->spec, input->facts->ref.uid);
+    return order && streq(order->boot_id, input->evidence->heartbeat.boot_id) ? order : NULL;
+}
+
+/* NULL unless the agent has answered that very order. */
+static const TeardownStatus *answer_to(const TeardownOrder *order, const PlanInput *input)
+{
+    return order && input->teardown && input->teardown->id == order->id ? input->teardown : NULL;
+}
+
+const Volume *stateful_volumes(const PlanInput *input, size_t *count)
+{
+    const Survey *survey = input->pod->survey;
+    const TeardownOrder *order = node_is_fenced(input) ? NULL : order_of(input);
+    *count = order ? order->volume_count : survey->volume_count;
+    return order ? order->volumes : survey->volumes;
+}
+
+static Remedy remove_for_good(const PlanInput *input)
+{
+    size_t count;
+    const Volume *volumes = stateful_volumes(input, &count);
+    JSON_EACH (entry, input->node_facts->volumes_in_use, "")
+        if (is_one_of_volumes(entry, volumes, count))
+            return REMEDY_FREE_VOLUMES;
+    return REMEDY_DELETE;
+}
+
+static Plan held(Hold hold, const char *detail, Plan plan)
+{
+    plan.hold = hold;
+    plan.detail = detail;
+    return plan;
+}
+
+/* Safety rule 5. Returns false if `plan` must wait for a survey, or is held by it. A pod that is deleted
+ * already needs no room, because it will not stay anyway. */
+static bool survey_allows(const PlanInput *input, bool fenced, Plan *plan)
+{
+    const Survey *survey = input->pod->survey;
+    bool deleted = input->facts->terminating;
+    *plan = (Plan){.survey = deleted ? SURVEY_WORKLOAD : SURVEY_ROOM};
+    if (!survey || survey->depth < plan->survey)
+        return false;
+    if (survey->failed)
+        *plan = held(HOLD_CHECK_FAILED, survey->problem, *plan);
+    else if (fenced ? survey->has_local_data : *survey->unreleasable)
+        *plan = held(HOLD_NOT_RELEASABLE, survey->unreleasable, *plan);
+    else if (!deleted && input->facts->has_finalizers)
+        *plan = held(HOLD_NOT_RELEASABLE, "it has a finalizer, which would keep it and its volumes in place",
+                     *plan);
+    else if (!deleted && !fenced && (!input->facts->running || input->facts->finished))
+        *plan = held(HOLD_NOT_RELEASABLE,
+                     "none of its containers runs, so once it is deleted Kubernetes would take its volumes "
+                     "away without proof",
+                     *plan);
+    else if (!deleted && !survey->has_room)
+        *plan = held(HOLD_NOWHERE_TO_GO, survey->problem, *plan);
+    return !plan->hold;
+}
+
+/* Gracefully first, so that a machine which boots meanwhile does not start the pod again. */
+static Plan leave_fenced_node(const PlanInput *input)
+{
+    Plan plan;
+    if (survey_allows(input, true, &plan))
+        plan.remedy = input->facts->terminating ? remove_for_good(input) : REMEDY_DELETE_GRACEFULLY;
+    return plan;
+}
+
+static Plan why_no_proof(const PlanInput *input)
+{
+    const Heartbeat *heartbeat = &input->evidence->heartbeat;
+    Loss loss = input->verdict->loss;
+    if (!input->verdict->agent_current)
+        return (Plan){.hold = HOLD_NO_PROOF};
+    if (loss != LOSS_KUBELET_STOPPED && loss != LOSS_KUBELET_CRASHING && loss != LOSS_KUBELET_HUNG)
+        return (Plan){.hold = HOLD_KUBELET_ALIVE,
+                      .detail = heartbeat->shutting_down
+                                    ? "the node is shutting down, which is left to its kubelet"
+                                    : NULL};
+    if (!input->verdict->report_trusted)
+        return (Plan){.hold = HOLD_NO_ADMISSION_POLICY};
+    if (!heartbeat->can_release)
+        return (Plan){.hold = HOLD_NOT_RELEASABLE,
+                      .detail = "its agent is too old to release volumes, or lacks the privileges; `lifeboat "
+                                "doctor` on the node says which"};
+    return (Plan){0};
+}
+
+static Plan begin_teardown(const Cluster *cluster, const PlanInput *input, Millis now)
+{
+    const TeardownOrder *order = order_of(input);
+    const Survey *survey = input->pod->survey;
+    Plan plan;
+    if (!survey_allows(input, false, &plan))
+        return plan;
+    if (!order && !teardown_orders_have_room(&input->node->spec, input->facts, survey))
+        return held(HOLD_NOT_RELEASABLE, "the node's report has no room for another order", plan);
+
+    plan.ask = ASK_CHECK;
+    const TeardownStatus *answer = answer_to(order, input);
+    if (answer && !teardown_order_has_volumes(order, survey->volumes, survey->volume_count))
+        answer = NULL;
+    if (answer && answer->state == TEARDOWN_BLOCKED)
+        return held(HOLD_NOT_RELEASABLE, answer->message, plan);
+    if (now < input->evidence->state_since + cluster->rules->stateful_after)
+        return held(HOLD_AWAITING_KUBELET, NULL, plan);
+    if (!answer || answer->state != TEARDOWN_RELEASABLE)
+        return held(HOLD_RELEASING_VOLUMES, "the agent has yet to say that it could release its volumes",
+                    plan);
+
+    plan.ask = ASK_RELEASE;
+    if (input->facts->terminating)
+        return held(cluster->rules->dry_run ? HOLD_DRY_RUN : HOLD_RELEASING_VOLUMES, NULL, plan);
+    plan.remedy = REMEDY_DELETE_GRACEFULLY;
+    return plan;
+}
+
+static Plan finish_teardown(const PlanInput *input, const TeardownStatus *answer)
+{
+    if (answer && answer->state == TEARDOWN_RELEASED)
+        return (Plan){remove_for_good(input)};
+    if (answer && (answer->state == TEARDOWN_FAILED || answer->state == TEARDOWN_BLOCKED))
+        return (Plan){.hold = HOLD_RELEASE_FAILED, .detail = answer->message};
+    return (Plan){.hold = HOLD_RELEASING_VOLUMES};
+}
+
+Plan stateful_plan(const Cluster *cluster, const PlanInput *input, Millis now)
+{
+    const TeardownOrder *order = order_of(input);
+    if (node_is_fenced(input))
+        return leave_fenced_node(input);
+    Plan refusal = why_no_proof(input);
+    if (refusal.hold)
+        return refusal;
+    return order && order->release && input->facts->terminating
+               ? finish_teardown(input, answer_to(order, input))
+               : begin_teardown(cluster, input, now);
+}

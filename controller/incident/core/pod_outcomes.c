@@ -1,0 +1,163 @@
+#include "controller/incident/core/pod_outcomes.h"
+
+#include "controller/model/core/replacements.h"
+#include "controller/model/core/stalls.h"
+
+enum {
+    MAX_PODS = 120
+};
+
+static bool has_pod(const Incident *incident, const char *uid)
+{
+    for (size_t i = 0; i < incident->pod_count; i++)
+        if (streq(incident->pods[i].ref.uid, uid))
+            return true;
+    return false;
+}
+
+bool fates_add(Incident *incident, const IncidentPod *pod)
+{
+    if (incident->pod_count >= MAX_PODS || has_pod(incident, pod->ref.uid))
+        return false;
+    *APPEND(incident->pods, incident->pod_count) = *pod;
+    return true;
+}
+
+static bool is_unreachable(const Node *lost)
+{
+    Loss loss = lost ? lost->verdict.loss : LOSS_NONE;
+    return loss == LOSS_NODE_SILENT ||
+           ((loss == LOSS_SHUTDOWN || loss == LOSS_PLANNED_SHUTDOWN) && !lost->verdict.agent_current);
+}
+
+static bool still_serves(const Pod *pod, const Node *lost)
+{
+    return pod && pod->facts.ready && !pod->facts.terminating && !is_unreachable(lost);
+}
+
+static IncidentPod record_of(const Cluster *cluster, const Node *node, const Pod *pod, int64_t since)
+{
+    IncidentPod record = {.ref = pod->facts.ref, .unavailable_since = still_serves(pod, node) ? 0 : since};
+    COPY(record.protection, PROTECTIONS[pod->eligibility.protection].name);
+    COPY(record.owner_uid, owner_of(&pod->facts)->uid);
+    MAP_EACH (const Pod, other, &cluster->pods)
+        if (streq(owner_of(&other->facts)->uid, record.owner_uid))
+            record.newest_sibling = MAX(record.newest_sibling, other->facts.created);
+    return record;
+}
+
+bool fates_add_pods(Incident *incident, const Cluster *cluster, const Node *node, int64_t since)
+{
+    int64_t omitted = 0;
+    bool changed = false;
+    EACH_POD (pod, node) {
+        if (!node->verdict.loss || pod->facts.finished || has_pod(incident, pod->facts.ref.uid))
+            continue;
+        IncidentPod record =
+            incident->pod_count < MAX_PODS ? record_of(cluster, node, pod, since) : (IncidentPod){0};
+        bool added = fates_add(incident, &record);
+        changed |= added;
+        omitted += !added;
+    }
+    incident->omitted_pods = MAX(incident->omitted_pods, omitted);
+    return changed;
+}
+
+bool fates_claim(Map *taken, const char *namespace, const char *name)
+{
+    autofree char *key = xformat("%s/%s", namespace, name);
+    if (map_get(taken, key))
+        return false;
+    map_put(taken, key, taken);
+    return true;
+}
+
+/* The API server's times are in whole seconds. A StatefulSet's pod comes back under its own name. */
+static bool replaces(const Pod *pod, const IncidentPod *old, const FateContext *context)
+{
+    const PodFacts *facts = &pod->facts;
+    bool is_new = facts->created > old->newest_sibling ||
+                  (facts->created == old->newest_sibling && pod->first_seen_at > context->known_since);
+    return streq(owner_of(facts)->uid, old->owner_uid) &&
+           (is_of_stateful_set(facts) ? streq(facts->ref.name, old->ref.name) : is_new) &&
+           pod->eligibility.protection != PROTECTION_CATALOG_UPDATE && pod_serves(context->cluster, facts);
+}
+
+static bool expects_replacement(const IncidentPod *record)
+{
+    return TERM(PROTECTIONS, record->protection) != PROTECTION_CATALOG_UPDATE;
+}
+
+static bool find_replacement(IncidentPod *record, const FateContext *context)
+{
+    MAP_EACH (const Pod, pod, &context->cluster->pods)
+        if (replaces(pod, record, context) &&
+            fates_claim(context->taken, record->ref.namespace, pod->facts.ref.name)) {
+            COPY(record->replacement, pod->facts.ref.name);
+            COPY(record->replacement_node, pod->facts.node);
+            return true;
+        }
+    return false;
+}
+
+static Fate fate_of(IncidentPod *record, const Pod *pod, const FateContext *context)
+{
+    bool deleted = !pod || pod->facts.terminating;
+    Hold hold = !pod || !context->lost ? HOLD_NONE
+                : pod_shown_hold(pod)  ? pod_shown_hold(pod)
+                                       : context->lost->hold;
+    if ((deleted || pod->facts.release) && expects_replacement(record) && find_replacement(record, context))
+        return FATE_REPLACED;
+    if (hold && !hold_is_routine(hold))
+        return FATE_HELD;
+    return deleted              ? FATE_DELETED
+           : pod->facts.release ? FATE_RELEASED
+           : context->lost      ? FATE_WAITING
+                                : FATE_STAYED;
+}
+
+bool fates_follow(Incident *incident, const FateContext *context)
+{
+    bool changed = false;
+    for (IncidentPod *record = incident->pods; record && record < incident->pods + incident->pod_count;
+         record++) {
+        if (record->fate == FATE_REPLACED)
+            continue;
+        const Pod *pod = map_get(&context->cluster->pods, record->ref.uid);
+        Fate fate = fate_of(record, pod, context);
+        bool serving =
+            fate == FATE_REPLACED || !expects_replacement(record) || still_serves(pod, context->lost);
+        changed |= fate != record->fate || serving == (record->unavailable_since != 0);
+        record->fate = fate;
+        incident_pod_note_service(record, serving, context->wall_time);
+    }
+    return changed;
+}
+
+static size_t count_of(const Incident *incident, Fate fate)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < incident->pod_count; i++)
+        count += incident->pods[i].fate == fate && expects_replacement(&incident->pods[i]);
+    return count;
+}
+
+bool fates_are_settled(const Incident *incident)
+{
+    for (size_t i = 0; i < incident->pod_count; i++)
+        if (incident->pods[i].unavailable_since || incident->pods[i].fate == FATE_RELEASED)
+            return false;
+    return true;
+}
+
+const char *fates_outcome(const Incident *incident)
+{
+    size_t replaced = count_of(incident, FATE_REPLACED), stayed = count_of(incident, FATE_STAYED);
+    size_t open = count_of(incident, FATE_WAITING) + count_of(incident, FATE_RELEASED) +
+                  count_of(incident, FATE_DELETED);
+    if (count_of(incident, FATE_HELD))
+        return "Held";
+    if (open)
+        return !incident->final ? "InProgress" : replaced ? "PartlyFailedOver" : "NotReplaced";
+    return replaced ? (stayed ? "PartlyFailedOver" : "FailedOver") : stayed ? "Recovered" : "NothingToMove";
+}

@@ -1,0 +1,376 @@
+#include "controller/model/core/cluster.h"
+
+#include "common/base/text.h"
+
+#define ECHO_WITHIN SECONDS(10)
+/* Longer than the longest wait between two attempts at a write. */
+#define BLOCKED_FOR SECONDS(30)
+
+void cluster_init(Cluster *cluster, const Rules *rules, const Effects *effects)
+{
+    *cluster = (Cluster){
+        .rules = rules,
+        .effects = effects,
+        .visibility = {.listening_since = NEVER, .trusting_since = NEVER},
+        .contact_at = LONG_AGO,
+        .write_failed_at = LONG_AGO,
+        .blocked_until = LONG_AGO,
+        .forget_none_until = LONG_AGO,
+        .braked_at = LONG_AGO,
+        .room_settled_at = LONG_AGO,
+    };
+}
+
+static void node_free(void *value)
+{
+    Node *node = value;
+    node_facts_free(&node->facts);
+    report_spec_free(&node->spec);
+    free(node->teardowns);
+    free(node->diagnosis);
+    free(node->deletion);
+    free(node->problem);
+    map_clear(&node->stop_waits, free);
+    free(node);
+}
+
+static void pod_free(void *value)
+{
+    Pod *pod = value;
+    pod_facts_free(&pod->facts);
+    survey_free(pod->survey);
+    free(pod);
+}
+
+void cluster_free(Cluster *cluster)
+{
+    map_clear(&cluster->nodes, node_free);
+    map_clear(&cluster->pods, pod_free);
+    map_clear(&cluster->catalogs, free);
+    map_clear(&cluster->fast_nodes, NULL);
+    map_clear(&cluster->moves, free);
+    map_clear(&cluster->owners, free);
+    map_clear(&cluster->shares, free);
+    free(cluster->stray_connections);
+}
+
+bool cluster_can_see(Cluster *cluster, Millis now)
+{
+    if (!cluster->watching || now - cluster->contact_at > BLIND_AFTER + 2 * cluster->visibility.lag)
+        cluster->visibility.listening_since = NEVER;
+    else if (cluster->visibility.listening_since == NEVER)
+        cluster->visibility.listening_since = now;
+    return cluster->visibility.listening_since != NEVER;
+}
+
+void cluster_note_watching(Cluster *cluster, bool all_live, Millis now)
+{
+    cluster->watching = all_live;
+    cluster_can_see(cluster, now);
+}
+
+void cluster_note_contact(Cluster *cluster, Millis now)
+{
+    cluster_can_see(cluster, now); /* to notice the gap that this contact ends */
+    cluster->contact_at = now;
+    cluster_can_see(cluster, now);
+}
+
+void cluster_note_failed_write(Cluster *cluster, Millis now)
+{
+    if (now - cluster->write_failed_at < BLOCKED_FOR)
+        cluster->blocked_until = now + BLOCKED_FOR;
+    cluster->write_failed_at = now;
+}
+
+void cluster_note_problem(Cluster *cluster, const char *node_name, const char *problem)
+{
+    Node *node = map_get(&cluster->nodes, node_name);
+    if (!node)
+        return;
+    free(node->problem);
+    node->problem = xstrdup(problem);
+}
+
+void cluster_note_admission(Cluster *cluster, bool enforced, Millis now)
+{
+    cluster->visibility.trusting_since = enforced ? MIN(cluster->visibility.trusting_since, now) : NEVER;
+}
+
+static Node *node_named(Cluster *cluster, const char *name, Millis now)
+{
+    Node *node = map_get(&cluster->nodes, name);
+    if (node)
+        return node;
+    node = xcalloc(1, sizeof *node + strlen(name) + 1);
+    memcpy(node->name, name, strlen(name) + 1);
+    evidence_init(&node->evidence, cluster->rules, now);
+    node->unhealthy_since = node->episode.since = NEVER;
+    node->spec_written_at = LONG_AGO;
+    map_put(&cluster->nodes, name, node);
+    return node;
+}
+
+void cluster_note_node(Cluster *cluster, const char *name, NodeFacts *facts, Millis now)
+{
+    Node *node = node_named(cluster, name, now);
+    if (!node->exists) {
+        node->evidence.first_seen_at = now;
+        node->evidence.has_worked = false;
+        node->evidence.not_ready_since = node->unhealthy_since = node->episode.since = NEVER;
+    }
+    if (!streq(node->facts.kubelet_address, facts->kubelet_address)) {
+        node->evidence.probe = NEVER_PROBED;
+        node->pending_probe = (PendingAction){0};
+    }
+    node->exists = true;
+    node_facts_free(&node->facts);
+    node->facts = *facts;
+    *facts = (NodeFacts){0};
+    evidence_note_node(&node->evidence, &node->facts, now);
+}
+
+void cluster_note_lease(Cluster *cluster, const char *name, const char *stamp, Millis now)
+{
+    Node *node = node_named(cluster, name, now);
+    node->has_lease = true;
+    cluster_can_see(cluster, now);
+    evidence_note_lease(&node->evidence, stamp, &cluster->visibility, now);
+}
+
+void cluster_note_spec(Node *node, int64_t generation, ReportSpec *spec, Millis now)
+{
+    /* The reply to our own write can overtake the watch. Otherwise the watch is right, even if it goes back:
+     * so does the generation after a restore of etcd. */
+    bool overtaken = generation < node->generation && now - node->spec_written_at < ECHO_WITHIN;
+    if (!overtaken && (generation != node->generation || !report_spec_equal(spec, &node->spec))) {
+        if (spec->period)
+            evidence_note_period(&node->evidence, spec->period, now);
+        report_spec_free(&node->spec);
+        node->spec = *spec;
+        node->generation = generation;
+        *spec = (ReportSpec){0};
+    }
+    node->has_report = true;
+    report_spec_free(spec);
+}
+
+void cluster_note_report(Cluster *cluster, const char *name, const Heartbeat *heartbeat, int64_t generation,
+                         ReportSpec *spec, Millis now)
+{
+    Node *node = node_named(cluster, name, now);
+    bool first = !node->has_report;
+    if (first)
+        node->evidence.agent_absent = spec->verdict.agent_absent; /* what the last leader had learnt */
+    cluster_note_spec(node, generation, spec, now);
+    evidence_note_heartbeat(&node->evidence, heartbeat, first, now);
+}
+
+void cluster_note_teardowns(Cluster *cluster, const char *name, const Heartbeat *heartbeat,
+                            const TeardownStatus *list, size_t count)
+{
+    Node *node = map_get(&cluster->nodes, name);
+    if (!node || heartbeat->sequence != node->evidence.heartbeat.sequence)
+        return;
+    free(TAKE(node->teardowns));
+    node->teardown_count = 0;
+    for (size_t i = 0; i < MIN(count, MAX_TEARDOWNS); i++)
+        *APPEND(node->teardowns, node->teardown_count) = list[i];
+}
+
+void cluster_note_diagnosis(Cluster *cluster, const char *name, const Diagnosis *diagnosis)
+{
+    Node *node = map_get(&cluster->nodes, name);
+    free(TAKE(node->diagnosis));
+    if (!*diagnosis->name)
+        return;
+    node->diagnosis = NEW(Diagnosis);
+    COPY(node->diagnosis->name, DIAGNOSES[TERM(DIAGNOSES, diagnosis->name)].name);
+    ESCAPE(node->diagnosis->evidence, diagnosis->evidence);
+}
+
+static void drop_if_unknown(Cluster *cluster, Node *node)
+{
+    if (!node->exists && !node->has_lease && !node->has_report)
+        node_free(map_remove(&cluster->nodes, node->name));
+}
+
+void cluster_forget_node(Cluster *cluster, const char *name)
+{
+    Node *node = map_get(&cluster->nodes, name);
+    if (!node)
+        return;
+    node->exists = false;
+    node->pretended = (Marks){0};
+    drop_if_unknown(cluster, node);
+}
+
+void cluster_forget_lease(Cluster *cluster, const char *name)
+{
+    Node *node = map_get(&cluster->nodes, name);
+    if (!node)
+        return;
+    node->has_lease = false;
+    drop_if_unknown(cluster, node);
+}
+
+void cluster_forget_report(Cluster *cluster, const char *name)
+{
+    Node *node = map_get(&cluster->nodes, name);
+    if (!node)
+        return;
+    for (size_t i = 0; i < node->spec.dead_connection_count; i++)
+        *APPEND(cluster->stray_connections, cluster->stray_connection_count) = node->spec.dead_connections[i];
+    node->has_report = false;
+    node->generation = 0;
+    node->evidence.heartbeat = (Heartbeat){0};
+    node->evidence.stored_sequence = 0;
+    node->teardown_count = 0;
+    node->spec.dead_connection_count = 0; /* the rest stays, so that the next report has the same orders */
+    drop_if_unknown(cluster, node);
+}
+
+static bool runs_anew(const PodFacts *old, const PodFacts *new)
+{
+    for (size_t i = 0; i < MIN(old->container_count, new->container_count); i++)
+        if (!streq(old->containers[i].id, new->containers[i].id))
+            return true;
+    return false;
+}
+
+/* A pod that waits for its replacement then looks again at once. */
+static void tell_siblings(Cluster *cluster, const PodFacts *changed, Millis now)
+{
+    if (!cluster->surveyed_pods)
+        return;
+    MAP_EACH (Pod, pod, &cluster->pods)
+        if (pod->plan.survey && streq(owner_of(&pod->facts)->uid, owner_of(changed)->uid))
+            pod->siblings_changed_at = now;
+}
+
+void cluster_note_pod(Cluster *cluster, unsigned source, PodFacts *facts, Millis now)
+{
+    Pod *pod = map_get(&cluster->pods, facts->ref.uid);
+    if (!pod) {
+        pod = NEW(Pod);
+        *pod = (Pod){.first_seen_at = now,
+                     .placed_at = NEVER,
+                     .terminating_since = NEVER,
+                     .started_at = now,
+                     .deleted_at = NEVER,
+                     .give_back_refused_at = LONG_AGO,
+                     .siblings_changed_at = LONG_AGO,
+                     .held_since = NEVER,
+                     .rate_limited_at = LONG_AGO,
+                     .fit_checked_at = LONG_AGO};
+        map_put(&cluster->pods, facts->ref.uid, pod);
+    }
+    if (*facts->node)
+        pod->placed_at = MIN(pod->placed_at, now);
+    /* A grace period can be shortened, and what is left of it is then unknown: count it from now. */
+    if (facts->terminating &&
+        (pod->terminating_since == NEVER || facts->deletion_grace != pod->facts.deletion_grace))
+        pod->terminating_since = now;
+    if (pod->facts.terminating && !facts->terminating) /* only a restore of etcd does that */
+        pod->terminating_since = pod->deleted_at = NEVER;
+    if (runs_anew(&pod->facts, facts))
+        pod->started_at = now;
+    if (facts->ready != pod->facts.ready || facts->terminating != pod->facts.terminating ||
+        !facts->unschedulable != !pod->facts.unschedulable)
+        tell_siblings(cluster, facts, now);
+    pod->sources |= source;
+    pod_facts_free(&pod->facts);
+    pod->facts = *facts;
+    *facts = (PodFacts){0};
+}
+
+void cluster_forget_pod(Cluster *cluster, unsigned source, const char *uid)
+{
+    Pod *pod = map_get(&cluster->pods, uid);
+    if (!pod || (pod->sources &= ~source))
+        return;
+    Node *node = map_get(&cluster->nodes, pod->facts.node);
+    for (Pod **link = node ? &node->pods : NULL; link && *link; link = &(*link)->next_on_node)
+        if (*link == pod) {
+            *link = pod->next_on_node;
+            break;
+        }
+    pod_free(map_remove(&cluster->pods, uid));
+}
+
+void cluster_note_catalog(Cluster *cluster, const char *uid, const Catalog *catalog)
+{
+    Catalog *known = map_get(&cluster->catalogs, uid);
+    if (!known)
+        map_put(&cluster->catalogs, uid, known = NEW(Catalog));
+    *known = *catalog;
+}
+
+void cluster_forget_catalog(Cluster *cluster, const char *uid)
+{
+    free(map_remove(&cluster->catalogs, uid));
+}
+
+bool plan_is_due(const Pod *pod)
+{
+    return pod->plan.remedy && (pod->plan.hold == HOLD_NONE || pod->plan.hold == HOLD_RATE_LIMIT);
+}
+
+Marks node_marks(const Cluster *cluster, const Node *node)
+{
+    return cluster->rules->dry_run ? node->pretended : node->facts.marks;
+}
+
+HoldText hold_text_at(const Cluster *cluster, const Node *node, Hold hold, const char *detail)
+{
+    if (hold != HOLD_PAUSED || !node->facts.paused)
+        return hold_text(hold, detail);
+    autofree char *text =
+        xformat(cluster->paused ? "Lifeboat is paused for this node and for all; `lifeboat resume %s` and "
+                                  "`lifeboat resume` end that"
+                                : "Lifeboat is paused for this node; `lifeboat resume %s` ends that",
+                node->name);
+    return hold_text(hold, text);
+}
+
+bool node_is_sound(const Cluster *cluster, const Node *node)
+{
+    return node && node->exists && node->verdict.healthy && !node->verdict.doubted &&
+           !node_marks(cluster, node).taint;
+}
+
+bool node_takes_pods(const Cluster *cluster, const Node *node)
+{
+    return node_is_sound(cluster, node) && !node->facts.unschedulable;
+}
+
+bool node_is_lost(const Node *node)
+{
+    return node->verdict.loss && (!node->hold || node->finishing);
+}
+
+bool node_is_back(const Node *node, const Evidence *evidence, const Verdict *verdict)
+{
+    return verdict->healthy && (node->episode.since == NEVER ||
+                                (evidence->renewed_at > node->episode.since && !verdict->lease_late));
+}
+
+bool cluster_diverts(const Cluster *cluster, const Node *node)
+{
+    return cluster->rules->divert_traffic && node->verdict.loss == LOSS_NODE_SILENT &&
+           node->verdict.unreachable && node->facts.ready == READY_TRUE && node_marks(cluster, node).taint &&
+           !node->hold;
+}
+
+bool cluster_gave_up_on(const Cluster *cluster, const char *name)
+{
+    const Node *node = map_get(&cluster->nodes, name);
+    if (!node || !node->exists || node->verdict.healthy || cluster->paused || node->facts.paused)
+        return false;
+    /* The taint shows that a fresh read confirmed the verdict, and stays until the kubelet is really back. */
+    if (node_marks(cluster, node).taint && node->hold == HOLD_NONE)
+        return true;
+    /* A dead webhook can block the taint, and every heartbeat too. The policy that would open it must not
+     * wait for either. */
+    return cluster->writes_blocked && node->verdict.loss && (!node->hold || node->verdict.unreachable);
+}

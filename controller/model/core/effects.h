@@ -1,0 +1,92 @@
+/* What the core asks of the world. The daemon does it with the API server, the simulation with a model. */
+#pragma once
+
+#include "controller/model/core/cluster.h"
+
+typedef enum {
+    ACTION_READ, /* answer with failover_read */
+    ACTION_TAINT,
+    ACTION_SET_CONDITION,
+    ACTION_DELETE_POD,
+    ACTION_DELETE_GRACEFULLY,
+    ACTION_RELEASE_POD,
+    ACTION_GIVE_BACK_POD,
+    ACTION_FREE_VOLUMES,
+    ACTION_CLEAR_CONDITION,
+    ACTION_UNTAINT,       /* answer those nine with failover_written */
+    ACTION_CREATE_REPORT, /* answer these two with reports_written */
+    ACTION_WRITE_SPEC,
+    ACTION_PROBE,  /* answer with probes_note */
+    ACTION_SURVEY, /* answer with surveys_note */
+} ActionKind;
+
+/* Says which action an answer belongs to. */
+typedef struct {
+    uint64_t serial;
+    ActionKind kind;
+    char node[NAME_SIZE];
+    PodRef pod; /* the uid is "" if the action is not about a pod */
+} ActionId;
+
+/* The pointers hold only during the call. */
+typedef struct {
+    ActionId id;
+    const NodeFacts *node;   /* from the fresh read, for a write to it: its version is the precondition */
+    const char *pod_version; /* likewise, for a write to a pod */
+    const Release *release;  /* to make or undo */
+    bool linger; /* a graceful deletion needs a grace period of its own, or it would remove the pod at once */
+    const PodFacts *pod; /* to survey */
+    SurveyDepth depth;
+    bool stateful;         /* so its volumes are surveyed too */
+    const Volume *volumes; /* to free */
+    size_t volume_count;
+    Loss loss;
+    const ReportSpec *spec;
+    int64_t generation; /* of the spec that this one replaces */
+} Action;
+
+/* What ACTION_READ found. */
+typedef struct {
+    NodeFacts node;
+    char lease_stamp[UID_SIZE]; /* "" if there is no Lease */
+    Heartbeat heartbeat;
+    bool paused;             /* all of Lifeboat */
+    PodFacts pod;            /* the uid is "" if it is gone, or none was asked for */
+    TeardownStatus teardown; /* of that pod; the id is 0 if there is none */
+} Fresh;
+
+typedef enum {
+    OUTCOME_DONE,
+    OUTCOME_OUTDATED /* a precondition failed, or the object is gone */,
+    OUTCOME_FAILED,
+    OUTCOME_TIMED_OUT,
+    OUTCOME_REFUSED, /* by authorization or admission */
+} Outcome;
+
+/* To be logged, and recorded as an Event and in the incident. */
+typedef struct {
+    const char *api_version, *kind, *namespace, *name, *uid;
+    const char *pod_uid; /* of the pod that it is about, or "" */
+    bool warning;
+    const char *reason;
+    char message[780];
+} Notice;
+
+/* Neither may call back into the core before it returns. */
+struct Effects {
+    void (*act)(void *user, const Action *action);
+    void (*explain)(void *user, const Notice *notice);
+    void *user;
+};
+
+/* For the core's own use. */
+void pending_action_start(Cluster *cluster, PendingAction *pending, const Node *node, Action *action,
+                          Millis now);
+void pending_action_end(PendingAction *pending, Outcome outcome, Millis now);
+bool pending_action_may_start(const PendingAction *pending, Millis now);
+void explain_node(const Cluster *cluster, const Node *node, bool warning, const char *reason,
+                  const char *format, ...) PRINTF(5);
+void explain_pod(const Cluster *cluster, const PodRef *pod, bool warning, const char *reason,
+                 const char *format, ...) PRINTF(5);
+void explain_owner(const Cluster *cluster, const PodRef *pod, const OwnerRef *owner, bool warning,
+                   const char *reason, const char *format, ...) PRINTF(6);

@@ -1,0 +1,74 @@
+/* What has been heard from one node, and when, on the controller's own clock (safety rule 8). */
+#pragma once
+
+#include "controller/model/core/facts.h"
+#include "controller/model/core/rules.h"
+
+/* Since when the controller has had a working view of the cluster. It is blind while a watch is down or the
+ * API does not answer. */
+typedef struct {
+    Millis listening_since; /* NEVER while blind */
+    Millis trusting_since;  /* NEVER unless the admission policy ties each report to its node */
+    Millis lag;             /* how late the API server answers, if notably so; every message may be as late */
+    bool controls_answer;   /* probes get through to healthy nodes just now; see probes.h */
+    bool controls_refuse;   /* healthy nodes seemed to refuse them, so a firewall answers in their place */
+} Visibility;
+
+/* Of a connection to the kubelet's port. */
+typedef enum {
+    PORT_NOT_TRIED,
+    PORT_ACCEPTED,
+    PORT_REFUSED,
+    PORT_SILENT, /* it timed out, or there was no route */
+} PortAnswer;
+
+/* Each time is that at which a probe began. */
+typedef struct {
+    bool path_works; /* one was accepted at this address */
+    PortAnswer last;
+    Millis last_at;
+    Millis
+        failing_since; /* the first of an unbroken row that failed since a heartbeat was missed, or NEVER */
+} ProbeEvidence;
+
+#define NEVER_PROBED ((ProbeEvidence){.last_at = LONG_AGO, .failing_since = NEVER})
+
+/* Plain data: a fresh read is judged on a copy. */
+typedef struct {
+    Millis first_seen_at;
+
+    Readiness ready;
+    Millis not_ready_since;
+    bool has_worked; /* it was Ready once, or holds a protected pod */
+    bool unschedulable, has_address;
+    char boot_id[UID_SIZE];
+
+    char lease_stamp[UID_SIZE]; /* only ever compared for equality */
+    Millis renewed_at;          /* LONG_AGO until we have seen the stamp change */
+
+    Heartbeat heartbeat;
+    int64_t stored_sequence; /* differs from that heartbeat's after a late one has overwritten it */
+    Millis heartbeat_at;     /* LONG_AGO until we have seen the report change */
+    Millis heartbeat_due_at;
+    Millis period;        /* that the agent was told */
+    Millis state_since;   /* when heartbeat.state last changed */
+    Millis runtime_since; /* and heartbeat.runtime */
+    bool agent_absent;    /* it stayed silent while the kubelet went on renewing */
+
+    ProbeEvidence probe;
+} Evidence;
+
+void evidence_init(Evidence *evidence, const Rules *rules, Millis now);
+void evidence_note_node(Evidence *evidence, const NodeFacts *node, Millis now);
+void evidence_note_lease(Evidence *evidence, const char *stamp, const Visibility *visibility, Millis now);
+void evidence_note_period(Evidence *evidence, Millis period, Millis now);
+
+/* `first` is true for the first sight of a report, whose heartbeat may be of any age. */
+void evidence_note_heartbeat(Evidence *evidence, const Heartbeat *heartbeat, bool first, Millis now);
+
+void evidence_note_probe(Evidence *evidence, PortAnswer result, Millis began_at,
+                         const Visibility *visibility);
+
+/* Silence counts only from when we could have heard something (safety rule 4). */
+Millis lease_silent_since(const Evidence *evidence, const Visibility *visibility);
+Millis heartbeat_expected_at(const Evidence *evidence, const Visibility *visibility);

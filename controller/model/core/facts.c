@@ -1,0 +1,217 @@
+#include "controller/model/core/facts.h"
+
+#include "common/api/labels.h"
+#include "common/api/pod.h"
+#include "common/api/quantity.h"
+#include "common/base/sieve.h"
+#include "common/base/text.h"
+
+#define LONGEST_GRACE_S INT32_MAX
+
+static void read_kubelet_address(const cJSON *node, NodeFacts *out)
+{
+    const char *host =
+        json_text(json_find(json_at(node, "status.addresses"), "type", "InternalIP"), "address");
+    int64_t port = json_int(node, "status.daemonEndpoints.kubeletEndpoint.Port", 0);
+    if (*host && port > 0)
+        FORMAT(out->kubelet_address, strchr(host, ':') ? "[%s]:%lld" : "%s:%lld", host, (long long)port);
+}
+
+void node_facts_read(const cJSON *node, NodeFacts *out)
+{
+    const char *ready = json_text(condition_of(node, "Ready"), "status");
+    const cJSON *lost = condition_of(node, LOST_CONDITION), *taints = json_at(node, "spec.taints");
+    const cJSON *fence = json_member(json_at(node, "metadata.annotations"), FENCED_ANNOTATION);
+    *out = (NodeFacts){
+        .ready = streq(ready, "True")      ? READY_TRUE
+                 : streq(ready, "Unknown") ? READY_UNKNOWN
+                                           : READY_FALSE,
+        .unschedulable = json_flag(node, "spec.unschedulable"),
+        .paused = is_paused(node),
+        .marks = {.taint = json_find(taints, "key", LOST_TAINT), .condition = lost, .fence = fence},
+        .fence = fence ? xstrdup(json_text(fence, "")) : NULL,
+        .marked_for = TERM(LOSSES, json_text(lost, "reason")),
+        .labels = labels_pack(json_at(node, "metadata.labels")),
+        .taints = cJSON_IsArray(taints) ? json_copy(taints) : NULL,
+    };
+    COPY(out->uid, json_text(node, "metadata.uid"));
+    COPY(out->version, json_text(node, "metadata.resourceVersion"));
+    COPY(out->boot_id, json_text(node, "status.nodeInfo.bootID"));
+    read_kubelet_address(node, out);
+    if (out->marks.taint)
+        out->volumes_in_use = json_copy(json_at(node, "status.volumesInUse"));
+}
+
+void node_facts_free(NodeFacts *facts)
+{
+    free(TAKE(facts->labels));
+    cJSON_Delete(TAKE(facts->taints));
+    cJSON_Delete(TAKE(facts->volumes_in_use));
+    free(TAKE(facts->fence));
+}
+
+bool is_one_of_volumes(const cJSON *entry, const Volume *volumes, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        autofree char *name = xformat("kubernetes.io/csi/%s^%s", volumes[i].driver, volumes[i].handle);
+        if (streq(json_text(entry, ""), name))
+            return true;
+    }
+    return false;
+}
+
+Heartbeat heartbeat_of(const ReportStatus *status)
+{
+    Heartbeat heartbeat = {
+        .sequence = status->sequence,
+        .state = status->kubelet.state,
+        .lost = status->kubelet.lost,
+        .runtime = status->runtime.state,
+        .runtime_lost = status->runtime.lost,
+        .shutting_down = status->shutting_down,
+        .stopping = status->stopping,
+        .can_release = status->can_release,
+        .repair_id = status->repair.id,
+        .repair = status->repair.state,
+    };
+    for (size_t i = 0; i < status->stop_count; i++)
+        heartbeat.stop_failing |= streq(status->stops[i].state, STOP_STATE_NOT_FOUND) ||
+                                  streq(status->stops[i].state, STOP_STATE_NOT_EMPTY);
+    COPY(heartbeat.boot_id, status->boot_id);
+    return heartbeat;
+}
+
+static const cJSON *catalog_reference(const cJSON *pod)
+{
+    JSON_EACH (owner, pod, "metadata.ownerReferences")
+        if (streq(json_text(owner, "kind"), "CatalogSource") &&
+            after_prefix(json_text(owner, "apiVersion"), "operators.coreos.com/"))
+            return owner;
+    return NULL;
+}
+
+static const char *first_persistent_volume(const cJSON *pod)
+{
+    JSON_EACH (volume, pod, "spec.volumes")
+        if (persistent_kind_of(volume))
+            return *json_text(volume, "name") ? json_text(volume, "name") : "unnamed";
+    return "";
+}
+
+static Millis seconds_at(const cJSON *pod, const char *path, int64_t fallback)
+{
+    int64_t seconds = json_int(pod, path, json_at(pod, path) ? LONGEST_GRACE_S : fallback);
+    return SECONDS(MIN(MAX(seconds, 0), LONGEST_GRACE_S));
+}
+
+static char *why_unschedulable(const cJSON *pod)
+{
+    const cJSON *scheduled = condition_of(pod, "PodScheduled");
+    char reason[DETAIL_SIZE];
+    COPY(reason, json_text(scheduled, "message"));
+    return streq(json_text(scheduled, "status"), "False") && *reason ? xstrdup(reason) : NULL;
+}
+
+static char *placement_text(const cJSON *pod)
+{
+    autojson cJSON *placement = cJSON_CreateObject();
+    json_put(placement, "nodeSelector", json_copy(json_at(pod, "spec.nodeSelector")));
+    json_put(placement, "tolerations", json_copy(json_at(pod, "spec.tolerations")));
+    json_put(
+        placement, "affinity",
+        json_copy(json_at(pod, "spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution")));
+    return json_print(placement);
+}
+
+static int container_count(const cJSON *pod)
+{
+    return cJSON_GetArraySize(json_at(pod, "spec.containers")) +
+           cJSON_GetArraySize(json_at(pod, "spec.initContainers")) +
+           cJSON_GetArraySize(json_at(pod, "spec.ephemeralContainers"));
+}
+
+static bool has_running_container(const cJSON *pod)
+{
+    static const char *const lists[] = {"status.containerStatuses", "status.initContainerStatuses"};
+    for (size_t i = 0; i < COUNT(lists); i++)
+        JSON_EACH (status, pod, lists[i])
+            if (json_at(status, "state.running"))
+                return true;
+    return false;
+}
+
+static void keep_the_least(const cJSON *pod, PodFacts *out)
+{
+    autojson cJSON *labels = cJSON_CreateObject();
+    cJSON_AddStringToObject(labels, FAILOVER_LABEL,
+                            json_text(json_member(json_at(pod, "metadata.labels"), FAILOVER_LABEL), ""));
+    free(out->labels);
+    out->labels = labels_pack(labels);
+    free(TAKE(out->placement));
+}
+
+void pod_facts_read(const cJSON *pod, PodFacts *out)
+{
+    *out = (PodFacts){
+        .labels = labels_pack(json_at(pod, "metadata.labels")),
+        .mirror = pod_is_mirror(pod),
+        .release = release_read(pod),
+        .unschedulable = why_unschedulable(pod),
+        .awaits_adoption =
+            !controller_of(pod) && json_find(json_at(pod, "metadata.ownerReferences"), "kind", "ReplicaSet"),
+        .started = pod_is_ready(pod) || streq(json_text(pod, "status.phase"), "Running"),
+        .finished = pod_is_finished(pod),
+        .running = has_running_container(pod),
+        .ready = pod_is_ready(pod),
+        .terminating = pod_is_terminating(pod),
+        .eviction_declared = json_member(json_at(pod, "metadata.annotations"), SAFE_TO_EVICT),
+        .has_finalizers = json_first(pod, "metadata.finalizers"),
+        .grace = seconds_at(pod, "spec.terminationGracePeriodSeconds", 30),
+        .deletion_grace = seconds_at(pod, "metadata.deletionGracePeriodSeconds", 0),
+        .cpu = pod_request(pod, "cpu"),
+        .memory = pod_request(pod, "memory"),
+        .placement = placement_text(pod),
+    };
+
+    COPY(out->ref.namespace, json_text(pod, "metadata.namespace"));
+    COPY(out->ref.name, json_text(pod, "metadata.name"));
+    COPY(out->ref.uid, json_text(pod, "metadata.uid"));
+    COPY(out->version, json_text(pod, "metadata.resourceVersion"));
+    COPY(out->node, json_text(pod, "spec.nodeName"));
+    COPY(out->ip, json_text(pod, "status.podIP"));
+    COPY(out->persistent_volume, first_persistent_volume(pod));
+    (void)timestamp_parse(json_text(pod, "metadata.creationTimestamp"), &out->created);
+    owner_read(controller_of(pod), &out->controller);
+    owner_read(catalog_reference(pod), &out->catalog);
+    out->too_large = json_flag(pod, TOO_LARGE) || container_count(pod) > MAX_POD_CONTAINERS ||
+                     strlen(out->placement) > MAX_PLACEMENT_SIZE ||
+                     labels_size(out->labels) > MAX_LABELS_SIZE;
+    if (out->too_large)
+        keep_the_least(pod, out);
+    else
+        out->containers = pod_containers(pod, &out->container_count);
+}
+
+StopOrder stop_order_of(const PodFacts *facts)
+{
+    StopOrder order = {.ref = facts->ref,
+                       .grace = MAX(facts->grace, facts->deletion_grace),
+                       .containers = facts->containers,
+                       .container_count = facts->container_count};
+    COPY(order.ip, facts->ip);
+    return order;
+}
+
+cJSON *pod_placement(const PodFacts *facts)
+{
+    return facts->placement ? json_parse(facts->placement, strlen(facts->placement)) : NULL;
+}
+
+void pod_facts_free(PodFacts *facts)
+{
+    free(TAKE(facts->labels));
+    free(TAKE(facts->placement));
+    free(TAKE(facts->containers));
+    free(TAKE(facts->release));
+    free(TAKE(facts->unschedulable));
+}

@@ -1,0 +1,87 @@
+/* The little that the controller keeps of each API object. No timestamp in one is ever read as a time. */
+#pragma once
+
+#include "common/api/handover.h"
+#include "common/api/pause.h"
+#include "common/api/report_status.h"
+
+typedef enum {
+    READY_UNKNOWN,
+    READY_FALSE,
+    READY_TRUE
+} Readiness;
+
+typedef struct {
+    bool taint, condition, fence;
+} Marks;
+
+static inline bool any_mark(Marks marks)
+{
+    return marks.taint || marks.condition || marks.fence;
+}
+
+typedef struct {
+    char uid[UID_SIZE], version[VERSION_SIZE], boot_id[UID_SIZE];
+    Readiness ready;
+    bool unschedulable, paused;
+    Marks marks;
+    Loss marked_for;                  /* the condition's reason */
+    char kubelet_address[LABEL_SIZE]; /* HOST:PORT, or "" */
+    char *labels;                     /* packed */
+    cJSON *taints;                    /* or NULL */
+    cJSON *volumes_in_use;            /* NULL unless it has our taint */
+    char *fence;                      /* see common/api/fence.h; or NULL */
+} NodeFacts;
+
+void node_facts_read(const cJSON *node, NodeFacts *out);
+void node_facts_free(NodeFacts *facts);
+
+/* Whether an entry of a Node's volumesInUse is one of these. */
+bool is_one_of_volumes(const cJSON *entry, const Volume *volumes, size_t count);
+
+/* What counts of a NodeReport's status. */
+typedef struct {
+    int64_t sequence; /* grows within a boot; 0 if no agent has written yet */
+    char boot_id[UID_SIZE];
+    KubeletState state;
+    RuntimeState runtime;
+    bool runtime_lost;
+    bool lost, shutting_down, stopping;
+    bool stop_failing; /* a deleted pod's processes may run on */
+    bool can_release;
+    int64_t repair_id;
+    RepairState repair;
+} Heartbeat;
+
+Heartbeat heartbeat_of(const ReportStatus *status);
+
+/* Safety rule 11: no pod costs more memory than this allows. */
+#define MAX_LABELS_SIZE ((size_t)4 << 10)
+#define MAX_PLACEMENT_SIZE ((size_t)8 << 10)
+#define MAX_POD_CONTAINERS 64
+
+typedef struct {
+    PodRef ref;
+    char version[VERSION_SIZE], node[NAME_SIZE], ip[ADDRESS_SIZE];
+    char *labels;                       /* packed */
+    OwnerRef controller, catalog;       /* the uid is "" if there is none */
+    char persistent_volume[LABEL_SIZE]; /* the name of the first, or "" */
+    Release *release;                   /* NULL unless it is released */
+    char *unschedulable;                /* the scheduler's reason, or NULL */
+    bool awaits_adoption;               /* by the ReplicaSet that it was given back to */
+    bool mirror, started, finished, ready, terminating, has_finalizers;
+    bool running;           /* one of its containers, as the kubelet last said */
+    bool eviction_declared; /* it has the safe-to-evict annotation, with any value */
+    Millis grace, deletion_grace;
+    int64_t created;          /* by the API server's clock; only for an incident */
+    double cpu, memory;       /* that it requests, in thousandths */
+    bool too_large;           /* then it lacks what is over a limit, and is never moved */
+    char *placement;          /* nodeSelector, affinity and tolerations, as JSON */
+    PodContainer *containers; /* for a stop order */
+    size_t container_count;
+} PodFacts;
+
+void pod_facts_read(const cJSON *pod, PodFacts *out);
+void pod_facts_free(PodFacts *facts);
+StopOrder stop_order_of(const PodFacts *facts); /* it borrows the containers, and names no owner */
+cJSON *pod_placement(const PodFacts *facts);    /* the caller frees it */
