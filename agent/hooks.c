@@ -1,7 +1,7 @@
 #include "agent/hooks.h"
 
-#include "agent/core/status.h"
 #include "agent/host/hook_files.h"
+#include "agent/report/core/status.h"
 #include "common/base/text.h"
 #include "common/io/process.h"
 #include "common/io/worker.h"

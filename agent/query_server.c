@@ -1,8 +1,8 @@
 #include "agent/query_server.h"
 
-#include "agent/core/status.h"
 #include "agent/host/cgroup.h"
-#include "agent/pod_inspect.h"
+#include "agent/pods/pod_inspect.h"
+#include "agent/report/core/status.h"
 #include "common/base/text.h"
 #include "common/base/version.h"
 #include "common/io/address.h"

@@ -2,7 +2,7 @@
  * anything. */
 #pragma once
 
-#include "agent/reporter.h"
+#include "agent/report/reporter.h"
 
 typedef struct QueryServer QueryServer;
 

@@ -1,8 +1,8 @@
 /* The agent's config file. docs/configuration.md explains each key. */
 #pragma once
 
-#include "agent/core/runtime_watch.h"
 #include "agent/core/shutdown.h"
+#include "agent/kubelet/core/runtime_watch.h"
 #include "common/io/config.h"
 
 #define AGENT_CONFIG "/etc/lifeboat/agent.yaml"

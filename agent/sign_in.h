@@ -1,7 +1,7 @@
 /* Waits for a kubeconfig, and finds out which node this is. */
 #pragma once
 
-#include "agent/reporter.h"
+#include "agent/report/reporter.h"
 
 typedef struct SignIn SignIn;
 

@@ -1,7 +1,7 @@
 #include "cli/remote_why.h"
 
-#include "agent/core/explanation.h"
-#include "agent/core/pod_facts.h"
+#include "agent/pods/core/explanation.h"
+#include "agent/pods/core/pod_facts.h"
 #include "cli/command.h"
 #include "common/api/report.h"
 #include "common/kube/list.h"

@@ -1,7 +1,7 @@
 /* What a step asks of the world. agent.c does it on the node, and the simulation in its model. */
 #pragma once
 
-#include "agent/core/teardown_task.h"
+#include "agent/volumes/core/teardown_task.h"
 #include "common/api/agent_status.h"
 
 /* The time of a step. Only `now` is ever decided by. */

@@ -1,6 +1,6 @@
 #include "agent/core/step.h"
 
-#include "agent/core/pod_facts.h"
+#include "agent/pods/core/pod_facts.h"
 #include "common/base/text.h"
 
 #define DEFAULT_PERIOD SECONDS(60)

@@ -2,14 +2,14 @@
  * Nothing in this folder does I/O or reads a clock. */
 #pragma once
 
-#include "agent/core/diagnosis.h"
-#include "agent/core/findings.h"
-#include "agent/core/heartbeat_schedule.h"
-#include "agent/core/kubelet_watch.h"
-#include "agent/core/pod_news.h"
-#include "agent/core/repair.h"
 #include "agent/core/shutdown.h"
-#include "agent/core/teardown.h"
+#include "agent/kubelet/core/diagnosis.h"
+#include "agent/kubelet/core/kubelet_watch.h"
+#include "agent/kubelet/core/repair.h"
+#include "agent/pods/core/ending_events.h"
+#include "agent/pods/core/findings.h"
+#include "agent/report/core/heartbeat_schedule.h"
+#include "agent/volumes/core/teardown.h"
 #include "common/api/report.h"
 
 typedef struct {

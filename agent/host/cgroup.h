@@ -1,7 +1,7 @@
 /* The processes of a pod, through its cgroup, under v1, hybrid and v2. */
 #pragma once
 
-#include "agent/core/cgroup_path.h"
+#include "agent/pods/core/cgroup_path.h"
 
 typedef struct {
     int pid;

@@ -1,7 +1,7 @@
 #include "agent/host/clues.h"
 
-#include "agent/core/mounts.h"
 #include "agent/host/proc.h"
+#include "agent/volumes/core/mounts.h"
 #include "common/base/text.h"
 #include "common/io/file.h"
 

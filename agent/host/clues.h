@@ -1,7 +1,7 @@
 /* Looks for why a kubelet fails: in its journal, on its disk, and in its certificate. This can block. */
 #pragma once
 
-#include "agent/core/diagnosis.h"
+#include "agent/kubelet/core/diagnosis.h"
 
 typedef struct {
     char unit[NAME_SIZE], folder[NAME_SIZE], boot_id[UID_SIZE];

@@ -1,8 +1,8 @@
 /* The containers of a pod that have a process now. */
 #pragma once
 
-#include "agent/core/container_stops.h"
 #include "agent/host/cgroup.h"
+#include "agent/pods/core/container_stops.h"
 
 /* A zeroed one is ready. It remembers where the cgroup is and what each bundle says, so that reading it
  * again touches only the pod's own cgroup. */

@@ -2,7 +2,7 @@
  * mount namespace of pid 1. */
 #pragma once
 
-#include "agent/core/mounts.h"
+#include "agent/volumes/core/mounts.h"
 
 /* Completes an identity that has its numbers and its source. */
 void disk_identify(VolumeIdentity *identity);

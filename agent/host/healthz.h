@@ -1,7 +1,7 @@
 /* Asks the kubelet's healthz, over one connection that it keeps. */
 #pragma once
 
-#include "agent/core/kubelet_state.h"
+#include "agent/kubelet/core/kubelet_state.h"
 
 typedef struct Healthz Healthz;
 

@@ -2,8 +2,8 @@
  * for a worker's thread. It needs the privileges of the component stateful. */
 #pragma once
 
-#include "agent/core/mounts.h"
 #include "agent/host/proc.h"
+#include "agent/volumes/core/mounts.h"
 
 #include <stdio.h>
 #include <sys/stat.h>

@@ -1,7 +1,7 @@
 /* Processes, through /proc. It reads nothing that waits for the process's memory, such as its cmdline. */
 #pragma once
 
-#include "agent/core/cgroup_path.h"
+#include "agent/pods/core/cgroup_path.h"
 #include "common/base/buf.h"
 
 /* The way to the node's files that an agent pod has not mounted. */

@@ -2,7 +2,7 @@
  * move the calling thread into other mount namespaces. */
 #pragma once
 
-#include "agent/core/mounts.h"
+#include "agent/volumes/core/mounts.h"
 
 void pod_volumes_init(PodVolumes *pod, const TeardownOrder *order);
 

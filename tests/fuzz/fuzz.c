@@ -1,12 +1,12 @@
 /* One libFuzzer program for every parser. FUZZ_TARGET names the one to run. */
 #include "tests/fuzz/fuzz.h"
 
-#include "agent/core/mounts.h"
-#include "agent/core/pre_stop.h"
 #include "agent/host/kubelet_setup.h"
 #include "agent/host/proc.h"
 #include "agent/host/startup.h"
+#include "agent/pods/core/pre_stop.h"
 #include "agent/query_server.h"
+#include "agent/volumes/core/mounts.h"
 #include "cli/audit/document.h"
 #include "cli/audit/line.h"
 #include "common/base/grpc_wire.h"

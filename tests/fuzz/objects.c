@@ -1,8 +1,8 @@
 /* Reads the input as each kind of API object, and runs the decisions that follow from it. */
-#include "agent/core/explanation.h"
-#include "agent/core/pod_ending.h"
-#include "agent/core/pod_facts.h"
 #include "agent/host/oci_bundle.h"
+#include "agent/pods/core/explanation.h"
+#include "agent/pods/core/pod_ending.h"
+#include "agent/pods/core/pod_facts.h"
 #include "cli/drain_check/rules.h"
 #include "common/api/admission.h"
 #include "common/api/report.h"

@@ -19,15 +19,15 @@ def run(*command):
 
 def test_each_breach_of_the_architecture_is_named(world):
     planted = [("agent/hooks.c", '#include "agent/agent.h"', "is in the include circle"),
-               ("agent/reporter.c", '#include "controller/settings.h"', "may not include controller/settings.h"),
+               ("agent/report/reporter.c", '#include "controller/settings.h"', "may not include controller/settings.h"),
                ("agent/core/step.c", '#include "common/io/log.h"', "may not include common/io/log.h"),
-               ("agent/core/status.c", '#include "agent/host/proc.h"', "may not include agent/host/proc.h"),
+               ("agent/report/core/status.c", '#include "agent/host/proc.h"', "may not include agent/host/proc.h"),
                ("common/api/pod.c", "#include <sys/socket.h>", "may not include sys/socket.h"),
                ("controller/failover/core/node/verdict.c", "int t = time(0);", "may not call time"),
                ("agent/core/shutdown.c", "int t = monotonic_clock();", "may not call monotonic_clock"),
-               ("agent/core/pod_stop.c", 'int f = fopen("a", "r");', "may not call fopen"),
+               ("agent/pods/core/pod_stop.c", 'int f = fopen("a", "r");', "may not call fopen"),
                ("cli/nodes.c", 'char *a = "spec.verdict.state";', 'field "spec.verdict.state"'),
-               ("agent/pod_stopper.c", 'char *a = "stopOrders";', 'field "stopOrders"')]
+               ("agent/pods/pod_stopper.c", 'char *a = "stopOrders";', 'field "stopOrders"')]
     copy("agent", "cli", "common", "controller", "packaging/kubernetes/api")
     for path, line, _ in planted:
         write(TREE / path, f"{(TREE / path).read_text()}{line}\n")

@@ -1,6 +1,6 @@
 /* The API as an agent finds it: heartbeats, the read of an ordered pod, and the watches of its report and
  * pods. */
-#include "agent/core/status.h"
+#include "agent/report/core/status.h"
 #include "tests/sim/oracle.h"
 
 typedef struct {

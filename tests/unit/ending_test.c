@@ -1,6 +1,6 @@
 /* The corners of the pod verdicts. The cluster tests have a real pod for each verdict. */
-#include "agent/core/kubelet_exit.h"
-#include "agent/core/pod_ending.h"
+#include "agent/kubelet/core/kubelet_exit.h"
+#include "agent/pods/core/pod_ending.h"
 #include "tests/unit/support.h"
 
 #include <signal.h>

@@ -1,4 +1,4 @@
-#include "agent/core/heartbeat_schedule.h"
+#include "agent/report/core/heartbeat_schedule.h"
 #include "tests/unit/support.h"
 
 static HeartbeatSchedule after_a_heartbeat(Millis period)

@@ -1,12 +1,12 @@
 /* The BPF programs, attribution and pod stopping, against the running kernel: once as we are, and once from
  * inside a pid namespace. `./dev test qemu` also runs this on Debian's kernel with pure cgroup v2. Needs
  * root. */
-#include "agent/core/pod_history.h"
-#include "agent/core/pod_stop.h"
 #include "agent/host/containers.h"
 #include "agent/host/proc.h"
 #include "agent/host/startup.h"
 #include "agent/host/tracer.h"
+#include "agent/pods/core/pod_history.h"
+#include "agent/pods/core/pod_stop.h"
 #include "common/base/text.h"
 #include "common/io/loop.h"
 #include "tests/unit/containers.h"

@@ -1,4 +1,4 @@
-#include "agent/core/kubelet_state.h"
+#include "agent/kubelet/core/kubelet_state.h"
 #include "tests/unit/support.h"
 
 #define assert_view(at, expected_state, expected_lost)                                                       \

@@ -1,4 +1,4 @@
-#include "agent/core/mounts.h"
+#include "agent/volumes/core/mounts.h"
 #include "tests/unit/support.h"
 
 #define PUBLISHED "/var/lib/kubelet/pods/u/volumes/kubernetes.io~csi/pv/mount"

@@ -1,6 +1,6 @@
 /* What the agent reads on its way to the runtime: the kubelet's flags, gRPC's framing, and a preStop hook. */
-#include "agent/core/pre_stop.h"
 #include "agent/host/kubelet_setup.h"
+#include "agent/pods/core/pre_stop.h"
 #include "common/base/grpc_wire.h"
 #include "tests/unit/support.h"
 

@@ -1,4 +1,4 @@
-#include "agent/core/pod_stop.h"
+#include "agent/pods/core/pod_stop.h"
 #include "tests/unit/support.h"
 
 #define assert_decision(at, expected_state, expected_command)                                                \

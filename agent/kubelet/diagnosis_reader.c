@@ -1,0 +1,43 @@
+#include "agent/kubelet/diagnosis_reader.h"
+
+#include "agent/host/clues.h"
+#include "agent/host/kubelet_setup.h"
+
+typedef struct {
+    ClueRequest request;
+    Clues clues;
+} Work;
+
+static void find(void *data)
+{
+    Work *work = data;
+    clues_find(&work->request, &work->clues);
+}
+
+static void on_found(void *user, void *data)
+{
+    ClueFinder *finder = user;
+    const Clues *clues = &((Work *)data)->clues;
+    finder->worker = NULL;
+    agent_note_clues(&finder->agent->core, clues, wall_clock());
+    agent_wake(finder->agent);
+}
+
+void clue_finder_start(ClueFinder *finder)
+{
+    Agent *agent = finder->agent;
+    KubeletState state = agent->core.kubelet.view.state;
+    Work *work = NEW(Work);
+    work->request.has_exited = state == KUBELET_STOPPED || state == KUBELET_RESTARTING;
+    COPY(work->request.unit, agent->settings.unit);
+    COPY(work->request.folder, *agent->kubelet_folder ? agent->kubelet_folder : DEFAULT_KUBELET_FOLDER);
+    COPY(work->request.boot_id, agent->core.boot_id);
+    finder->worker = worker_start(&(WorkerSpec){find, on_found, free, work, finder});
+    if (!finder->worker)
+        clue_search_note(&agent->core.clues, NULL);
+}
+
+void clue_finder_free(ClueFinder *finder)
+{
+    worker_abandon(finder->worker);
+}

@@ -1,0 +1,73 @@
+/* Takes the containers of one pod through the kubelet's own sequence:
+ *
+ *     every preStop hook at once; each main container's stop signal after its hook; the sidecars', last first
+ *
+ * The runtime runs the hooks, and sends the signals because it knows the image's. Without it, the agent
+ * signals. */
+#pragma once
+
+#include "agent/core/commands.h"
+#include "agent/pods/core/pod_history.h"
+
+/* A container that has a process now, with what its OCI bundle says. */
+typedef struct {
+    char id[CONTAINER_ID_SIZE], name[LABEL_SIZE];
+    int stop_signal;    /* 0 if the bundle names none */
+    bool maybe_sandbox; /* it has no bundle, and its process is called pause */
+} RunningContainer;
+
+typedef struct {
+    bool cgroup_found;
+    size_t count; /* in the whole pod */
+    RunningContainer *containers;
+    size_t container_count;
+} PodProcesses;
+
+typedef enum {
+    CONTAINER_UNTOUCHED,
+    CONTAINER_LOOKING_UP, /* its hook */
+    CONTAINER_IN_HOOK,
+    CONTAINER_HOOK_OVER,
+    CONTAINER_RUNTIME_FAILED,
+    CONTAINER_RUNTIME_ASKED, /* to stop it */
+    CONTAINER_SIGNALLED,
+} ContainerPhase;
+
+typedef struct {
+    char id[CONTAINER_ID_SIZE];
+    ContainerPhase phase;
+} ContainerStop;
+
+/* A zeroed one is ready. */
+typedef struct {
+    ContainerStop *items;
+    size_t count;
+    bool without_runtime; /* some container was signalled in want of it */
+} ContainerStops;
+
+ContainerStop *container_stop(ContainerStops *stops, const char *id); /* creates it if it is not there */
+ContainerPhase container_phase(const ContainerStops *stops, const char *id);
+
+typedef struct {
+    const StopOrder *order;
+    const PodProcesses *processes;
+    const PodRecord *record; /* or NULL */
+    bool runtime_works;
+    bool overtime; /* the grace period is over, so nothing waits for a hook or for its turn */
+    Millis time_left;
+} ContainerFacts;
+
+typedef struct {
+    size_t running, unsignalled;
+} ContainerCount;
+
+ContainerCount containers_count(const ContainerStops *stops, const ContainerFacts *facts);
+
+/* Adds the commands that are due, and changes nothing. Tell container_stops_note_commands if they are given.
+ */
+void container_stops_plan(const ContainerStops *stops, const ContainerFacts *facts, AgentCommands *out);
+void container_stops_note_commands(ContainerStops *stops, const ContainerFacts *facts,
+                                   const AgentCommands *given);
+
+/* The one that the agent would send. */
+int container_stop_signal(const StopOrder *order, const RunningContainer *running);

@@ -1,0 +1,59 @@
+/* What the agent may kill, and when (safety rule 7). It decides for one pod that the controller has ordered
+ * stopped: without an order it is never asked. */
+#pragma once
+
+#include "agent/kubelet/core/runtime_watch.h"
+
+typedef enum {
+    API_POD_UNKNOWN,
+    API_POD_LIVE,
+    API_POD_DELETED /* terminating or gone, by a fresh read */
+} ApiPod;
+
+typedef struct {
+    KubeletView kubelet;
+    RuntimeView runtime;
+    ApiPod api;
+    Millis grace;
+    bool stateful, cleared; /* a stateful pod's stop begins only once teardown.h has cleared it */
+    bool cgroup_found;
+    bool ends_unseen;            /* a container ran, and neither the kernel nor the API has told of its end */
+    size_t running, unsignalled; /* containers that still have a process, and of those */
+    Millis signalled_at;         /* the last time that one got its stop signal, or LONG_AGO */
+    size_t processes;            /* in the whole pod */
+} StopFacts;
+
+typedef enum {
+    STOP_REFUSED,
+    STOP_STOOD_DOWN,
+    STOP_NOT_FOUND,
+    STOP_STOPPING,
+    STOP_NOT_EMPTY,
+    STOP_STOPPED,
+    STOP_STATE_COUNT
+} StopState;
+extern const char *const STOP_STATE_NAMES[STOP_STATE_COUNT];
+
+typedef enum {
+    STOP_WAIT,
+    STOP_ASK_API,
+    STOP_CONTAINERS,     /* as container_stops.h says */
+    STOP_CONTAINERS_NOW, /* no longer waiting for a hook, or for a sidecar's turn */
+    STOP_KILL,           /* the whole cgroup */
+} StopCommand;
+
+/* Survives a restart of the agent. */
+typedef struct {
+    Millis began_at, killed_at; /* NEVER until then */
+    bool stopped, stood_down;
+} StopProgress;
+
+#define STOP_NOT_BEGUN ((StopProgress){.began_at = NEVER, .killed_at = NEVER})
+
+typedef struct {
+    StopState state;
+    StopCommand command;
+    const char *reason; /* a constant */
+} StopDecision;
+
+StopDecision stop_decide(StopProgress *progress, const StopFacts *facts, Millis now);
