@@ -33,7 +33,7 @@ typedef struct {
     Hooks *hooks;
     KubeletMonitor *kubelet;
     RuntimeMonitor *runtime;
-    ClueFinder clues;
+    DiagnosisReader clues;
     Reporter *reporter;
     PodMonitor *pods;
     PodStopper *stopper;
@@ -94,7 +94,7 @@ static void carry_out(Daemon *daemon, const AgentCommand *command)
         runtime_monitor_ask(daemon->runtime, command->timeout);
         break;
     case DO_FIND_CLUES:
-        clue_finder_start(&daemon->clues);
+        diagnosis_reader_start(&daemon->clues);
         break;
     case DO_EXAMINE_PODS:
         examine_pods(agent);
@@ -321,7 +321,7 @@ static void daemon_free(Daemon *daemon)
     pod_monitor_free(daemon->pods);
     reporter_free(daemon->reporter);
     runtime_monitor_free(daemon->runtime);
-    clue_finder_free(&daemon->clues);
+    diagnosis_reader_free(&daemon->clues);
     kubelet_monitor_free(daemon->kubelet);
     http_pool_free(agent->local);
     hooks_free(daemon->hooks);

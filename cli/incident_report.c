@@ -33,7 +33,7 @@ static void print_pods(const Incident *incident)
         const IncidentPod *pod = &incident->pods[i];
         table_cell(&table, "%s/%s", pod->ref.namespace, pod->ref.name);
         table_cell(&table, "%s", pod->protection);
-        table_cell(&table, "%s", FATE_NAMES[pod->fate]);
+        table_cell(&table, "%s", POD_OUTCOME_NAMES[pod->outcome]);
         table_cell(&table, "%s%s", duration_text(incident_pod_unavailable(pod, wall_clock())).text,
                    pod->unavailable_since ? " so far" : "");
         table_cell(&table, "%s%s%s", pod->replacement, *pod->replacement ? " on " : "",

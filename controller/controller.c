@@ -27,15 +27,15 @@ typedef struct {
     Observer *observer;
     Executor *executor;
     Prober *prober;
-    SurveyRunner *surveys;
+    PreflightRunner *preflights;
     Diverter *diverter;
     Leader *leader;
     Shadow *shadow; /* NULL unless this is a dry run */
     Policies *policies;
     Marker *marker;
     Loops *loops;
-    Timekeeper *timekeeper;
-    Chronicler *chronicler;
+    PauseExpiry *expiry;
+    IncidentWriter *incidents;
     Timer stop;
     Millis stopping_since;
     bool could_see;
@@ -66,8 +66,8 @@ static void step(void *user)
     diverter_step(daemon->diverter, now);
     policies_step(daemon->policies, now);
     marker_step(daemon->marker, now);
-    timekeeper_step(daemon->timekeeper, now);
-    chronicler_step(daemon->chronicler, now);
+    pause_expiry_step(daemon->expiry, now);
+    incident_writer_step(daemon->incidents, now);
 }
 
 static void act(void *user, const Action *action)
@@ -75,8 +75,8 @@ static void act(void *user, const Action *action)
     const Daemon *daemon = user;
     if (action->id.kind == ACTION_PROBE)
         prober_act(daemon->prober, action);
-    else if (action->id.kind == ACTION_SURVEY)
-        survey_runner_act(daemon->surveys, action);
+    else if (action->id.kind == ACTION_PREFLIGHT)
+        preflight_runner_act(daemon->preflights, action);
     else
         executor_act(daemon->executor, action);
 }
@@ -91,7 +91,7 @@ static void explain(void *user, const Notice *notice)
                        .uid = notice->uid};
     recorder_event(daemon->controller.recorder, &subject, notice->warning, notice->reason, "%s",
                    notice->message);
-    chronicler_note(daemon->chronicler, notice);
+    incident_writer_note(daemon->incidents, notice);
 }
 
 static void collect_metrics(void *user)
@@ -123,7 +123,7 @@ static void stop(void *user)
     Millis waited = now - daemon->stopping_since;
     bool drained = !leader_is_leading(daemon->leader) ||
                    (executor_is_idle(daemon->executor) && recorder_is_idle(daemon->controller.recorder) &&
-                    chronicler_flush(daemon->chronicler));
+                    incident_writer_flush(daemon->incidents));
     if (waited >= STOP_WITHIN || ((drained || waited >= STOP_WITHIN / 2) && leader_resign(daemon->leader)))
         loop_quit();
     else
@@ -135,15 +135,15 @@ static void daemon_free(Daemon *daemon)
     Controller *controller = &daemon->controller;
     timer_stop(&controller->step);
     timer_stop(&daemon->stop);
-    chronicler_free(daemon->chronicler);
-    timekeeper_free(daemon->timekeeper);
+    incident_writer_free(daemon->incidents);
+    pause_expiry_free(daemon->expiry);
     loops_free(daemon->loops);
     marker_free(daemon->marker);
     policies_free(daemon->policies);
     shadow_free(daemon->shadow);
     leader_free(daemon->leader);
     diverter_free(daemon->diverter);
-    survey_runner_free(daemon->surveys);
+    preflight_runner_free(daemon->preflights);
     prober_free(daemon->prober);
     executor_free(daemon->executor);
     observer_free(daemon->observer);
@@ -180,14 +180,14 @@ int controller_run(const ControllerOptions *options, Error *error)
     daemon.shadow = controller->settings.rules.dry_run ? shadow_new(controller) : NULL;
     daemon.executor = executor_new(controller);
     daemon.prober = prober_new(controller);
-    daemon.surveys = survey_runner_new(controller);
+    daemon.preflights = preflight_runner_new(controller);
     daemon.diverter = diverter_new(controller);
     daemon.observer = observer_new(controller);
     daemon.policies = policies_new(controller);
     daemon.marker = marker_new(controller);
     daemon.loops = loops_new(controller);
-    daemon.timekeeper = timekeeper_new(controller);
-    daemon.chronicler = chronicler_new(controller);
+    daemon.expiry = pause_expiry_new(controller);
+    daemon.incidents = incident_writer_new(controller);
     metrics_serve(controller->metrics, controller->settings.metrics_address, options->health_address);
     controller_wake(controller);
     loop_run(stop, &daemon);

@@ -56,7 +56,7 @@ void agent_note_report(AgentCore *core, const NodeReport *report)
                         spec->period ? MIN(MAX(spec->period, 100), MINUTES(60)) : DEFAULT_PERIOD);
     kubelet_watch_look_soon(&core->kubelet);
     MAP_EACH (PodRecord, pod, &core->history.pods)
-        pod_news_note_spec(pod, spec_of(core));
+        ending_events_note_spec(pod, spec_of(core));
 }
 
 void agent_note_heartbeat_reply(AgentCore *core, bool stored, Millis retry_after, Clocks clocks)
@@ -72,7 +72,7 @@ PodRecord *agent_note_pod(AgentCore *core, const cJSON *object, Millis now)
 {
     PodRecord *pod = history_note_pod(&core->history, object, now);
     pod_facts_note(pod, object, now);
-    pod_news_note_spec(pod, spec_of(core));
+    ending_events_note_spec(pod, spec_of(core));
     core->pods_changed = true;
     return pod;
 }
@@ -179,7 +179,8 @@ static Millis step_pods(AgentCore *core, bool node_changed, Clocks clocks, Agent
                                  .attended = (healthy || core->kubelet.view.state == KUBELET_UNKNOWN) &&
                                              !core->runtime.view.in_doubt},
             clocks.now);
-    bool pods_ended = core->pods_changed && pod_news_tell(&core->pod_news, &core->history, clocks, out);
+    bool pods_ended =
+        core->pods_changed && ending_events_tell(&core->ending_events, &core->history, clocks, out);
     /* While the kubelet works, endings can wait for the next heartbeat. */
     core->report_changed |= pods_ended && !healthy;
     return findings_step(&core->findings, node_changed || core->pods_changed, clocks.now, out,

@@ -42,7 +42,7 @@ typedef struct {
     Teardowns teardowns;
     Repair repair;
     PodHistory history;
-    PodNews pod_news;
+    EndingEvents ending_events;
     Findings findings;
     HookStatus hook_results[MAX_RECENT];
     size_t hook_result_count;

@@ -16,14 +16,14 @@ static void find(void *data)
 
 static void on_found(void *user, void *data)
 {
-    ClueFinder *finder = user;
+    DiagnosisReader *finder = user;
     const Clues *clues = &((Work *)data)->clues;
     finder->worker = NULL;
     agent_note_clues(&finder->agent->core, clues, wall_clock());
     agent_wake(finder->agent);
 }
 
-void clue_finder_start(ClueFinder *finder)
+void diagnosis_reader_start(DiagnosisReader *finder)
 {
     Agent *agent = finder->agent;
     KubeletState state = agent->core.kubelet.view.state;
@@ -37,7 +37,7 @@ void clue_finder_start(ClueFinder *finder)
         clue_search_note(&agent->core.clues, NULL);
 }
 
-void clue_finder_free(ClueFinder *finder)
+void diagnosis_reader_free(DiagnosisReader *finder)
 {
     worker_abandon(finder->worker);
 }

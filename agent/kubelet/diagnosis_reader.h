@@ -7,7 +7,7 @@
 typedef struct {
     Agent *agent;
     Worker *worker;
-} ClueFinder;
+} DiagnosisReader;
 
-void clue_finder_start(ClueFinder *finder);
-void clue_finder_free(ClueFinder *finder);
+void diagnosis_reader_start(DiagnosisReader *finder);
+void diagnosis_reader_free(DiagnosisReader *finder);

@@ -73,13 +73,13 @@ static bool read_cluster(Kube *kube, Cluster *cluster, KubeReply *reply)
     return ok;
 }
 
-static Survey *run_survey(void *kube, const Cluster *cluster, const Action *action)
+static Preflight *run_preflight(void *kube, const Cluster *cluster, const Action *action)
 {
-    Surveyor *surveyor = surveyor_new(cluster, action);
-    chain_run(kube, (ChainSpec){.next = surveyor_next, .listed = surveyor_listed, .core = surveyor});
-    Survey *survey = survey_copy(surveyor_result(surveyor));
-    surveyor_free(surveyor);
-    return survey;
+    WorkloadCheck *check = workload_check_new(cluster, action);
+    chain_run(kube, (ChainSpec){.next = workload_check_next, .listed = workload_check_listed, .core = check});
+    Preflight *preflight = preflight_copy(workload_check_result(check));
+    workload_check_free(check);
+    return preflight;
 }
 
 static int by_prospect(const void *left, const void *right)
@@ -127,8 +127,8 @@ static void forecast_all(Kube *kube, Cluster *cluster, Node *node, const cJSON *
         pods[count++] = (PodForecast){object, map_get(&cluster->pods, json_text(object, "metadata.uid"))};
     }
     for (Scenario scenario = 0; scenario < SCENARIO_COUNT; scenario++)
-        put_scenario(result, scenario, forecast(cluster, node, scenario, pods, count, run_survey, kube), pods,
-                     count);
+        put_scenario(result, scenario, forecast(cluster, node, scenario, pods, count, run_preflight, kube),
+                     pods, count);
 }
 
 static bool is_unprotected(const cJSON *pod)

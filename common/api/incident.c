@@ -1,8 +1,8 @@
 #include "common/api/incident.h"
 
-const char *const FATE_NAMES[FATE_COUNT] = {
-    [FATE_WAITING] = "Waiting", [FATE_HELD] = "Held",         [FATE_RELEASED] = "Released",
-    [FATE_DELETED] = "Deleted", [FATE_REPLACED] = "Replaced", [FATE_STAYED] = "Stayed"};
+const char *const POD_OUTCOME_NAMES[POD_OUTCOME_COUNT] = {
+    [POD_WAITING] = "Waiting", [POD_HELD] = "Held",         [POD_RELEASED] = "Released",
+    [POD_DELETED] = "Deleted", [POD_REPLACED] = "Replaced", [POD_STAYED] = "Stayed"};
 
 static const Field ENTRY_FIELDS[] = {
     {"time", FIELD_TIME, AT(IncidentEntry, time)},
@@ -23,7 +23,8 @@ static const Field POD_FIELDS[] = {
     {"as", FIELD_TEXT, AT(IncidentPod, protection), .optional = true},
     {"ownerUID", FIELD_TEXT, AT(IncidentPod, owner_uid)},
     {"newestSibling", FIELD_TIME, AT(IncidentPod, newest_sibling), .optional = true},
-    {"outcome", FIELD_ENUM, AT(IncidentPod, fate), .names = FATE_NAMES, .name_count = FATE_COUNT},
+    {"outcome", FIELD_ENUM, AT(IncidentPod, outcome), .names = POD_OUTCOME_NAMES,
+     .name_count = POD_OUTCOME_COUNT},
     {"replacement.name", FIELD_TEXT, AT(IncidentPod, replacement), .optional = true},
     {"replacement.node", FIELD_TEXT, AT(IncidentPod, replacement_node), .optional = true},
     {"unavailableMillis", FIELD_INT, AT(IncidentPod, unavailable)},

@@ -21,23 +21,23 @@ typedef struct {
 } IncidentHold;
 
 typedef enum {
-    FATE_WAITING,
-    FATE_HELD,
-    FATE_RELEASED,
-    FATE_DELETED,
-    FATE_REPLACED,
-    FATE_STAYED,
-    FATE_COUNT,
-} Fate;
+    POD_WAITING,
+    POD_HELD,
+    POD_RELEASED,
+    POD_DELETED,
+    POD_REPLACED,
+    POD_STAYED,
+    POD_OUTCOME_COUNT,
+} PodOutcome;
 
-extern const char *const FATE_NAMES[FATE_COUNT];
+extern const char *const POD_OUTCOME_NAMES[POD_OUTCOME_COUNT];
 
 typedef struct {
     PodRef ref;
     char protection[REASON_NAME_SIZE]; /* "" for a stateful pod that has not opted in */
     char owner_uid[UID_SIZE];
     int64_t newest_sibling; /* when the API server had last created a pod of that owner */
-    Fate fate;
+    PodOutcome outcome;
     char replacement[NAME_SIZE], replacement_node[NAME_SIZE];
     Millis unavailable;        /* without the spell that is going on */
     int64_t unavailable_since; /* of that one, or 0 */

@@ -74,15 +74,15 @@ const Term PROTECTIONS[PROTECTION_COUNT] = {
     [PROTECTION_STATEFUL] = {"Stateful", "stateful pod"},
 };
 
-const Term CAUSES[CAUSE_COUNT] = {
-    [CAUSE_NONE] = {"", ""},
-    [CAUSE_NODE_LOST] = {"NodeLost", "its node is lost"},
-    [CAUSE_STUCK_TERMINATING] = {"StuckTerminating", "it is still Terminating well past its grace period"},
-    [CAUSE_FINISHED] = {"Finished", "it has ended, and OLM replaces no pod that still exists"},
-    [CAUSE_OWNERLESS] = {"Ownerless",
-                         "it is released, and the API server refuses to give it back to its ReplicaSet"},
-    [CAUSE_DEAD_CONNECTION] = {"DeadConnection",
-                               "it may still wait on its connection to a catalog pod on a silent node"},
+const Term DELETE_REASONS[DELETE_REASON_COUNT] = {
+    [DELETE_NOT_DUE] = {"", ""},
+    [DELETE_NODE_LOST] = {"NodeLost", "its node is lost"},
+    [DELETE_STUCK_TERMINATING] = {"StuckTerminating", "it is still Terminating well past its grace period"},
+    [DELETE_FINISHED] = {"Finished", "it has ended, and OLM replaces no pod that still exists"},
+    [DELETE_OWNERLESS] = {"Ownerless",
+                          "it is released, and the API server refuses to give it back to its ReplicaSet"},
+    [DELETE_DEAD_CONNECTION] = {"DeadConnection",
+                                "it may still wait on its connection to a catalog pod on a silent node"},
 };
 
 Reason reason_of(const Term *term)

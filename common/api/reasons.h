@@ -96,16 +96,17 @@ typedef enum {
 
 /* Why a pod is due to be deleted. */
 typedef enum {
-    CAUSE_NONE,
-    CAUSE_NODE_LOST,
-    CAUSE_STUCK_TERMINATING,
-    CAUSE_FINISHED,
-    CAUSE_DEAD_CONNECTION,
-    CAUSE_OWNERLESS,
-    CAUSE_COUNT,
-} Cause;
+    DELETE_NOT_DUE,
+    DELETE_NODE_LOST,
+    DELETE_STUCK_TERMINATING,
+    DELETE_FINISHED,
+    DELETE_DEAD_CONNECTION,
+    DELETE_OWNERLESS,
+    DELETE_REASON_COUNT,
+} DeleteReason;
 
-extern const Term LOSSES[LOSS_COUNT], HOLDS[HOLD_COUNT], PROTECTIONS[PROTECTION_COUNT], CAUSES[CAUSE_COUNT];
+extern const Term LOSSES[LOSS_COUNT], HOLDS[HOLD_COUNT], PROTECTIONS[PROTECTION_COUNT],
+    DELETE_REASONS[DELETE_REASON_COUNT];
 
 /* The NONE of the table for a name that it does not have. */
 #define TERM(table, name) term_index((table), COUNT(table), (name))

@@ -55,8 +55,8 @@ static void collect_counters(Metrics *metrics, const Counters *counters)
     for (Loss loss = LOSS_NONE + 1; loss < LOSS_COUNT; loss++)
         metric_set(metrics, &LOSS_TOTAL, LOSSES[loss].name, loss == LOSS_PLANNED_SHUTDOWN ? "true" : "false",
                    counters->losses[loss]);
-    for (Cause cause = CAUSE_NONE + 1; cause < CAUSE_COUNT; cause++)
-        metric_set(metrics, &DELETIONS, CAUSES[cause].name, NULL, counters->deletions[cause]);
+    for (DeleteReason cause = DELETE_NOT_DUE + 1; cause < DELETE_REASON_COUNT; cause++)
+        metric_set(metrics, &DELETIONS, DELETE_REASONS[cause].name, NULL, counters->deletions[cause]);
     metric_set(metrics, &RELEASES, "Released", NULL, counters->releases);
     metric_set(metrics, &RELEASES, "Undone", NULL, counters->releases_undone);
     metric_set(metrics, &UNREPLACED, "Missing", NULL, counters->replacements_missing);

@@ -7,9 +7,9 @@
 /* A burst of changes to pods has a step each, and with many incidents following them all takes time. */
 #define STEP_GAP_PER_INCIDENT 2
 
-struct Chronicler {
+struct IncidentWriter {
     Controller *controller;
-    Ledger ledger;
+    Incidents incidents;
     Watch *watch;
     KubeCall *call;
     const char *method;
@@ -18,93 +18,93 @@ struct Chronicler {
     ThrottledWarning warning;
 };
 
-static bool is_recording(const Chronicler *chronicler)
+static bool is_recording(const IncidentWriter *writer)
 {
-    const Cluster *cluster = &chronicler->controller->cluster;
-    return (cluster->leading || chronicler->stopping) && !cluster->shadowing;
+    const Cluster *cluster = &writer->controller->cluster;
+    return (cluster->leading || writer->stopping) && !cluster->shadowing;
 }
 
 static void on_written(void *user, KubeReply *reply)
 {
-    Chronicler *chronicler = user;
-    chronicler->call = NULL;
-    if (ledger_note_written(&chronicler->ledger, chronicler->method, reply->status, monotonic_clock()))
-        warning_over(&chronicler->warning, "writing NodeIncidents");
+    IncidentWriter *writer = user;
+    writer->call = NULL;
+    if (incidents_note_written(&writer->incidents, writer->method, reply->status, monotonic_clock()))
+        warning_over(&writer->warning, "writing NodeIncidents");
     else
-        warn_throttled(&chronicler->warning, "writing NodeIncidents", reply->error.text);
+        warn_throttled(&writer->warning, "writing NodeIncidents", reply->error.text);
 }
 
-static void write_next(Chronicler *chronicler, Instant at)
+static void write_next(IncidentWriter *writer, Instant at)
 {
-    AUTO(ledger_write_free) LedgerWrite write = {0};
-    if (!watch_is_live(chronicler->watch) ||
-        !ledger_next_write(&chronicler->ledger, chronicler->stopping, at, &write))
+    AUTO(incident_write_free) IncidentWrite write = {0};
+    if (!watch_is_live(writer->watch) ||
+        !incidents_next_write(&writer->incidents, writer->stopping, at, &write))
         return;
     KubeRequest request = {
         .method = write.method, .path = write.path, .body = write.body, .content_type = write.content_type};
-    chronicler->method = write.method;
-    chronicler->call = kube_send(chronicler->controller->kube, &request, on_written, chronicler);
+    writer->method = write.method;
+    writer->call = kube_send(writer->controller->kube, &request, on_written, writer);
 }
 
-void chronicler_step(Chronicler *chronicler, Millis now)
+void incident_writer_step(IncidentWriter *writer, Millis now)
 {
-    Cluster *cluster = &chronicler->controller->cluster;
+    Cluster *cluster = &writer->controller->cluster;
     Instant at = {now, wall_clock()};
-    if (!is_recording(chronicler) || !cluster_can_see(cluster, now))
+    if (!is_recording(writer) || !cluster_can_see(cluster, now))
         return;
-    if (now >= chronicler->next_step_at) {
-        ledger_step(&chronicler->ledger, cluster, at);
-        chronicler->next_step_at = now + STEP_GAP_PER_INCIDENT * (Millis)map_count(&chronicler->ledger.open);
+    if (now >= writer->next_step_at) {
+        incidents_step(&writer->incidents, cluster, at);
+        writer->next_step_at = now + STEP_GAP_PER_INCIDENT * (Millis)map_count(&writer->incidents.open);
     }
     if (!cluster->crowded)
-        write_next(chronicler, at);
+        write_next(writer, at);
 }
 
-void chronicler_note(Chronicler *chronicler, const Notice *notice)
+void incident_writer_note(IncidentWriter *writer, const Notice *notice)
 {
-    if (is_recording(chronicler))
-        ledger_hear(&chronicler->ledger, &chronicler->controller->cluster, notice,
-                    (Instant){monotonic_clock(), wall_clock()});
+    if (is_recording(writer))
+        incidents_hear(&writer->incidents, &writer->controller->cluster, notice,
+                       (Instant){monotonic_clock(), wall_clock()});
 }
 
-bool chronicler_flush(Chronicler *chronicler)
+bool incident_writer_flush(IncidentWriter *writer)
 {
-    chronicler->stopping = true;
-    if (is_recording(chronicler))
-        write_next(chronicler, (Instant){monotonic_clock(), wall_clock()});
-    return !chronicler->call;
+    writer->stopping = true;
+    if (is_recording(writer))
+        write_next(writer, (Instant){monotonic_clock(), wall_clock()});
+    return !writer->call;
 }
 
 static void on_incident(void *user, const cJSON *object)
 {
-    Chronicler *chronicler = user;
-    ledger_note_stored(&chronicler->ledger, object, is_recording(chronicler), monotonic_clock());
+    IncidentWriter *writer = user;
+    incidents_note_stored(&writer->incidents, object, is_recording(writer), monotonic_clock());
 }
 
 static void on_incident_gone(void *user, const ObjectId *id)
 {
-    Chronicler *chronicler = user;
-    ledger_forget_stored(&chronicler->ledger, id->name, is_recording(chronicler));
+    IncidentWriter *writer = user;
+    incidents_forget_stored(&writer->incidents, id->name, is_recording(writer));
 }
 
-Chronicler *chronicler_new(Controller *controller)
+IncidentWriter *incident_writer_new(Controller *controller)
 {
-    Chronicler *chronicler = NEW(Chronicler);
-    chronicler->controller = controller;
-    chronicler->watch = watch_new(controller->kube, &(WatchSpec){.query = {INCIDENTS_PATH, .whole = true},
-                                                                 .optional = true,
-                                                                 .updated = on_incident,
-                                                                 .removed = on_incident_gone,
-                                                                 .user = chronicler});
-    return chronicler;
+    IncidentWriter *writer = NEW(IncidentWriter);
+    writer->controller = controller;
+    writer->watch = watch_new(controller->kube, &(WatchSpec){.query = {INCIDENTS_PATH, .whole = true},
+                                                             .optional = true,
+                                                             .updated = on_incident,
+                                                             .removed = on_incident_gone,
+                                                             .user = writer});
+    return writer;
 }
 
-void chronicler_free(Chronicler *chronicler)
+void incident_writer_free(IncidentWriter *writer)
 {
-    if (!chronicler)
+    if (!writer)
         return;
-    kube_cancel(chronicler->call);
-    watch_free(chronicler->watch);
-    ledger_free(&chronicler->ledger);
-    free(chronicler);
+    kube_cancel(writer->call);
+    watch_free(writer->watch);
+    incidents_free(&writer->incidents);
+    free(writer);
 }

@@ -1,15 +1,15 @@
-/* Stores the incidents of core/ledger.h, one write at a time. No failover waits for it. */
+/* Stores the incidents of core/incidents.h, one write at a time. No failover waits for it. */
 #pragma once
 
 #include "controller/context.h"
 
-typedef struct Chronicler Chronicler;
+typedef struct IncidentWriter IncidentWriter;
 
-Chronicler *chronicler_new(Controller *controller);
-void chronicler_free(Chronicler *chronicler);
+IncidentWriter *incident_writer_new(Controller *controller);
+void incident_writer_free(IncidentWriter *writer);
 
-void chronicler_step(Chronicler *chronicler, Millis now);
-void chronicler_note(Chronicler *chronicler, const Notice *notice);
+void incident_writer_step(IncidentWriter *writer, Millis now);
+void incident_writer_note(IncidentWriter *writer, const Notice *notice);
 
 /* For a leader that is stopping. Returns true once all is stored. */
-bool chronicler_flush(Chronicler *chronicler);
+bool incident_writer_flush(IncidentWriter *writer);

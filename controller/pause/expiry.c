@@ -3,7 +3,7 @@
 #include "common/io/log.h"
 #include "controller/pause/core/countdown.h"
 
-struct Timekeeper {
+struct PauseExpiry {
     Controller *controller;
     KubeCall *call;
     char node[NAME_SIZE];
@@ -12,7 +12,7 @@ struct Timekeeper {
 
 static void on_written(void *user, KubeReply *reply)
 {
-    Timekeeper *keeper = user;
+    PauseExpiry *keeper = user;
     bool of_node = *keeper->node;
     keeper->call = NULL;
     if (!kube_ok(reply)) {
@@ -31,7 +31,7 @@ static void on_written(void *user, KubeReply *reply)
                        of_node ? "this node" : "all nodes");
 }
 
-void timekeeper_step(Timekeeper *keeper, Millis now)
+void pause_expiry_step(PauseExpiry *keeper, Millis now)
 {
     Controller *controller = keeper->controller;
     if (!controller->cluster.leading || controller->settings.rules.dry_run)
@@ -49,14 +49,14 @@ void timekeeper_step(Timekeeper *keeper, Millis now)
     }
 }
 
-Timekeeper *timekeeper_new(Controller *controller)
+PauseExpiry *pause_expiry_new(Controller *controller)
 {
-    Timekeeper *keeper = NEW(Timekeeper);
+    PauseExpiry *keeper = NEW(PauseExpiry);
     keeper->controller = controller;
     return keeper;
 }
 
-void timekeeper_free(Timekeeper *keeper)
+void pause_expiry_free(PauseExpiry *keeper)
 {
     if (keeper)
         kube_cancel(keeper->call);

@@ -3,8 +3,8 @@
 
 #include "controller/context.h"
 
-typedef struct Timekeeper Timekeeper;
+typedef struct PauseExpiry PauseExpiry;
 
-Timekeeper *timekeeper_new(Controller *controller);
-void timekeeper_free(Timekeeper *keeper);
-void timekeeper_step(Timekeeper *keeper, Millis now);
+PauseExpiry *pause_expiry_new(Controller *controller);
+void pause_expiry_free(PauseExpiry *keeper);
+void pause_expiry_step(PauseExpiry *keeper, Millis now);

@@ -4,15 +4,15 @@
 #include "controller/preflight/core/schedule.h"
 #include "controller/preflight/core/workload.h"
 
-struct SurveyRunner {
+struct PreflightRunner {
     Controller *controller;
     Map runs; /* of Run, by the pod's UID */
 };
 
 typedef struct {
-    SurveyRunner *runner;
+    PreflightRunner *runner;
     ActionId id;
-    Surveyor *surveyor;
+    WorkloadCheck *check;
     Chain *chain;
 } Run;
 
@@ -22,7 +22,7 @@ static void run_free(void *value)
     if (!run)
         return;
     chain_cancel(run->chain);
-    surveyor_free(run->surveyor);
+    workload_check_free(run->check);
     free(run);
 }
 
@@ -31,19 +31,20 @@ static void on_done(void *user)
     Run *run = user;
     Controller *controller = run->runner->controller;
     run->chain = NULL;
-    surveys_note(&controller->cluster, &run->id, surveyor_result(run->surveyor), monotonic_clock());
+    preflights_note(&controller->cluster, &run->id, workload_check_result(run->check), monotonic_clock());
     controller_wake(controller);
     run_free(map_remove(&run->runner->runs, run->id.pod.uid));
 }
 
-void survey_runner_act(SurveyRunner *runner, const Action *action)
+void preflight_runner_act(PreflightRunner *runner, const Action *action)
 {
     Run *run = NEW(Run);
-    *run = (Run){
-        .runner = runner, .id = action->id, .surveyor = surveyor_new(&runner->controller->cluster, action)};
-    run->chain = chain_start(runner->controller->kube, &(ChainSpec){.next = surveyor_next,
-                                                                    .listed = surveyor_listed,
-                                                                    .core = run->surveyor,
+    *run = (Run){.runner = runner,
+                 .id = action->id,
+                 .check = workload_check_new(&runner->controller->cluster, action)};
+    run->chain = chain_start(runner->controller->kube, &(ChainSpec){.next = workload_check_next,
+                                                                    .listed = workload_check_listed,
+                                                                    .core = run->check,
                                                                     .done = on_done,
                                                                     .user = run});
     run_free(
@@ -51,14 +52,14 @@ void survey_runner_act(SurveyRunner *runner, const Action *action)
     map_put(&runner->runs, action->id.pod.uid, run);
 }
 
-SurveyRunner *survey_runner_new(Controller *controller)
+PreflightRunner *preflight_runner_new(Controller *controller)
 {
-    SurveyRunner *runner = NEW(SurveyRunner);
+    PreflightRunner *runner = NEW(PreflightRunner);
     runner->controller = controller;
     return runner;
 }
 
-void survey_runner_free(SurveyRunner *runner)
+void preflight_runner_free(PreflightRunner *runner)
 {
     if (runner)
         map_clear(&runner->runs, run_free);

@@ -1,10 +1,10 @@
-/* Sends the requests of each survey that the failover's core asks for, and hands it the result. */
+/* Sends the requests of each preflight that the failover's core asks for, and hands it the result. */
 #pragma once
 
 #include "controller/context.h"
 
-typedef struct SurveyRunner SurveyRunner;
+typedef struct PreflightRunner PreflightRunner;
 
-SurveyRunner *survey_runner_new(Controller *controller);
-void survey_runner_free(SurveyRunner *runner);
-void survey_runner_act(SurveyRunner *runner, const Action *action);
+PreflightRunner *preflight_runner_new(Controller *controller);
+void preflight_runner_free(PreflightRunner *runner);
+void preflight_runner_act(PreflightRunner *runner, const Action *action);

@@ -231,8 +231,8 @@ static void prepare_spec(Call *call, const Action *action)
 void action_start(void *data, const Action *action)
 {
     Replica *replica = data;
-    if (action->id.kind == ACTION_PROBE || action->id.kind == ACTION_SURVEY) {
-        (action->id.kind == ACTION_PROBE ? probe_start : survey_start)(replica, action);
+    if (action->id.kind == ACTION_PROBE || action->id.kind == ACTION_PREFLIGHT) {
+        (action->id.kind == ACTION_PROBE ? probe_start : preflight_start)(replica, action);
         return;
     }
     Call *call = SCRATCH(Call, replica, machine_named(action->id.node), action->id, action->loss);

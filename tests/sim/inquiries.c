@@ -1,4 +1,4 @@
-/* Probes and surveys, as controller/failover/prober.c and controller/survey/ would answer them. */
+/* Probes and preflights, as controller/failover/prober.c and controller/preflight/ would answer them. */
 #include "controller/failover/core/node/probes.h"
 #include "controller/model/core/replacements.h"
 #include "controller/preflight/core/schedule.h"
@@ -40,7 +40,7 @@ void probe_start(Replica *replica, const Action *action)
 typedef struct {
     Replica *replica;
     ActionId id;
-    SurveyDepth depth;
+    PreflightDepth depth;
     SimPod *pods; /* of the workload, as they were listed */
     size_t count;
 } Inquiry;
@@ -58,10 +58,11 @@ static void list_pods(void *data)
             inquiry->pods[inquiry->count++] = *pod;
 }
 
-static void finish(const Inquiry *inquiry, Survey *survey)
+static void finish(const Inquiry *inquiry, Preflight *preflight)
 {
-    survey->depth = inquiry->depth;
-    surveys_note(&inquiry->replica->cluster, &inquiry->id, survey, clock_of(&inquiry->replica->process));
+    preflight->depth = inquiry->depth;
+    preflights_note(&inquiry->replica->cluster, &inquiry->id, preflight,
+                    clock_of(&inquiry->replica->process));
     alarm_by(&inquiry->replica->step, now);
 }
 
@@ -70,31 +71,31 @@ static void on_listed(void *data)
     const Inquiry *inquiry = data;
     const Cluster *cluster = &inquiry->replica->cluster;
     const SimPod *pod = pod_with_uid(inquiry->id.pod.uid);
-    Survey survey = {.recreate = pod->workload->kind == KIND_OPERATOR,
-                     .releasable = true,
-                     .desired = pod->workload->replicas};
+    Preflight preflight = {.recreate = pod->workload->kind == KIND_OPERATOR,
+                           .releasable = true,
+                           .desired = pod->workload->replicas};
     Volume volume = {.name = "volume", .driver = "driver", .handle = "handle"};
-    COPY(survey.deployment.uid, pod->workload->uid);
-    survey.volumes = &volume;
-    survey.volume_count = is_database(pod);
+    COPY(preflight.deployment.uid, pod->workload->uid);
+    preflight.volumes = &volume;
+    preflight.volume_count = is_database(pod);
     for (size_t i = 0; i < inquiry->count; i++) {
         AUTO(pod_facts_free) PodFacts facts = facts_of_pod(&inquiry->pods[i]);
-        survey_note_pod(&survey, cluster, inquiry->id.node, &facts);
+        preflight_note_pod(&preflight, cluster, inquiry->id.node, &facts);
     }
     EACH_MACHINE (machine)
         if (pod_fits(pod, machine) && node_is_sound(cluster, map_get(&cluster->nodes, machine->name))) {
-            survey.has_room = true;
-            COPY(survey.room_on, machine->name);
+            preflight.has_room = true;
+            COPY(preflight.room_on, machine->name);
         }
-    finish(inquiry, &survey);
+    finish(inquiry, &preflight);
 }
 
 static void on_failed(void *data)
 {
-    finish(data, &(Survey){.failed = true});
+    finish(data, &(Preflight){.failed = true});
 }
 
-void survey_start(Replica *replica, const Action *action)
+void preflight_start(Replica *replica, const Action *action)
 {
     request_send((Request){.client = &replica->process,
                            .link = &replica->link,

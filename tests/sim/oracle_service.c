@@ -5,7 +5,7 @@
  * Service, but its process has to stay. */
 #include "tests/sim/oracle.h"
 
-/* What the controller acts on may be this old: a survey, its time to live, and a fresh read. */
+/* What the controller acts on may be this old: a preflight, its time to live, and a fresh read. */
 #define KNOWN_WITHIN SECONDS(2 * 3 + 2 + 2)
 #define LEFT_RUNNING_FOR MINUTES(3)
 

@@ -307,7 +307,7 @@ void policy_set_deleted(bool deleted);
 
 /* inquiries.c: the actions that only look. */
 void probe_start(Replica *replica, const Action *action);
-void survey_start(Replica *replica, const Action *action);
+void preflight_start(Replica *replica, const Action *action);
 
 /* machine.c */
 void machine_boot(Machine *machine);

@@ -99,7 +99,7 @@ static void a_pod_that_is_stuck_terminating_is_braked_too(void **state)
     rig_silence(&rig, 1);
     rig_silence(&rig, 2);
     rig_pass(&rig, MINUTES(1));
-    assert_int_equal(pod->cause, CAUSE_STUCK_TERMINATING);
+    assert_int_equal(pod->cause, DELETE_STUCK_TERMINATING);
     assert_int_equal(pod->plan.hold, HOLD_TOO_FEW_HEALTHY);
 }
 

@@ -9,10 +9,10 @@ static void a_pod_moves_only_if_it_has_somewhere_to_go(void **state)
     AUTO(rig_free) Rig rig;
     rig_start(&rig, 2);
     const Pod *pod = rig_pod(&rig, "a", 0, "", "");
-    assert_int_equal(pod->cause, CAUSE_NONE);
+    assert_int_equal(pod->cause, DELETE_NOT_DUE);
     rig_set_node(&rig, 1, (NodeFacts){.ready = READY_TRUE, .unschedulable = true});
     rig_report(&rig, 0, KUBELET_STOPPED, true);
-    assert_int_equal(pod->cause, CAUSE_NODE_LOST);
+    assert_int_equal(pod->cause, DELETE_NODE_LOST);
     assert_int_equal(pod->plan.hold, HOLD_NOWHERE_TO_GO);
     rig_set_node(&rig, 1, (NodeFacts){.ready = READY_TRUE});
     rig_pass(&rig, SECONDS(1));
@@ -25,9 +25,9 @@ static void terminating_is_timed_by_our_own_clock(void **state)
     rig_start(&rig, 2);
     const Pod *pod = rig_pod(&rig, "a", 0, TERMINATING(30), "");
     rig_pass(&rig, 39900);
-    assert_int_equal(pod->cause, CAUSE_NONE);
+    assert_int_equal(pod->cause, DELETE_NOT_DUE);
     rig_pass(&rig, 100);
-    assert_int_equal(pod->cause, CAUSE_STUCK_TERMINATING);
+    assert_int_equal(pod->cause, DELETE_STUCK_TERMINATING);
 }
 
 static void a_finalizer_is_left_alone(void **state)
@@ -45,7 +45,7 @@ static void a_pod_that_lands_on_the_lost_node_waits_longer_each_time(void **stat
     rig_start(&rig, 2);
     rig_report(&rig, 0, KUBELET_STOPPED, true);
     for (Millis wait = SECONDS(2); wait <= SECONDS(8); wait *= 2) {
-        deletion_succeeded(&rig.cluster, &(Deletion){.owner = {.uid = "owner"}, .in_vain = true}, rig.now);
+        deletion_succeeded(&rig.cluster, &(PodWrite){.owner = {.uid = "owner"}, .in_vain = true}, rig.now);
         const Pod *pod = rig_pod(&rig, "a", 0, "", "");
         rig_pass(&rig, wait - 100);
         assert_int_equal(pod->plan.hold, HOLD_BACKOFF);

@@ -7,7 +7,7 @@
 
 typedef struct {
     Rig rig;
-    Ledger ledger;
+    Incidents incidents;
     Map stored; /* the API's objects, by name */
     size_t writes;
 } Fixture;
@@ -23,30 +23,30 @@ static void delete_json(void *json)
 }
 
 /* A fake API server, whose watch tells of each write at once. */
-static void store(Fixture *f, const LedgerWrite *write)
+static void store(Fixture *f, const IncidentWrite *write)
 {
-    autofree char *name = xstrdup(f->ledger.writing);
+    autofree char *name = xstrdup(f->incidents.writing);
     cJSON_Delete(map_remove(&f->stored, name));
-    assert_true(ledger_note_written(&f->ledger, write->method, 200, f->rig.now));
+    assert_true(incidents_note_written(&f->incidents, write->method, 200, f->rig.now));
     f->writes++;
     if (!write->body) {
-        ledger_forget_stored(&f->ledger, name, true);
+        incidents_forget_stored(&f->incidents, name, true);
         return;
     }
     cJSON *object = json_of("{'metadata': {'name': '%s'}}", name);
     const cJSON *spec = json_at(write->body, "spec");
     json_put(object, "spec", json_copy(spec ? spec : json_at(write->body->child, "value")));
     map_put(&f->stored, name, object);
-    ledger_note_stored(&f->ledger, object, true, f->rig.now);
+    incidents_note_stored(&f->incidents, object, true, f->rig.now);
 }
 
 static void pass(Fixture *f, int seconds)
 {
     for (int i = 0; i < seconds; i++) {
-        AUTO(ledger_write_free) LedgerWrite write = {0};
+        AUTO(incident_write_free) IncidentWrite write = {0};
         rig_pass(&f->rig, SECONDS(1));
-        ledger_step(&f->ledger, &f->rig.cluster, instant(f));
-        if (ledger_next_write(&f->ledger, false, instant(f), &write))
+        incidents_step(&f->incidents, &f->rig.cluster, instant(f));
+        if (incidents_next_write(&f->incidents, false, instant(f), &write))
             store(f, &write);
     }
 }
@@ -71,7 +71,7 @@ static size_t count_of(const Fixture *f, const char *node)
 static void fixture_free(Fixture *f)
 {
     map_clear(&f->stored, delete_json);
-    ledger_free(&f->ledger);
+    incidents_free(&f->incidents);
     rig_free(&f->rig);
 }
 
@@ -85,7 +85,7 @@ static void a_node_that_flaps_a_hundred_times_pushes_out_only_its_own(void **sta
     assert_int_equal(count_of(&f, "n0"), 10);
     assert_int_equal(count_of(&f, "n1"), 1);
     assert_in_range(f.writes, 200, 700);
-    assert_int_equal(map_count(&f.ledger.open), 0);
+    assert_int_equal(map_count(&f.incidents.open), 0);
 }
 
 static void a_long_story_keeps_its_beginning_and_its_end(void **state)
@@ -97,7 +97,7 @@ static void a_long_story_keeps_its_beginning_and_its_end(void **state)
     for (int i = 1; i <= 5000; i++) {
         Notice notice = {.kind = "Node", .name = "n0", .pod_uid = "", .reason = "Noise"};
         FORMAT(notice.message, "%d \x1b%700s", i, "");
-        ledger_hear(&f.ledger, &f.rig.cluster, &notice, instant(&f));
+        incidents_hear(&f.incidents, &f.rig.cluster, &notice, instant(&f));
     }
     pass(&f, 2);
     assert_int_equal(map_count(&f.stored), 1);

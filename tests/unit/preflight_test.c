@@ -37,7 +37,7 @@ static void start_cluster(Rig *rig)
 }
 
 /* Of the pod "old" on n0, which has that spec. `more_answers` come first, and so win. */
-static Survey survey_of(const char *spec, const char *pods_on_n1, const char *more_answers)
+static Preflight preflight_of(const char *spec, const char *pods_on_n1, const char *more_answers)
 {
     AUTO(rig_free) Rig rig;
     AUTO(pod_facts_free) PodFacts facts;
@@ -61,12 +61,13 @@ static Survey survey_of(const char *spec, const char *pods_on_n1, const char *mo
                 more_answers, old, old, *pods_on_n1 ? "," : "", pods_on_n1, pods_on_n1);
     start_cluster(&rig);
     pod_facts_read(pod, &facts);
-    Surveyor *surveyor = surveyor_new(&rig.cluster, &(Action){.pod = &facts, .depth = SURVEY_ROOM});
-    cJSON_Delete(run_scripted((ChainSpec){.next = surveyor_next, .listed = surveyor_listed, .core = surveyor},
-                              answers));
-    Survey survey = *surveyor_result(surveyor);
-    surveyor_free(surveyor);
-    return survey;
+    WorkloadCheck *check =
+        workload_check_new(&rig.cluster, &(Action){.pod = &facts, .depth = PREFLIGHT_ROOM});
+    cJSON_Delete(run_scripted(
+        (ChainSpec){.next = workload_check_next, .listed = workload_check_listed, .core = check}, answers));
+    Preflight preflight = *workload_check_result(check);
+    workload_check_free(check);
+    return preflight;
 }
 
 static void room_is_found_as_the_scheduler_would(void **state)
@@ -96,17 +97,17 @@ static void room_is_found_as_the_scheduler_would(void **state)
         {"'nodeSelector': {'zone': 'b'}", "", "selectors"},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
-        Survey survey = survey_of(cases[i].spec, cases[i].neighbours, "");
-        if (survey.has_room != !cases[i].lack)
-            fail_msg("case %zu: %s", i, survey.has_room ? "there is room" : survey.problem);
-        assert_contains(survey.problem, cases[i].lack ? cases[i].lack : "");
+        Preflight preflight = preflight_of(cases[i].spec, cases[i].neighbours, "");
+        if (preflight.has_room != !cases[i].lack)
+            fail_msg("case %zu: %s", i, preflight.has_room ? "there is room" : preflight.problem);
+        assert_contains(preflight.problem, cases[i].lack ? cases[i].lack : "");
     }
 }
 
-static Survey after_dry_run(int code, const char *message)
+static Preflight after_dry_run(int code, const char *message)
 {
     autofree char *answer = xformat("'POST " PODS "': {'code': %d, 'message': '%s'},", code, message);
-    return survey_of(PLAIN, "", answer);
+    return preflight_of(PLAIN, "", answer);
 }
 
 static void admission_is_asked_but_the_old_pod_s_own_quota_is_no_obstacle(void **state)
@@ -131,21 +132,21 @@ static void admission_is_asked_but_the_old_pod_s_own_quota_is_no_obstacle(void *
 
 static void only_the_deployment_s_ready_pods_on_healthy_nodes_count(void **state)
 {
-    Survey survey = survey_of(PLAIN,
-                              SIBLING("web-2", "n1") "," SIBLING("web-2", "n0") "," SIBLING(
-                                  "web-canary-2", "n1") "," SIBLING("we-2", "n1"),
-                              "");
-    assert_true(survey.releasable && !survey.recreate);
-    assert_int_equal(survey.desired, 3);
-    assert_int_equal(survey.ready, 1);
+    Preflight preflight = preflight_of(PLAIN,
+                                       SIBLING("web-2", "n1") "," SIBLING("web-2", "n0") "," SIBLING(
+                                           "web-canary-2", "n1") "," SIBLING("we-2", "n1"),
+                                       "");
+    assert_true(preflight.releasable && !preflight.recreate);
+    assert_int_equal(preflight.desired, 3);
+    assert_int_equal(preflight.ready, 1);
 }
 
 static void an_owner_that_cannot_be_read_is_not_taken_for_gone(void **state)
 {
-    Survey survey = survey_of(
+    Preflight preflight = preflight_of(
         PLAIN, "", "'GET /apis/apps/v1/namespaces/shop/deployments/web': {'code': 403, 'message': 'no'},");
-    assert_true(survey.failed);
-    assert_string_equal(survey.problem, "cannot read its Deployment: no");
+    assert_true(preflight.failed);
+    assert_string_equal(preflight.problem, "cannot read its Deployment: no");
 }
 
 static void a_pod_needs_the_most_that_runs_at_one_time(void **state)

@@ -67,21 +67,21 @@ static void the_operator_is_restarted_once_the_replacement_is_ready_and_it_has_r
     lose_power(&rig);
     assert_int_equal(catalog_leaves(&rig), 1);
     replacement_runs(&rig, "False");
-    assert_int_equal(pod->cause, CAUSE_NONE);
+    assert_int_equal(pod->cause, DELETE_NOT_DUE);
     replacement_runs(&rig, "True");
-    assert_int_equal(pod->cause, CAUSE_DEAD_CONNECTION);
-    assert_int_equal(pod->plan.remedy, REMEDY_NONE);
+    assert_int_equal(pod->cause, DELETE_DEAD_CONNECTION);
+    assert_int_equal(pod->plan.action, POD_WAIT);
 
-    pod->survey = NEW(Survey);
-    pod->survey->depth = SURVEY_ROOM;
+    pod->preflight = NEW(Preflight);
+    pod->preflight->depth = PREFLIGHT_ROOM;
     rig_pass(&rig, 100);
-    assert_true(pod->plan.hold == HOLD_NOWHERE_TO_GO && !pod->plan.remedy);
-    pod->survey->has_room = true;
+    assert_true(pod->plan.hold == HOLD_NOWHERE_TO_GO && !pod->plan.action);
+    pod->preflight->has_room = true;
     rig_pass(&rig, 100);
-    assert_true(pod->plan.remedy == REMEDY_DELETE_GRACEFULLY && !pod->plan.hold);
+    assert_true(pod->plan.action == POD_DELETE_GRACEFULLY && !pod->plan.hold);
 
     operator_runs(&rig, "second");
-    assert_int_equal(pod->cause, CAUSE_NONE);
+    assert_int_equal(pod->cause, DELETE_NOT_DUE);
 }
 
 static void room_does_not_count_once_its_node_is_cordoned(void **state)
@@ -89,13 +89,13 @@ static void room_does_not_count_once_its_node_is_cordoned(void **state)
     AUTO(rig_free) Rig rig;
     Pod *pod = start(&rig, true);
     Node *node = map_get(&rig.cluster.nodes, "n1");
-    pod->plan.survey = SURVEY_ROOM;
-    pod->survey = NEW(Survey);
-    *pod->survey = (Survey){
-        .depth = SURVEY_ROOM, .began_at = rig.now, .ended_at = rig.now, .has_room = true, .room_on = "n1"};
-    assert_true(survey_is_current(&rig.cluster, pod, rig.now));
+    pod->plan.preflight = PREFLIGHT_ROOM;
+    pod->preflight = NEW(Preflight);
+    *pod->preflight = (Preflight){
+        .depth = PREFLIGHT_ROOM, .began_at = rig.now, .ended_at = rig.now, .has_room = true, .room_on = "n1"};
+    assert_true(preflight_is_current(&rig.cluster, pod, rig.now));
     node->facts.unschedulable = true;
-    assert_false(survey_is_current(&rig.cluster, pod, rig.now));
+    assert_false(preflight_is_current(&rig.cluster, pod, rig.now));
 }
 
 static void not_if_it_has_started_since_the_node_went_silent(void **state)
@@ -134,7 +134,7 @@ static void it_is_restarted_even_if_the_node_is_deleted_first(void **state)
     cluster_forget_lease(&rig.cluster, "n0");
     cluster_forget_report(&rig.cluster, "n0");
     replacement_runs(&rig, "True");
-    assert_int_equal(pod->cause, CAUSE_DEAD_CONNECTION);
+    assert_int_equal(pod->cause, DELETE_DEAD_CONNECTION);
 }
 
 int main(void)

@@ -60,10 +60,10 @@ static void one_namespace_cannot_use_up_the_orders_for_releases(void **state)
 {
     AUTO(report_spec_free) ReportSpec spec = {0};
     PodFacts greedy = {.ref.namespace = "greedy"}, other = {.ref.namespace = "other"};
-    while (teardown_orders_have_room(&spec, &greedy, &(Survey){.volume_count = 1}))
+    while (teardown_orders_have_room(&spec, &greedy, &(Preflight){.volume_count = 1}))
         APPEND(spec.teardowns, spec.teardown_count)->stop.ref = greedy.ref;
     assert_int_equal(spec.teardown_count, 48);
-    assert_true(teardown_orders_have_room(&spec, &other, &(Survey){.volume_count = 1}));
+    assert_true(teardown_orders_have_room(&spec, &other, &(Preflight){.volume_count = 1}));
 }
 
 int main(void)

@@ -20,7 +20,7 @@ typedef struct {
 } Case;
 
 /* Of the pod db-1 on n0, which asks for one of the two CPUs of n1. Its volumes are counted, and left out. */
-static Survey survey_of(Case it)
+static Preflight preflight_of(Case it)
 {
     AUTO(rig_free) Rig rig;
     AUTO(pod_facts_free) PodFacts facts;
@@ -46,22 +46,22 @@ static Survey survey_of(Case it)
     leaving->deleted_gracefully = true;
     leaving->facts.cpu = it.cpu_reserved * 1000;
     pod_facts_read(pod, &facts);
-    Surveyor *surveyor =
-        surveyor_new(&rig.cluster, &(Action){.pod = &facts, .depth = SURVEY_ROOM, .stateful = true});
-    cJSON_Delete(run_scripted((ChainSpec){.next = surveyor_next, .listed = surveyor_listed, .core = surveyor},
-                              answers));
-    Survey survey = *surveyor_result(surveyor);
-    survey.volumes = NULL;
-    surveyor_free(surveyor);
-    return survey;
+    WorkloadCheck *check =
+        workload_check_new(&rig.cluster, &(Action){.pod = &facts, .depth = PREFLIGHT_ROOM, .stateful = true});
+    cJSON_Delete(run_scripted(
+        (ChainSpec){.next = workload_check_next, .listed = workload_check_listed, .core = check}, answers));
+    Preflight preflight = *workload_check_result(check);
+    preflight.volumes = NULL;
+    workload_check_free(check);
+    return preflight;
 }
 
 static void a_claim_is_followed_to_its_driver_once(void **state)
 {
-    Survey survey = survey_of((Case){
+    Preflight preflight = preflight_of((Case){
         SET, CLAIM "," CLAIM ", {'name': 's', 'csi': {'readOnly': true}}, {'name': 'h', 'hostPath': {}}"});
-    assert_true(survey.has_room && !survey.failed && !*survey.unreleasable);
-    assert_int_equal(survey.volume_count, 1);
+    assert_true(preflight.has_room && !preflight.failed && !*preflight.unreleasable);
+    assert_int_equal(preflight.volume_count, 1);
 }
 
 static void what_no_agent_can_release_is_named(void **state)
@@ -86,19 +86,20 @@ static void what_no_agent_can_release_is_named(void **state)
          "second pod at once"},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
-        Survey survey = survey_of(cases[i].given);
-        assert_contains(survey.unreleasable, cases[i].reason);
-        assert_int_equal(survey.has_local_data, cases[i].local);
+        Preflight preflight = preflight_of(cases[i].given);
+        assert_contains(preflight.unreleasable, cases[i].reason);
+        assert_int_equal(preflight.has_local_data, cases[i].local);
     }
 }
 
 static void a_deployment_moves_if_something_keeps_its_next_pod_waiting(void **state)
 {
-    assert_string_equal(survey_of((Case){REPLICAS, CLAIM}).unreleasable, "");
+    assert_string_equal(preflight_of((Case){REPLICAS, CLAIM}).unreleasable, "");
     assert_string_equal(
-        survey_of((Case){REPLICAS, CLAIM,
-                         NOT_ATTACHED "'GET /api/v1/namespaces/shop/persistentvolumeclaims/c': "
-                                      "{'spec': {'volumeName': 'pv', 'accessModes': ['ReadWriteOncePod']}},"})
+        preflight_of((Case){REPLICAS, CLAIM,
+                            NOT_ATTACHED
+                            "'GET /api/v1/namespaces/shop/persistentvolumeclaims/c': "
+                            "{'spec': {'volumeName': 'pv', 'accessModes': ['ReadWriteOncePod']}},"})
             .unreleasable,
         "");
 }
@@ -115,31 +116,32 @@ static void a_seventeenth_volume_is_refused(void **state)
             "'GET /api/v1/persistentvolumes/pv%d': {'metadata': {'name': 'pv%d'}, 'spec': {" CSI "}},",
             i, i, i, i);
     }
-    assert_contains(survey_of((Case){SET, volumes.data, answers.data}).unreleasable, "v16 is one too many");
+    assert_contains(preflight_of((Case){SET, volumes.data, answers.data}).unreleasable,
+                    "v16 is one too many");
 }
 
 static void there_must_be_somewhere_to_go(void **state)
 {
     assert_contains(
-        survey_of((Case){SET, CLAIM, "'GET /apis/storage.k8s.io/v1/csinodes/n1': {'spec': {}},"}).problem,
+        preflight_of((Case){SET, CLAIM, "'GET /apis/storage.k8s.io/v1/csinodes/n1': {'spec': {}},"}).problem,
         "not registered there");
     assert_contains(
-        survey_of((Case){SET, CLAIM,
-                         "'GET /apis/apps/v1/namespaces/shop/statefulsets/db': "
-                         "{'metadata': {'uid': 'o'}, 'spec': {'podManagementPolicy': 'OrderedReady'}},"})
+        preflight_of((Case){SET, CLAIM,
+                            "'GET /apis/apps/v1/namespaces/shop/statefulsets/db': "
+                            "{'metadata': {'uid': 'o'}, 'spec': {'podManagementPolicy': 'OrderedReady'}},"})
             .problem,
         "lower ordinal");
-    assert_true(survey_of((Case){.owner = SET, .volumes = CLAIM, .cpu_reserved = 1}).has_room);
-    assert_contains(survey_of((Case){.owner = SET, .volumes = CLAIM, .cpu_reserved = 1.5}).problem,
+    assert_true(preflight_of((Case){.owner = SET, .volumes = CLAIM, .cpu_reserved = 1}).has_room);
+    assert_contains(preflight_of((Case){.owner = SET, .volumes = CLAIM, .cpu_reserved = 1.5}).problem,
                     "too little cpu");
 }
 
 static void a_missing_right_names_the_component(void **state)
 {
-    Survey survey =
-        survey_of((Case){SET, CLAIM, "'GET /api/v1/persistentvolumes/pv': {'kind': 'Status', 'code': 403},"});
-    assert_true(survey.failed);
-    assert_contains(survey.problem, "without the component stateful");
+    Preflight preflight = preflight_of(
+        (Case){SET, CLAIM, "'GET /api/v1/persistentvolumes/pv': {'kind': 'Status', 'code': 403},"});
+    assert_true(preflight.failed);
+    assert_contains(preflight.problem, "without the component stateful");
 }
 
 int main(void)

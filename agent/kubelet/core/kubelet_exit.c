@@ -1,7 +1,5 @@
 #include "agent/kubelet/core/kubelet_exit.h"
 
-#include "agent/pods/core/container_ending.h"
-
 #include <signal.h>
 #include <sys/wait.h>
 

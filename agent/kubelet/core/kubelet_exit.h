@@ -1,7 +1,7 @@
 /* How the kubelet's process ended, and who had a hand in that. */
 #pragma once
 
-#include "agent/pods/core/pod_history.h"
+#include "agent/core/signals.h"
 #include "common/api/report_status.h"
 
 typedef struct {

@@ -48,16 +48,6 @@ const char *finding_advice(const Finding *finding)
     return finding->advice ? finding->advice : ENDINGS[finding->ending].advice;
 }
 
-ShortText exit_text(int wait_status)
-{
-    ShortText out;
-    if (WIFSIGNALED(wait_status))
-        FORMAT(out.text, "died of %s", signal_text(WTERMSIG(wait_status)).text);
-    else
-        FORMAT(out.text, "exited with code %d", WEXITSTATUS(wait_status));
-    return out;
-}
-
 /* A process that reads its signals from a signalfd has them blocked too, but does not leave them pending. */
 bool stop_was_ignored(const Container *c)
 {

@@ -49,5 +49,4 @@ const char *finding_advice(const Finding *finding);
 Finding container_ending(const PodRecord *pod, const Container *container); /* of one that has exited */
 bool stop_was_ignored(const Container *container);
 
-ShortText exit_text(int wait_status);                     /* "exited with code 3", "died of SIGKILL" */
 const char *disposition_text(const Container *container); /* of its stop signal: "handled" */

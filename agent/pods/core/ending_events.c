@@ -31,7 +31,8 @@ static void tell_stop_signal(const PodRecord *pod, const Container *container, A
     COPY(command->signalled.sender, stop->sender);
 }
 
-static void raise_event(PodNews *news, PodRecord *pod, const Finding *finding, Millis now, AgentCommands *out)
+static void raise_event(EndingEvents *news, PodRecord *pod, const Finding *finding, Millis now,
+                        AgentCommands *out)
 {
     const EndingText *text = &ENDINGS[finding->ending];
     PodRef ref = ref_of(pod, pod->uid);
@@ -44,7 +45,7 @@ static void raise_event(PodNews *news, PodRecord *pod, const Finding *finding, M
                   finding_advice(finding));
 }
 
-static bool tell_ending(PodNews *news, PodRecord *pod, const Container *container, Clocks clocks,
+static bool tell_ending(EndingEvents *news, PodRecord *pod, const Container *container, Clocks clocks,
                         AgentCommands *out)
 {
     Finding finding = container_ending(pod, container);
@@ -67,7 +68,7 @@ static bool tell_ending(PodNews *news, PodRecord *pod, const Container *containe
     return true;
 }
 
-bool pod_news_tell(PodNews *news, const PodHistory *history, Clocks clocks, AgentCommands *out)
+bool ending_events_tell(EndingEvents *news, const PodHistory *history, Clocks clocks, AgentCommands *out)
 {
     bool changed = false;
     MAP_EACH (PodRecord, pod, &history->pods)
@@ -84,7 +85,7 @@ bool pod_news_tell(PodNews *news, const PodHistory *history, Clocks clocks, Agen
     return changed;
 }
 
-void pod_news_note_spec(PodRecord *pod, const ReportSpec *spec)
+void ending_events_note_spec(PodRecord *pod, const ReportSpec *spec)
 {
     if (!spec)
         return;

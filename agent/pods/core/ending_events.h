@@ -17,10 +17,10 @@ typedef struct {
     EndingStatus recent[MAX_RECENT];
     size_t recent_count;
     uint64_t endings[ENDING_COUNT];
-} PodNews;
+} EndingEvents;
 
 /* Tells whatever the history has gained. Returns true if `recent` has changed. */
-bool pod_news_tell(PodNews *news, const PodHistory *history, Clocks clocks, AgentCommands *out);
+bool ending_events_tell(EndingEvents *news, const PodHistory *history, Clocks clocks, AgentCommands *out);
 
 /* Marks the pod as protected if the spec lists it. A NULL spec changes nothing. */
-void pod_news_note_spec(PodRecord *pod, const ReportSpec *spec);
+void ending_events_note_spec(PodRecord *pod, const ReportSpec *spec);

@@ -21,7 +21,7 @@ typedef struct {
     const Container *oldest;  /* of those that have not exited: the first to be signalled, if any was */
     Millis last_exit_at;
     Millis killed_at;
-} Survey;
+} Preflight;
 
 /* One that runs just now counts until it has outlived its last run well. */
 static bool is_looping(const PodRecord *pod, const Container *c, Millis now)
@@ -34,9 +34,9 @@ static bool is_looping(const PodRecord *pod, const Container *c, Millis now)
                                    (facts->will_restart || is_young || (c->running && c->exit_at != NEVER))));
 }
 
-static Survey survey(const PodRecord *pod, Millis now)
+static Preflight preflight(const PodRecord *pod, Millis now)
 {
-    Survey s = {.last_exit_at = LONG_AGO, .killed_at = NEVER};
+    Preflight s = {.last_exit_at = LONG_AGO, .killed_at = NEVER};
     for (const Container *c = pod->containers; c && c < pod->containers + pod->container_count; c++) {
         if (!*c->name)
             continue;
@@ -62,7 +62,7 @@ static Survey survey(const PodRecord *pod, Millis now)
     return s;
 }
 
-static Finding still_running(const PodRecord *pod, const Survey *s, const Inspection *now_seen, Millis now)
+static Finding still_running(const PodRecord *pod, const Preflight *s, const Inspection *now_seen, Millis now)
 {
     const Container *c = s->oldest;
     bool signalled = c && c->stop.at != NEVER;
@@ -103,7 +103,7 @@ static Finding still_running(const PodRecord *pod, const Survey *s, const Inspec
 
 /* ENDING_RUNNING unless the kubelet has had `slack` to hear of the last exit, and still waits for the
  * runtime. */
-static Finding held_by_runtime(const PodRecord *pod, const Survey *s, const Inspection *now_seen,
+static Finding held_by_runtime(const PodRecord *pod, const Preflight *s, const Inspection *now_seen,
                                Millis slack, Millis now)
 {
     bool deleted = pod->terminating_since != NEVER;
@@ -127,7 +127,7 @@ static Finding held_by_runtime(const PodRecord *pod, const Survey *s, const Insp
 }
 
 /* Running out of memory says more than that it happens again and again. */
-static Finding crash_loop(const Survey *s)
+static Finding crash_loop(const Preflight *s)
 {
     Finding finding =
         FINDING(s->latest.ending == ENDING_OOM_KILLED ? ENDING_OOM_KILLED : ENDING_CRASH_LOOPING, true,
@@ -138,7 +138,7 @@ static Finding crash_loop(const Survey *s)
 }
 
 /* ENDING_RUNNING if nothing keeps it from running. */
-static Finding obstacle(const PodRecord *pod, const Survey *s, const Inspection *now_seen, Millis now)
+static Finding obstacle(const PodRecord *pod, const Preflight *s, const Inspection *now_seen, Millis now)
 {
     bool is_being_stopped = s->oldest && s->oldest->stop.at != NEVER,
          ever_ran = s->oldest || s->latest.ending || now_seen->processes;
@@ -156,7 +156,7 @@ static Finding obstacle(const PodRecord *pod, const Survey *s, const Inspection 
     return held;
 }
 
-static Finding not_deleted(const PodRecord *pod, const Survey *s, const Inspection *now_seen)
+static Finding not_deleted(const PodRecord *pod, const Preflight *s, const Inspection *now_seen)
 {
     bool failed_unasked = s->worst.ending == ENDING_FAILED_DURING_SHUTDOWN && !s->worst.bad;
     bool will_restart =
@@ -175,7 +175,7 @@ static Finding not_deleted(const PodRecord *pod, const Survey *s, const Inspecti
 }
 
 /* ENDING_RUNNING if nothing holds a deleted pod whose containers have ended. */
-static Finding holder(const PodRecord *pod, const Survey *s, const Inspection *now_seen, Millis now)
+static Finding holder(const PodRecord *pod, const Preflight *s, const Inspection *now_seen, Millis now)
 {
     Finding runtime = held_by_runtime(pod, s, now_seen, SANDBOX_SLACK, now);
     /* The kubelet unmounts nothing until the runtime has stopped everything. */
@@ -192,7 +192,7 @@ static Finding holder(const PodRecord *pod, const Survey *s, const Inspection *n
                       : runtime;
 }
 
-static Finding ended(const PodRecord *pod, const Survey *s, const Inspection *now_seen)
+static Finding ended(const PodRecord *pod, const Preflight *s, const Inspection *now_seen)
 {
     Finding finding = s->worst;
     if (pod->start_problem && !pod->in_api)
@@ -215,7 +215,7 @@ static Finding ended(const PodRecord *pod, const Survey *s, const Inspection *no
 
 Finding pod_finding(const PodRecord *pod, const Inspection *now_seen, Millis now)
 {
-    Survey s = survey(pod, now);
+    Preflight s = preflight(pod, now);
     if (pod->terminating_since == NEVER) {
         Finding found = obstacle(pod, &s, now_seen, now);
         return found.ending ? found : not_deleted(pod, &s, now_seen);

@@ -204,16 +204,6 @@ void history_note_node(PodHistory *history, const NodeCircumstances *node, Milli
     }
 }
 
-SignalRecord signal_record_of(const struct trace_event *event)
-{
-    SignalRecord record = {.at = (Millis)(event->time_ns / 1000000),
-                           .signal = event->signal,
-                           .disposition = event->disposition,
-                           .sender_pid = (int)event->sender_pid};
-    ESCAPE(record.sender, event->from_kernel ? "the kernel" : event->sender);
-    return record;
-}
-
 static bool is_from_runtime(const struct trace_event *event)
 {
     static const char *const runtimes[] = {"runc", "crun", "containerd", "conmon", "crio"};

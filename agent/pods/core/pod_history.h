@@ -1,21 +1,13 @@
 /* What the API and the kernel have told of each pod on this node. It is bounded, and outlives the pods. */
 #pragma once
 
+#include "agent/core/signals.h"
 #include "agent/pods/core/cgroup_path.h"
-#include "bpf/events.h"
 #include "common/api/report_spec.h"
 #include "common/base/map.h"
 
 #define HISTORY_MAX_GONE 256      /* pods that are not, or no longer, in the API */
 #define HISTORY_MAX_CONTAINERS 32 /* of one pod */
-
-typedef struct {
-    Millis at; /* NEVER if there was none */
-    int signal;
-    enum trace_disposition disposition;
-    int sender_pid;
-    char sender[4 * TRACE_COMM_SIZE]; /* escaped */
-} SignalRecord;
 
 /* What began a pod's last ending. */
 typedef enum {
@@ -111,8 +103,6 @@ Container *history_container(PodRecord *pod, const char *id);
 
 /* Returns true if the event was the container's stop signal. */
 bool history_note_trace(const PodRecord *pod, Container *container, const struct trace_event *event);
-
-SignalRecord signal_record_of(const struct trace_event *event);
 
 /* The latest pod of that name, or NULL. */
 PodRecord *history_find(const PodHistory *history, const char *namespace, const char *name);

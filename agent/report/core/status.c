@@ -62,8 +62,8 @@ void agent_report_status(const AgentCore *core, Clocks clocks, ReportStatus *out
         *copy = core->findings.items[i];
         codec_unshare(FINDING_FIELDS, copy);
     }
-    for (size_t i = 0; i < core->pod_news.recent_count; i++)
-        *APPEND(out->endings, out->ending_count) = core->pod_news.recent[i];
+    for (size_t i = 0; i < core->ending_events.recent_count; i++)
+        *APPEND(out->endings, out->ending_count) = core->ending_events.recent[i];
     for (size_t i = 0; i < core->hook_result_count; i++)
         *APPEND(out->hooks, out->hook_count) = core->hook_results[i];
 }

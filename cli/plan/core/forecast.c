@@ -14,30 +14,30 @@ typedef struct {
     Node *node;
     PodForecast *pods;
     size_t count;
-    Surveying *survey;
+    RunPreflight *preflight;
     void *user;
 } Forecaster;
 
-static Survey *survey_of(const Forecaster *f, const Pod *pod, SurveyDepth depth)
+static Preflight *preflight_of(const Forecaster *f, const Pod *pod, PreflightDepth depth)
 {
-    return f->survey(f->user, f->cluster,
-                     &(Action){.id = {.kind = ACTION_SURVEY, .pod = pod->facts.ref},
-                               .pod = &pod->facts,
-                               .depth = depth,
-                               .stateful = pod->eligibility.protection == PROTECTION_STATEFUL});
+    return f->preflight(f->user, f->cluster,
+                        &(Action){.id = {.kind = ACTION_PREFLIGHT, .pod = pod->facts.ref},
+                                  .pod = &pod->facts,
+                                  .depth = depth,
+                                  .stateful = pod->eligibility.protection == PROTECTION_STATEFUL});
 }
 
-/* A survey can lead to a plan that asks for a deeper one. */
+/* A preflight can lead to a plan that asks for a deeper one. */
 static void settle_plans(const Forecaster *f)
 {
-    for (bool surveyed = true; surveyed;) {
-        surveyed = false;
+    for (bool checked = true; checked;) {
+        checked = false;
         cluster_review(f->cluster, SCENE_TIME);
         EACH_POD (pod, f->node)
-            if (pod->plan.survey > (pod->survey ? pod->survey->depth : SURVEY_NONE)) {
-                survey_free(pod->survey);
-                pod->survey = survey_of(f, pod, pod->plan.survey);
-                surveyed = true;
+            if (pod->plan.preflight > (pod->preflight ? pod->preflight->depth : PREFLIGHT_NONE)) {
+                preflight_free(pod->preflight);
+                pod->preflight = preflight_of(f, pod, pod->plan.preflight);
+                checked = true;
             }
     }
 }
@@ -107,11 +107,11 @@ static Prospect of_stateful(const Forecaster *f, const PodForecast *entry)
  * find. */
 static Prospect of_released(const Forecaster *f, const Pod *pod)
 {
-    Survey *room = survey_of(f, pod, SURVEY_ROOM);
+    Preflight *room = preflight_of(f, pod, PREFLIGHT_ROOM);
     Prospect prospect = room->has_room || room->failed
                             ? told(PROSPECT_MOVES, "Release", "it serves on until its replacement is Ready")
                             : held(hold_text(HOLD_REPLACEMENT_BLOCKED, room->problem));
-    survey_free(room);
+    preflight_free(room);
     return prospect;
 }
 
@@ -127,16 +127,16 @@ static Prospect prospect_of(const Forecaster *f, const PodForecast *entry)
         return held(pod_hold_text(f->cluster, f->node, pod));
     if (plan.ask)
         return of_stateful(f, entry);
-    if (plan.remedy == REMEDY_RELEASE || plan.hold == HOLD_AWAITING_REPLACEMENT)
+    if (plan.action == POD_RELEASE || plan.hold == HOLD_AWAITING_REPLACEMENT)
         return of_released(f, pod);
-    if (plan.remedy && pod->facts.has_finalizers && pod->eligibility.protection == PROTECTION_CATALOG)
+    if (plan.action && pod->facts.has_finalizers && pod->eligibility.protection == PROTECTION_CATALOG)
         return held(
             hold_text(HOLD_FINALIZER,
                       "it would be deleted, but a finalizer would keep it, and OLM would make no other"));
-    if (plan.remedy == REMEDY_DELETE_STOP_LATER)
+    if (plan.action == POD_DELETE_STOP_LATER)
         return told(PROSPECT_MOVES, "ForceDelete",
                     "it is deleted, and its processes run on until its replacement is Ready");
-    return plan.remedy ? told(PROSPECT_MOVES, "ForceDelete",
+    return plan.action ? told(PROSPECT_MOVES, "ForceDelete",
                               "it is deleted at once, and is down until its replacement is Ready")
                        : told(PROSPECT_STAYS, "", "it has finished");
 }
@@ -164,10 +164,10 @@ static void put_in_order(const Forecaster *f)
 }
 
 Loss forecast(Cluster *cluster, Node *node, Scenario scenario, PodForecast *pods, size_t count,
-              Surveying *survey, void *user)
+              RunPreflight *preflight, void *user)
 {
     Forecaster f = {
-        .cluster = cluster, .node = node, .pods = pods, .count = count, .survey = survey, .user = user};
+        .cluster = cluster, .node = node, .pods = pods, .count = count, .preflight = preflight, .user = user};
     scene_stage(cluster, node, scenario);
     settle_plans(&f);
     for (size_t i = 0; i < count; i++)

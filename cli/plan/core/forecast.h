@@ -26,10 +26,10 @@ typedef struct {
     Prospect prospect;
 } PodForecast;
 
-/* Makes the survey that the action asks for. The caller frees the result. */
-typedef Survey *Surveying(void *user, const Cluster *cluster, const Action *action);
+/* Makes the preflight that the action asks for. The caller frees the result. */
+typedef Preflight *RunPreflight(void *user, const Cluster *cluster, const Action *action);
 
 /* `pods` are all of the node's, and are noted in the cluster. Returns how the controller would see the loss.
  */
 Loss forecast(Cluster *cluster, Node *node, Scenario scenario, PodForecast *pods, size_t count,
-              Surveying *survey, void *user);
+              RunPreflight *preflight, void *user);

@@ -29,7 +29,7 @@ static void attach_pods(Cluster *cluster)
         Node *node = map_get(&cluster->nodes, pod->facts.node);
         pod->eligibility = pod_eligibility(&pod->facts, &cluster->catalogs, cluster->rules);
         pod->has_dead_connection = false;
-        pod->cause = CAUSE_NONE;
+        pod->cause = DELETE_NOT_DUE;
         pod->plan = (Plan){0};
         if (node && (pod->eligibility.protection || pod->facts.release ||
                      (pod->eligibility.not_opted_in && node->verdict.loss))) {
@@ -85,13 +85,13 @@ static void explain_hold(const Cluster *cluster, const Node *node, Pod *pod, Mil
 {
     Hold hold = pod->plan.hold;
     bool routine = hold_is_routine(hold);
-    Cause cause = hold == HOLD_NOT_OPTED_IN ? CAUSE_NODE_LOST : pod->cause;
+    DeleteReason cause = hold == HOLD_NOT_OPTED_IN ? DELETE_NODE_LOST : pod->cause;
     if (hold)
         pod->held_since = MIN(pod->held_since, now);
     if (hold && cause && hold != HOLD_DRY_RUN && hold != HOLD_RATE_LIMIT && cluster->leading &&
         (!routine || now - pod->held_since >= DUE_WITHIN) && first_time(&pod->holds_explained, hold))
         explain_pod(cluster, &pod->facts.ref, !routine, "DeletionHeld",
-                    "Not removing this pod although %s: %s", CAUSES[cause].meaning,
+                    "Not removing this pod although %s: %s", DELETE_REASONS[cause].meaning,
                     hold_text_at(cluster, node, hold, pod->plan.detail).message);
 }
 
@@ -113,7 +113,7 @@ static void review_pods(Cluster *cluster, Node *node, Millis now)
                            .back = node_is_back(node, &node->evidence, &node->verdict)};
         pod->cause = plan_cause(cluster, &input, now);
         pod->plan = plan_for(cluster, &input, pod->cause, now);
-        node->finishing |= node->hold && pod->cause == CAUSE_NODE_LOST && plan_is_due(pod);
+        node->finishing |= node->hold && pod->cause == DELETE_NODE_LOST && plan_is_due(pod);
         if (plan_is_due(pod) && cluster->leading)
             deletion_is_wanted(cluster, pod->facts.ref.namespace, now);
         explain_hold(cluster, node, pod, now);
@@ -123,12 +123,12 @@ static void review_pods(Cluster *cluster, Node *node, Millis now)
 /* What was learnt for one loss must not decide the next. */
 static void forget_finished_plans(Cluster *cluster)
 {
-    cluster->surveyed_pods = 0;
+    cluster->checked_pods = 0;
     MAP_EACH (Pod, pod, &cluster->pods) {
-        cluster->surveyed_pods += pod->plan.survey != SURVEY_NONE;
+        cluster->checked_pods += pod->plan.preflight != PREFLIGHT_NONE;
         if (pod->cause)
             continue;
-        survey_free(TAKE(pod->survey));
+        preflight_free(TAKE(pod->preflight));
         pod->release_refused = false;
         pod->ready_needed = 0;
         pod->held_since = NEVER;

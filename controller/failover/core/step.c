@@ -33,8 +33,8 @@ static Pod *next_pod(const Cluster *cluster, const Node *node, Millis now)
 {
     Pod *best = NULL;
     EACH_POD (pod, node)
-        if (pod->plan.remedy && !pod->plan.hold && (!best || deletion_goes_before(cluster, pod, best)) &&
-            orders_cover(cluster, node, pod) && survey_is_current(cluster, pod, now))
+        if (pod->plan.action && !pod->plan.hold && (!best || deletion_goes_before(cluster, pod, best)) &&
+            orders_cover(cluster, node, pod) && preflight_is_current(cluster, pod, now))
             best = pod;
     return best;
 }
@@ -55,14 +55,14 @@ static void advance(Cluster *cluster, Node *node, Millis now)
         node_is_lost(node) && !marks.taint ? NULL : next_pod(cluster, node, now); /* safety rule 1 */
     bool needs_condition = node_is_lost(node) && marks.taint && !marks.condition;
     /* A released pod goes back before the taint goes, or its replacement could be placed beside it. */
-    bool pod_first = pod && pod->plan.remedy == REMEDY_GIVE_BACK && !node->pending_failover.failures;
+    bool pod_first = pod && pod->plan.action == POD_GIVE_BACK && !node->pending_failover.failures;
     /* In a crowd, the condition waits for a moment that the rate limit leaves free. */
     if (needs_condition && !(pod && (node->pending_failover.failures || cluster->crowded)))
         start(cluster, node, (Action){.id = {.kind = ACTION_SET_CONDITION}, .node = &node->facts}, NULL, now);
     else if (!pod_first &&
              (has_recovered(node, &node->evidence, &node->verdict) || (node_is_lost(node) && !marks.taint)))
         start(cluster, node, (Action){.id = {.kind = ACTION_READ}}, NULL, now);
-    else if (pod && (pod->plan.remedy == REMEDY_GIVE_BACK ||
+    else if (pod && (pod->plan.action == POD_GIVE_BACK ||
                      deletion_take_turn(cluster, pod->facts.ref.namespace, now)))
         start(cluster, node, (Action){.id = {.kind = ACTION_READ}}, pod, now);
 }
@@ -76,7 +76,7 @@ static bool has_work(const Cluster *cluster, const Node *node)
 {
     Marks marks = node_marks(cluster, node);
     EACH_POD (pod, node)
-        if (pod->plan.remedy && !pod->plan.hold)
+        if (pod->plan.action && !pod->plan.hold)
             return true;
     return (node_is_lost(node) && !(marks.taint && marks.condition)) ||
            has_recovered(node, &node->evidence, &node->verdict);
@@ -134,7 +134,7 @@ Millis failover_step(Cluster *cluster, Millis now)
     if (!cluster->leading)
         return next_probe_at;
     moves_step(cluster, now);
-    surveys_step(cluster, now);
+    preflights_step(cluster, now);
     advance_all(cluster, now);
     if (!cluster->shadowing)
         write_reports(cluster, now);
@@ -150,29 +150,29 @@ static Node *node_of(const Cluster *cluster, const ActionId *id)
 
 static void start_pod_write(Cluster *cluster, Node *node, const PlanInput *input, Plan plan, Millis now)
 {
-    static const ActionKind kinds[] = {[REMEDY_RELEASE] = ACTION_RELEASE_POD,
-                                       [REMEDY_GIVE_BACK] = ACTION_GIVE_BACK_POD,
-                                       [REMEDY_DELETE] = ACTION_DELETE_POD,
-                                       [REMEDY_DELETE_STOP_LATER] = ACTION_DELETE_POD,
-                                       [REMEDY_DELETE_GRACEFULLY] = ACTION_DELETE_GRACEFULLY,
-                                       [REMEDY_FREE_VOLUMES] = ACTION_FREE_VOLUMES};
+    static const ActionKind kinds[] = {[POD_RELEASE] = ACTION_RELEASE_POD,
+                                       [POD_GIVE_BACK] = ACTION_GIVE_BACK_POD,
+                                       [POD_DELETE] = ACTION_DELETE_POD,
+                                       [POD_DELETE_STOP_LATER] = ACTION_DELETE_POD,
+                                       [POD_DELETE_GRACEFULLY] = ACTION_DELETE_GRACEFULLY,
+                                       [POD_FREE_VOLUMES] = ACTION_FREE_VOLUMES};
     const PodFacts *facts = input->facts;
-    Action action = {.id = {.kind = kinds[plan.remedy]},
+    Action action = {.id = {.kind = kinds[plan.action]},
                      .node = input->node_facts,
                      .pod_version = facts->version,
                      .release = facts->release};
     Release release;
-    if (plan.remedy == REMEDY_RELEASE) {
+    if (plan.action == POD_RELEASE) {
         release = plan_release(cluster, input->pod, facts);
         input->pod->ready_needed = release.ready_needed;
         action.release = &release;
     }
-    action.linger = plan.remedy == REMEDY_DELETE_GRACEFULLY && input->protection == PROTECTION_STATEFUL &&
+    action.linger = plan.action == POD_DELETE_GRACEFULLY && input->protection == PROTECTION_STATEFUL &&
                     facts->grace < SECONDS(1);
-    if (plan.remedy == REMEDY_FREE_VOLUMES)
+    if (plan.action == POD_FREE_VOLUMES)
         action.volumes = stateful_volumes(input, &action.volume_count);
-    if (plan.survey == SURVEY_ROOM && !cluster->rules->dry_run)
-        surveys_take_room(cluster, owner_of(facts)->uid, now);
+    if (plan.preflight == PREFLIGHT_ROOM && !cluster->rules->dry_run)
+        preflights_take_room(cluster, owner_of(facts)->uid, now);
     start(cluster, node, action, input->pod, now);
 }
 
@@ -184,20 +184,20 @@ static bool confirm_pod(Cluster *cluster, Node *node, const ActionId *id, PlanIn
         return false;
     input->protection = pod_eligibility(input->facts, &cluster->catalogs, cluster->rules).protection;
     pod->fit_checked_at = LONG_AGO;
-    Cause cause = plan_cause(cluster, input, now);
+    DeleteReason cause = plan_cause(cluster, input, now);
     Plan plan = plan_for(cluster, input, cause, now);
     /* The read has had its turn under the rate limit. */
-    if (!plan.remedy || (plan.hold && plan.hold != HOLD_RATE_LIMIT) || plan.remedy != pod->plan.remedy ||
+    if (!plan.action || (plan.hold && plan.hold != HOLD_RATE_LIMIT) || plan.action != pod->plan.action ||
         cause != pod->cause || input->protection != pod->eligibility.protection ||
         !orders_cover(cluster, node, pod) ||
-        !survey_is_current(cluster, pod, node->pending_failover.started_at))
+        !preflight_is_current(cluster, pod, node->pending_failover.started_at))
         return false;
-    if (plan.remedy != REMEDY_GIVE_BACK &&
-        (input->paused || (cause == CAUSE_NODE_LOST && !node_marks(cluster, node).taint) ||
-         (cause == CAUSE_DEAD_CONNECTION &&
+    if (plan.action != POD_GIVE_BACK &&
+        (input->paused || (cause == DELETE_NODE_LOST && !node_marks(cluster, node).taint) ||
+         (cause == DELETE_DEAD_CONNECTION &&
           !(is_catalog_operator(input->facts) && is_same_run(&pod->facts, input->facts)))))
         return false;
-    outcomes_expect(cluster, node, input, cause, plan.remedy);
+    outcomes_expect(cluster, node, input, cause, plan.action);
     start_pod_write(cluster, node, input, plan, now);
     return true;
 }

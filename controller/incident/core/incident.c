@@ -23,23 +23,24 @@ static IncidentEntry entry_of(int64_t time, const char *reason, const PodRef *po
     return entry;
 }
 
-/* Of a long story, the beginning and the end are kept. */
-static void add_entry(Story *story, const IncidentEntry *entry)
+/* Of a long incident, the beginning and the end are kept. */
+static void add_entry(TrackedIncident *tracked, const IncidentEntry *entry)
 {
-    Incident *incident = &story->incident;
+    Incident *incident = &tracked->incident;
     if (incident->entry_count >= MAX_ENTRIES) {
         incident->omitted_entries++;
         memmove(&incident->timeline[FIRST_ENTRIES], &incident->timeline[FIRST_ENTRIES + 1],
                 (--incident->entry_count - FIRST_ENTRIES) * sizeof *entry);
     }
     *APPEND(incident->timeline, incident->entry_count) = *entry;
-    story->changed = true;
+    tracked->changed = true;
 }
 
-static void tell(Story *story, int64_t time, const char *reason, const PodRef *pod, const char *message)
+static void tell(TrackedIncident *tracked, int64_t time, const char *reason, const PodRef *pod,
+                 const char *message)
 {
     IncidentEntry entry = entry_of(time, reason, pod, message);
-    add_entry(story, &entry);
+    add_entry(tracked, &entry);
 }
 
 static Millis first_sign(const Node *node)
@@ -60,43 +61,43 @@ static Millis first_sign(const Node *node)
     }
 }
 
-Story story_begin(const Node *node, Instant at)
+TrackedIncident tracked_begin(const Node *node, Instant at)
 {
-    Story story = {.incident = {.start = at.wall - (at.now - first_sign(node)),
-                                .loss = reason_of(&LOSSES[node->verdict.loss])},
-                   .known_since = at.now,
-                   .ended_at = NEVER};
-    autofree char *message = xformat("The node counts as lost, because %s", story.incident.loss.message);
-    COPY(story.incident.node, node->name);
-    tell(&story, at.wall, story.incident.loss.name, NULL, message);
-    return story;
+    TrackedIncident tracked = {.incident = {.start = at.wall - (at.now - first_sign(node)),
+                                            .loss = reason_of(&LOSSES[node->verdict.loss])},
+                               .known_since = at.now,
+                               .ended_at = NEVER};
+    autofree char *message = xformat("The node counts as lost, because %s", tracked.incident.loss.message);
+    COPY(tracked.incident.node, node->name);
+    tell(&tracked, at.wall, tracked.incident.loss.name, NULL, message);
+    return tracked;
 }
 
-Story story_take_over(Incident *stored, Millis now)
+TrackedIncident tracked_take_over(Incident *stored, Millis now)
 {
-    Story story = {
+    TrackedIncident tracked = {
         .incident = *stored, .known_since = now, .ended_at = stored->end ? now : NEVER, .taken_over = true};
     *stored = (Incident){0};
-    return story;
+    return tracked;
 }
 
-bool story_hear(Story *story, const Notice *notice, int64_t wall_time)
+bool tracked_hear(TrackedIncident *tracked, const Notice *notice, int64_t wall_time)
 {
-    const Incident *incident = &story->incident;
+    const Incident *incident = &tracked->incident;
     const PodRef *pod = NULL;
     for (size_t i = 0; !pod && i < incident->pod_count; i++)
         if (streq(incident->pods[i].ref.uid, notice->pod_uid))
             pod = &incident->pods[i].ref;
     if (!pod && !(streq(notice->kind, "Node") && streq(notice->name, incident->node)))
         return false;
-    tell(story, wall_time, notice->reason, pod, notice->message);
+    tell(tracked, wall_time, notice->reason, pod, notice->message);
     return true;
 }
 
 /* A hold that comes back is the same entry. Its `until` has just been set if it was open. */
-static void note_hold(Story *story, const PodRef *pod, const HoldText *text, int64_t wall_time)
+static void note_hold(TrackedIncident *tracked, const PodRef *pod, const HoldText *text, int64_t wall_time)
 {
-    Incident *incident = &story->incident;
+    Incident *incident = &tracked->incident;
     IncidentEntry entry = entry_of(wall_time, text->name, pod, text->message);
     IncidentHold *hold = incident->holds, *end = hold ? hold + incident->hold_count : NULL;
     while (hold != end && !(streq(hold->first.reason, entry.reason) && streq(hold->first.pod, entry.pod)))
@@ -107,102 +108,106 @@ static void note_hold(Story *story, const PodRef *pod, const HoldText *text, int
         hold = APPEND(incident->holds, incident->hold_count);
     else
         entry.time = hold->first.time;
-    story->changed |= hold->until != wall_time || !streq(hold->first.message, entry.message);
+    tracked->changed |= hold->until != wall_time || !streq(hold->first.message, entry.message);
     *hold = (IncidentHold){entry};
 }
 
-static void follow_holds(Story *story, const Cluster *cluster, const Node *node, int64_t wall_time)
+static void follow_holds(TrackedIncident *tracked, const Cluster *cluster, const Node *node,
+                         int64_t wall_time)
 {
-    Incident *incident = &story->incident;
+    Incident *incident = &tracked->incident;
     for (size_t i = 0; i < incident->hold_count; i++)
         incident->holds[i].until =
             incident->holds[i].until ? MIN(incident->holds[i].until, wall_time - 1) : wall_time;
     if (node && node_shown_hold(node)) {
         HoldText text = node_hold_text(cluster, node);
-        note_hold(story, NULL, &text, wall_time);
+        note_hold(tracked, NULL, &text, wall_time);
     }
     for (const Pod *pod = node ? node->pods : NULL; pod; pod = pod->next_on_node)
         if (pod_shown_hold(pod)) {
             HoldText text = pod_hold_text(cluster, node, pod);
-            note_hold(story, &pod->facts.ref, &text, wall_time);
+            note_hold(tracked, &pod->facts.ref, &text, wall_time);
         }
     for (size_t i = 0; i < incident->hold_count; i++)
-        story->changed |= incident->holds[i].until == wall_time;
+        tracked->changed |= incident->holds[i].until == wall_time;
 }
 
 /* The first cause that is known stays, whatever happens to the node later. */
-static void follow_cause(Story *story, const Node *node)
+static void follow_cause(TrackedIncident *tracked, const Node *node)
 {
-    Diagnosis cause = diagnosis_of_loss(node->verdict.loss, node->diagnosis), *kept = &story->incident.cause;
+    Diagnosis cause = diagnosis_of_loss(node->verdict.loss, node->diagnosis),
+              *kept = &tracked->incident.cause;
     if (node->verdict.loss && (!*kept->name || (!diagnosis_is_known(kept) && diagnosis_is_known(&cause)))) {
         *kept = cause;
-        story->changed = true;
+        tracked->changed = true;
     }
 }
 
 /* A controller that has just started, or was blind, takes a silent node for healthy until it has listened for
  * a while. */
-static void follow_end(Story *story, const Node *node, Instant at)
+static void follow_end(TrackedIncident *tracked, const Node *node, Instant at)
 {
-    if (node && (node->episode.since != NEVER || node->evidence.renewed_at < story->known_since))
+    if (node && (node->episode.since != NEVER || node->evidence.renewed_at < tracked->known_since))
         return;
-    story->ended_at = at.now;
-    story->incident.end = at.wall;
-    COPY(story->incident.ended_by, node ? "Recovery" : "NodeDeletion");
-    tell(story, at.wall, node ? "NodeBack" : "NodeDeleted", NULL,
+    tracked->ended_at = at.now;
+    tracked->incident.end = at.wall;
+    COPY(tracked->incident.ended_by, node ? "Recovery" : "NodeDeletion");
+    tell(tracked, at.wall, node ? "NodeBack" : "NodeDeleted", NULL,
          node ? "The node is healthy again" : "The Node was deleted");
 }
 
-static void set_outcome(Story *story)
+static void set_outcome(TrackedIncident *tracked)
 {
-    const char *outcome = fates_outcome(&story->incident);
-    story->changed |= !streq(outcome, story->incident.outcome);
-    COPY(story->incident.outcome, outcome);
+    const char *outcome = pod_outcomes_outcome(&tracked->incident);
+    tracked->changed |= !streq(outcome, tracked->incident.outcome);
+    COPY(tracked->incident.outcome, outcome);
 }
 
-void story_follow(Story *story, const Cluster *cluster, Map *taken, Instant at)
+void tracked_follow(TrackedIncident *tracked, const Cluster *cluster, Map *taken, Instant at)
 {
-    Incident *incident = &story->incident;
+    Incident *incident = &tracked->incident;
     const Node *node = map_get(&cluster->nodes, incident->node);
     node = node && node->exists ? node : NULL;
     if (!incident->end)
-        follow_end(story, node, at);
+        follow_end(tracked, node, at);
     const Node *lost = incident->end ? NULL : node;
     if (lost) {
-        follow_cause(story, lost);
-        story->changed |=
-            fates_add_pods(incident, cluster, lost, story->known_since == at.now ? incident->start : at.wall);
+        follow_cause(tracked, lost);
+        tracked->changed |= pod_outcomes_add_pods(incident, cluster, lost,
+                                                  tracked->known_since == at.now ? incident->start : at.wall);
     }
-    FateContext context = {.cluster = cluster,
-                           .lost = lost,
-                           .taken = taken,
-                           .wall_time = at.wall,
-                           .known_since = story->taken_over ? NEVER : story->known_since};
-    story->changed |= fates_follow(incident, &context);
-    follow_holds(story, cluster, lost, at.wall);
-    set_outcome(story);
-    if (at.now >= story->ended_at + (fates_are_settled(incident) ? LAST_EVENTS_WITHIN : SETTLE_WITHIN))
-        story_finish(story, at.wall);
+    OutcomeContext context = {.cluster = cluster,
+                              .lost = lost,
+                              .taken = taken,
+                              .wall_time = at.wall,
+                              .known_since = tracked->taken_over ? NEVER : tracked->known_since};
+    tracked->changed |= pod_outcomes_follow(incident, &context);
+    follow_holds(tracked, cluster, lost, at.wall);
+    set_outcome(tracked);
+    if (at.now >=
+        tracked->ended_at + (pod_outcomes_are_settled(incident) ? LAST_EVENTS_WITHIN : SETTLE_WITHIN))
+        tracked_finish(tracked, at.wall);
 }
 
-void story_claim_replacements(const Story *story, Map *taken)
+void tracked_claim_replacements(const TrackedIncident *tracked, Map *taken)
 {
-    for (size_t i = 0; i < story->incident.pod_count; i++)
-        (void)fates_claim(taken, story->incident.pods[i].ref.namespace, story->incident.pods[i].replacement);
+    for (size_t i = 0; i < tracked->incident.pod_count; i++)
+        (void)pod_outcomes_claim(taken, tracked->incident.pods[i].ref.namespace,
+                                 tracked->incident.pods[i].replacement);
 }
 
-void story_absorb(Story *story, const Story *later)
+void tracked_absorb(TrackedIncident *tracked, const TrackedIncident *later)
 {
     for (size_t i = 1; i < later->incident.entry_count; i++)
-        add_entry(story, &later->incident.timeline[i]);
+        add_entry(tracked, &later->incident.timeline[i]);
     for (size_t i = 0; i < later->incident.pod_count; i++)
-        (void)fates_add(&story->incident, &later->incident.pods[i]);
+        (void)pod_outcomes_add(&tracked->incident, &later->incident.pods[i]);
 }
 
-void story_finish(Story *story, int64_t wall_time)
+void tracked_finish(TrackedIncident *tracked, int64_t wall_time)
 {
-    for (size_t i = 0; i < story->incident.pod_count; i++)
-        incident_pod_note_service(&story->incident.pods[i], true, wall_time);
-    story->incident.final = story->changed = true;
-    set_outcome(story);
+    for (size_t i = 0; i < tracked->incident.pod_count; i++)
+        incident_pod_note_service(&tracked->incident.pods[i], true, wall_time);
+    tracked->incident.final = tracked->changed = true;
+    set_outcome(tracked);
 }

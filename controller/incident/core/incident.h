@@ -16,18 +16,18 @@ typedef struct {
     Millis ended_at;    /* when it first saw the node back, or NEVER */
     bool taken_over;
     bool changed; /* the caller clears it */
-} Story;
+} TrackedIncident;
 
-Story story_begin(const Node *node, Instant at);
-Story story_take_over(Incident *stored, Millis now); /* takes what that owns */
+TrackedIncident tracked_begin(const Node *node, Instant at);
+TrackedIncident tracked_take_over(Incident *stored, Millis now); /* takes what that owns */
 
 /* `taken` has the names of the pods that already count as some pod's replacement, as NAMESPACE/NAME. */
-void story_follow(Story *story, const Cluster *cluster, Map *taken, Instant at);
-void story_claim_replacements(const Story *story, Map *taken);
+void tracked_follow(TrackedIncident *tracked, const Cluster *cluster, Map *taken, Instant at);
+void tracked_claim_replacements(const TrackedIncident *tracked, Map *taken);
 
-/* Returns false if the notice is about nothing in this story. */
-bool story_hear(Story *story, const Notice *notice, int64_t wall_time);
+/* Returns false if the notice is about nothing in this incident. */
+bool tracked_hear(TrackedIncident *tracked, const Notice *notice, int64_t wall_time);
 
-/* Adds what a later story of the same loss has. */
-void story_absorb(Story *story, const Story *later);
-void story_finish(Story *story, int64_t wall_time);
+/* Adds what a later incident of the same loss has. */
+void tracked_absorb(TrackedIncident *tracked, const TrackedIncident *later);
+void tracked_finish(TrackedIncident *tracked, int64_t wall_time);

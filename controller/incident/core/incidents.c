@@ -15,7 +15,7 @@ enum {
 #define GIVE_UP_AFTER MINUTES(60)
 
 typedef struct {
-    Story story;
+    TrackedIncident tracked;
     bool exists; /* in the API */
     Millis written_at;
 } OpenIncident;
@@ -30,39 +30,40 @@ typedef struct {
 static void open_free(void *value)
 {
     if (value)
-        incident_free(&((OpenIncident *)value)->story.incident);
+        incident_free(&((OpenIncident *)value)->tracked.incident);
     free(value);
 }
 
-void ledger_free(Ledger *ledger)
+void incidents_free(Incidents *incidents)
 {
-    map_clear(&ledger->open, open_free);
-    map_clear(&ledger->stored, free);
+    map_clear(&incidents->open, open_free);
+    map_clear(&incidents->stored, free);
 }
 
 /* The name of the node's incident that is not final, or NULL. */
-static const char *current_of(const Ledger *ledger, const char *node)
+static const char *current_of(const Incidents *incidents, const char *node)
 {
-    MAP_EACH (const OpenIncident, open, &ledger->open)
-        if (!open->story.incident.final && streq(open->story.incident.node, node))
+    MAP_EACH (const OpenIncident, open, &incidents->open)
+        if (!open->tracked.incident.final && streq(open->tracked.incident.node, node))
             return open_cursor.key;
     return NULL;
 }
 
-/* A new leader may have begun a story of its own before its watch told of the last one's. */
-static void take_over(Ledger *ledger, const char *name, Incident *stored, Millis now)
+/* A new leader may have begun a incident of its own before its watch told of the last one's. */
+static void take_over(Incidents *incidents, const char *name, Incident *stored, Millis now)
 {
-    const char *rival_name = current_of(ledger, stored->node);
-    OpenIncident *rival = rival_name ? map_get(&ledger->open, rival_name) : NULL, *open = NEW(OpenIncident);
-    *open = (OpenIncident){story_take_over(stored, now), true, LONG_AGO};
-    if (rival && !rival->exists && rival->written_at == LONG_AGO && !open->story.incident.end) {
-        story_absorb(&open->story, &rival->story);
-        open_free(map_remove(&ledger->open, rival_name));
+    const char *rival_name = current_of(incidents, stored->node);
+    OpenIncident *rival = rival_name ? map_get(&incidents->open, rival_name) : NULL,
+                 *open = NEW(OpenIncident);
+    *open = (OpenIncident){tracked_take_over(stored, now), true, LONG_AGO};
+    if (rival && !rival->exists && rival->written_at == LONG_AGO && !open->tracked.incident.end) {
+        tracked_absorb(&open->tracked, &rival->tracked);
+        open_free(map_remove(&incidents->open, rival_name));
     }
-    map_put(&ledger->open, name, open);
+    map_put(&incidents->open, name, open);
 }
 
-void ledger_note_stored(Ledger *ledger, const cJSON *object, bool leading, Millis now)
+void incidents_note_stored(Incidents *incidents, const cJSON *object, bool leading, Millis now)
 {
     const char *name = json_text(object, "metadata.name");
     AUTO(incident_free) Incident incident;
@@ -71,21 +72,22 @@ void ledger_note_stored(Ledger *ledger, const cJSON *object, bool leading, Milli
     *summary =
         (Summary){.start = incident.start, .end = MAX(incident.end, incident.start), .final = incident.final};
     memcpy(summary->node, incident.node, strlen(incident.node) + 1);
-    ledger->prune_at = !map_get(&ledger->stored, name) || incident.final ? LONG_AGO : ledger->prune_at;
-    free(map_remove(&ledger->stored, name));
-    map_put(&ledger->stored, name, summary);
+    incidents->prune_at =
+        !map_get(&incidents->stored, name) || incident.final ? LONG_AGO : incidents->prune_at;
+    free(map_remove(&incidents->stored, name));
+    map_put(&incidents->stored, name, summary);
 
     if (incident.final || !leading)
-        open_free(map_remove(&ledger->open, name));
-    if (!incident.final && !map_get(&ledger->open, name))
-        take_over(ledger, name, &incident, now);
+        open_free(map_remove(&incidents->open, name));
+    if (!incident.final && !map_get(&incidents->open, name))
+        take_over(incidents, name, &incident, now);
 }
 
-void ledger_forget_stored(Ledger *ledger, const char *name, bool leading)
+void incidents_forget_stored(Incidents *incidents, const char *name, bool leading)
 {
-    free(map_remove(&ledger->stored, name));
+    free(map_remove(&incidents->stored, name));
     if (!leading)
-        open_free(map_remove(&ledger->open, name));
+        open_free(map_remove(&incidents->open, name));
 }
 
 /* NODE-20260301-120005 */
@@ -99,60 +101,61 @@ static char *name_for(const char *node, int64_t wall_time)
     return xformat("%.*s-%.4s%.2s%.2s-%.2s%.2s%.2s", length, node, t, t + 5, t + 8, t + 11, t + 14, t + 17);
 }
 
-static void follow(const Ledger *ledger, Story *story, const Cluster *cluster, Map *taken, Instant at)
+static void follow(const Incidents *incidents, TrackedIncident *tracked, const Cluster *cluster, Map *taken,
+                   Instant at)
 {
     if (!taken->head)
-        MAP_EACH (const OpenIncident, open, &ledger->open)
-            story_claim_replacements(&open->story, taken);
-    story_follow(story, cluster, taken, at);
+        MAP_EACH (const OpenIncident, open, &incidents->open)
+            tracked_claim_replacements(&open->tracked, taken);
+    tracked_follow(tracked, cluster, taken, at);
 }
 
-static void begin_if_lost(Ledger *ledger, const Cluster *cluster, const Node *node, Instant at)
+static void begin_if_lost(Incidents *incidents, const Cluster *cluster, const Node *node, Instant at)
 {
     if (!node || !node->exists || !node->verdict.loss)
         return;
-    const char *current = current_of(ledger, node->name);
-    OpenIncident *open = current ? map_get(&ledger->open, current) : NULL;
-    if (open && !open->story.incident.end)
+    const char *current = current_of(incidents, node->name);
+    OpenIncident *open = current ? map_get(&incidents->open, current) : NULL;
+    if (open && !open->tracked.incident.end)
         return;
     if (open)
-        story_finish(&open->story, at.wall);
+        tracked_finish(&open->tracked, at.wall);
     autofree char *name = name_for(node->name, at.wall);
-    if (map_get(&ledger->open, name) || map_get(&ledger->stored, name) ||
-        map_count(&ledger->open) >= MAX_INCIDENTS)
+    if (map_get(&incidents->open, name) || map_get(&incidents->stored, name) ||
+        map_count(&incidents->open) >= MAX_INCIDENTS)
         return;
     Map taken = {0};
-    map_put(&ledger->open, name, open = NEW(OpenIncident));
-    *open = (OpenIncident){story_begin(node, at), false, LONG_AGO};
-    story_follow(&open->story, cluster, &taken, at);
+    map_put(&incidents->open, name, open = NEW(OpenIncident));
+    *open = (OpenIncident){tracked_begin(node, at), false, LONG_AGO};
+    tracked_follow(&open->tracked, cluster, &taken, at);
     map_clear(&taken, NULL);
 }
 
-void ledger_step(Ledger *ledger, const Cluster *cluster, Instant at)
+void incidents_step(Incidents *incidents, const Cluster *cluster, Instant at)
 {
     Map taken = {0};
-    MAP_EACH (OpenIncident, open, &ledger->open) {
-        if (!open->story.incident.final)
-            follow(ledger, &open->story, cluster, &taken, at);
-        else if (at.now > open->story.ended_at + GIVE_UP_AFTER)
-            open_free(map_remove(&ledger->open, open_cursor.key));
+    MAP_EACH (OpenIncident, open, &incidents->open) {
+        if (!open->tracked.incident.final)
+            follow(incidents, &open->tracked, cluster, &taken, at);
+        else if (at.now > open->tracked.ended_at + GIVE_UP_AFTER)
+            open_free(map_remove(&incidents->open, open_cursor.key));
     }
     map_clear(&taken, NULL);
     MAP_EACH (const Node, node, &cluster->nodes)
-        begin_if_lost(ledger, cluster, node, at);
+        begin_if_lost(incidents, cluster, node, at);
 }
 
-/* A step can explain a loss before the ledger's own step has seen it. */
-void ledger_hear(Ledger *ledger, const Cluster *cluster, const Notice *notice, Instant at)
+/* A step can explain a loss before the incidents' own step has seen it. */
+void incidents_hear(Incidents *incidents, const Cluster *cluster, const Notice *notice, Instant at)
 {
     const Pod *pod = map_get(&cluster->pods, notice->pod_uid);
-    begin_if_lost(ledger, cluster,
+    begin_if_lost(incidents, cluster,
                   map_get(&cluster->nodes, pod                           ? pod->facts.node
                                            : streq(notice->kind, "Node") ? notice->name
                                                                          : ""),
                   at);
-    MAP_EACH (OpenIncident, open, &ledger->open)
-        if (!open->story.incident.final && story_hear(&open->story, notice, at.wall))
+    MAP_EACH (OpenIncident, open, &incidents->open)
+        if (!open->tracked.incident.final && tracked_hear(&open->tracked, notice, at.wall))
             return;
 }
 
@@ -163,11 +166,11 @@ static int newest_first(const void *left, const void *right)
 }
 
 /* One that is not final always stays. A node that flaps pushes out only its own. */
-static const char *find_surplus(const Ledger *ledger, int64_t wall_time)
+static const char *find_surplus(const Incidents *incidents, int64_t wall_time)
 {
-    autofree Summary **sorted = xcalloc(map_count(&ledger->stored) + 1, sizeof(Summary *));
+    autofree Summary **sorted = xcalloc(map_count(&incidents->stored) + 1, sizeof(Summary *));
     size_t count = 0;
-    MAP_EACH (Summary, summary, &ledger->stored) {
+    MAP_EACH (Summary, summary, &incidents->stored) {
         summary->name = summary_cursor.key;
         sorted[count++] = summary;
     }
@@ -183,72 +186,74 @@ static const char *find_surplus(const Ledger *ledger, int64_t wall_time)
     return NULL;
 }
 
-static bool next_store(Ledger *ledger, bool hurry, Millis now, LedgerWrite *out)
+static bool next_store(Incidents *incidents, bool hurry, Millis now, IncidentWrite *out)
 {
     OpenIncident *first = NULL;
-    MAP_EACH (OpenIncident, open, &ledger->open)
-        if (open->story.changed && (hurry || now >= open->written_at + REWRITE_AFTER) &&
+    MAP_EACH (OpenIncident, open, &incidents->open)
+        if (open->tracked.changed && (hurry || now >= open->written_at + REWRITE_AFTER) &&
             (!first || open->written_at < first->written_at)) {
             first = open;
-            COPY(ledger->writing, open_cursor.key);
+            COPY(incidents->writing, open_cursor.key);
         }
     if (!first)
         return false;
-    first->story.changed = false;
+    first->tracked.changed = false;
     first->written_at = now;
-    *out = first->exists ? (LedgerWrite){"PATCH", JSON_PATCH, xformat(INCIDENTS_PATH "/%s", ledger->writing),
-                                         incident_patch(&first->story.incident)}
-                         : (LedgerWrite){"POST", NULL, xstrdup(INCIDENTS_PATH),
-                                         incident_create_body(ledger->writing, &first->story.incident)};
+    *out = first->exists
+               ? (IncidentWrite){"PATCH", JSON_PATCH, xformat(INCIDENTS_PATH "/%s", incidents->writing),
+                                 incident_patch(&first->tracked.incident)}
+               : (IncidentWrite){"POST", NULL, xstrdup(INCIDENTS_PATH),
+                                 incident_create_body(incidents->writing, &first->tracked.incident)};
     return true;
 }
 
-static bool next_deletion(Ledger *ledger, Instant at, LedgerWrite *out)
+static bool next_deletion(Incidents *incidents, Instant at, IncidentWrite *out)
 {
-    if (at.now < ledger->prune_at)
+    if (at.now < incidents->prune_at)
         return false;
-    const char *name = find_surplus(ledger, at.wall);
+    const char *name = find_surplus(incidents, at.wall);
     if (!name) {
-        ledger->prune_at = at.now + PRUNE_EVERY;
+        incidents->prune_at = at.now + PRUNE_EVERY;
         return false;
     }
-    COPY(ledger->writing, name);
-    *out = (LedgerWrite){.method = "DELETE", .path = xformat(INCIDENTS_PATH "/%s", name)};
+    COPY(incidents->writing, name);
+    *out = (IncidentWrite){.method = "DELETE", .path = xformat(INCIDENTS_PATH "/%s", name)};
     return true;
 }
 
-bool ledger_next_write(Ledger *ledger, bool hurry, Instant at, LedgerWrite *out)
+bool incidents_next_write(Incidents *incidents, bool hurry, Instant at, IncidentWrite *out)
 {
-    if (*ledger->writing || at.now < ledger->retry_at ||
-        !(hurry || pace_allows(&ledger->pace, WRITE_GAP, WRITE_BURST, at.now)))
+    if (*incidents->writing || at.now < incidents->retry_at ||
+        !(hurry || pace_allows(&incidents->pace, WRITE_GAP, WRITE_BURST, at.now)))
         return false;
     /* A write that keeps failing takes turns with the deletions, which may be what it needs. */
-    bool deleting = !hurry && ledger->failures % 2 && next_deletion(ledger, at, out);
-    if (!deleting && !next_store(ledger, hurry, at.now, out) && (hurry || !next_deletion(ledger, at, out)))
+    bool deleting = !hurry && incidents->failures % 2 && next_deletion(incidents, at, out);
+    if (!deleting && !next_store(incidents, hurry, at.now, out) &&
+        (hurry || !next_deletion(incidents, at, out)))
         return false;
-    pace_count(&ledger->pace, WRITE_GAP, at.now);
+    pace_count(&incidents->pace, WRITE_GAP, at.now);
     return true;
 }
 
-void ledger_write_free(LedgerWrite *write)
+void incident_write_free(IncidentWrite *write)
 {
     free(write->path);
     cJSON_Delete(write->body);
 }
 
-bool ledger_note_written(Ledger *ledger, const char *method, int status, Millis now)
+bool incidents_note_written(Incidents *incidents, const char *method, int status, Millis now)
 {
-    OpenIncident *open = map_get(&ledger->open, ledger->writing);
+    OpenIncident *open = map_get(&incidents->open, incidents->writing);
     bool stored = status >= 200 && status < 300, creating = streq(method, "POST");
     bool understood = stored || status == (creating ? 409 : 404);
     if (open && understood)
         open->exists = stored || creating;
     if (open)
-        open->story.changed |= !stored;
+        open->tracked.changed |= !stored;
     if (understood && streq(method, "DELETE"))
-        free(map_remove(&ledger->stored, ledger->writing));
-    ledger->failures = understood ? 0 : ledger->failures + 1;
-    ledger->retry_at = understood ? LONG_AGO : now + backoff(ledger->failures, SECONDS(1), SECONDS(15));
-    *ledger->writing = '\0';
+        free(map_remove(&incidents->stored, incidents->writing));
+    incidents->failures = understood ? 0 : incidents->failures + 1;
+    incidents->retry_at = understood ? LONG_AGO : now + backoff(incidents->failures, SECONDS(1), SECONDS(15));
+    *incidents->writing = '\0';
     return understood;
 }

@@ -12,27 +12,27 @@ typedef struct {
     Millis prune_at, retry_at;
     unsigned failures;
     char writing[NAME_SIZE]; /* "" unless a write is under way */
-} Ledger;
+} Incidents;
 
-void ledger_free(Ledger *ledger);
+void incidents_free(Incidents *incidents);
 
 /* From the watch. */
-void ledger_note_stored(Ledger *ledger, const cJSON *object, bool leading, Millis now);
-void ledger_forget_stored(Ledger *ledger, const char *name, bool leading);
+void incidents_note_stored(Incidents *incidents, const cJSON *object, bool leading, Millis now);
+void incidents_forget_stored(Incidents *incidents, const char *name, bool leading);
 
 /* For the leader. */
-void ledger_step(Ledger *ledger, const Cluster *cluster, Instant at);
-void ledger_hear(Ledger *ledger, const Cluster *cluster, const Notice *notice, Instant at);
+void incidents_step(Incidents *incidents, const Cluster *cluster, Instant at);
+void incidents_hear(Incidents *incidents, const Cluster *cluster, const Notice *notice, Instant at);
 
 typedef struct {
     const char *method, *content_type;
     char *path;
     cJSON *body;
-} LedgerWrite;
+} IncidentWrite;
 
 /* Returns false if none is due. With `hurry`, a change does not wait for others to join it. */
-bool ledger_next_write(Ledger *ledger, bool hurry, Instant at, LedgerWrite *out);
-void ledger_write_free(LedgerWrite *write);
+bool incidents_next_write(Incidents *incidents, bool hurry, Instant at, IncidentWrite *out);
+void incident_write_free(IncidentWrite *write);
 
 /* Returns false if the write has failed. */
-bool ledger_note_written(Ledger *ledger, const char *method, int status, Millis now);
+bool incidents_note_written(Incidents *incidents, const char *method, int status, Millis now);

@@ -15,7 +15,7 @@ static bool has_pod(const Incident *incident, const char *uid)
     return false;
 }
 
-bool fates_add(Incident *incident, const IncidentPod *pod)
+bool pod_outcomes_add(Incident *incident, const IncidentPod *pod)
 {
     if (incident->pod_count >= MAX_PODS || has_pod(incident, pod->ref.uid))
         return false;
@@ -46,7 +46,7 @@ static IncidentPod record_of(const Cluster *cluster, const Node *node, const Pod
     return record;
 }
 
-bool fates_add_pods(Incident *incident, const Cluster *cluster, const Node *node, int64_t since)
+bool pod_outcomes_add_pods(Incident *incident, const Cluster *cluster, const Node *node, int64_t since)
 {
     int64_t omitted = 0;
     bool changed = false;
@@ -55,7 +55,7 @@ bool fates_add_pods(Incident *incident, const Cluster *cluster, const Node *node
             continue;
         IncidentPod record =
             incident->pod_count < MAX_PODS ? record_of(cluster, node, pod, since) : (IncidentPod){0};
-        bool added = fates_add(incident, &record);
+        bool added = pod_outcomes_add(incident, &record);
         changed |= added;
         omitted += !added;
     }
@@ -63,7 +63,7 @@ bool fates_add_pods(Incident *incident, const Cluster *cluster, const Node *node
     return changed;
 }
 
-bool fates_claim(Map *taken, const char *namespace, const char *name)
+bool pod_outcomes_claim(Map *taken, const char *namespace, const char *name)
 {
     autofree char *key = xformat("%s/%s", namespace, name);
     if (map_get(taken, key))
@@ -73,7 +73,7 @@ bool fates_claim(Map *taken, const char *namespace, const char *name)
 }
 
 /* The API server's times are in whole seconds. A StatefulSet's pod comes back under its own name. */
-static bool replaces(const Pod *pod, const IncidentPod *old, const FateContext *context)
+static bool replaces(const Pod *pod, const IncidentPod *old, const OutcomeContext *context)
 {
     const PodFacts *facts = &pod->facts;
     bool is_new = facts->created > old->newest_sibling ||
@@ -88,11 +88,11 @@ static bool expects_replacement(const IncidentPod *record)
     return TERM(PROTECTIONS, record->protection) != PROTECTION_CATALOG_UPDATE;
 }
 
-static bool find_replacement(IncidentPod *record, const FateContext *context)
+static bool find_replacement(IncidentPod *record, const OutcomeContext *context)
 {
     MAP_EACH (const Pod, pod, &context->cluster->pods)
         if (replaces(pod, record, context) &&
-            fates_claim(context->taken, record->ref.namespace, pod->facts.ref.name)) {
+            pod_outcomes_claim(context->taken, record->ref.namespace, pod->facts.ref.name)) {
             COPY(record->replacement, pod->facts.ref.name);
             COPY(record->replacement_node, pod->facts.node);
             return true;
@@ -100,62 +100,62 @@ static bool find_replacement(IncidentPod *record, const FateContext *context)
     return false;
 }
 
-static Fate fate_of(IncidentPod *record, const Pod *pod, const FateContext *context)
+static PodOutcome outcome_of(IncidentPod *record, const Pod *pod, const OutcomeContext *context)
 {
     bool deleted = !pod || pod->facts.terminating;
     Hold hold = !pod || !context->lost ? HOLD_NONE
                 : pod_shown_hold(pod)  ? pod_shown_hold(pod)
                                        : context->lost->hold;
     if ((deleted || pod->facts.release) && expects_replacement(record) && find_replacement(record, context))
-        return FATE_REPLACED;
+        return POD_REPLACED;
     if (hold && !hold_is_routine(hold))
-        return FATE_HELD;
-    return deleted              ? FATE_DELETED
-           : pod->facts.release ? FATE_RELEASED
-           : context->lost      ? FATE_WAITING
-                                : FATE_STAYED;
+        return POD_HELD;
+    return deleted              ? POD_DELETED
+           : pod->facts.release ? POD_RELEASED
+           : context->lost      ? POD_WAITING
+                                : POD_STAYED;
 }
 
-bool fates_follow(Incident *incident, const FateContext *context)
+bool pod_outcomes_follow(Incident *incident, const OutcomeContext *context)
 {
     bool changed = false;
     for (IncidentPod *record = incident->pods; record && record < incident->pods + incident->pod_count;
          record++) {
-        if (record->fate == FATE_REPLACED)
+        if (record->outcome == POD_REPLACED)
             continue;
         const Pod *pod = map_get(&context->cluster->pods, record->ref.uid);
-        Fate fate = fate_of(record, pod, context);
+        PodOutcome outcome = outcome_of(record, pod, context);
         bool serving =
-            fate == FATE_REPLACED || !expects_replacement(record) || still_serves(pod, context->lost);
-        changed |= fate != record->fate || serving == (record->unavailable_since != 0);
-        record->fate = fate;
+            outcome == POD_REPLACED || !expects_replacement(record) || still_serves(pod, context->lost);
+        changed |= outcome != record->outcome || serving == (record->unavailable_since != 0);
+        record->outcome = outcome;
         incident_pod_note_service(record, serving, context->wall_time);
     }
     return changed;
 }
 
-static size_t count_of(const Incident *incident, Fate fate)
+static size_t count_of(const Incident *incident, PodOutcome outcome)
 {
     size_t count = 0;
     for (size_t i = 0; i < incident->pod_count; i++)
-        count += incident->pods[i].fate == fate && expects_replacement(&incident->pods[i]);
+        count += incident->pods[i].outcome == outcome && expects_replacement(&incident->pods[i]);
     return count;
 }
 
-bool fates_are_settled(const Incident *incident)
+bool pod_outcomes_are_settled(const Incident *incident)
 {
     for (size_t i = 0; i < incident->pod_count; i++)
-        if (incident->pods[i].unavailable_since || incident->pods[i].fate == FATE_RELEASED)
+        if (incident->pods[i].unavailable_since || incident->pods[i].outcome == POD_RELEASED)
             return false;
     return true;
 }
 
-const char *fates_outcome(const Incident *incident)
+const char *pod_outcomes_outcome(const Incident *incident)
 {
-    size_t replaced = count_of(incident, FATE_REPLACED), stayed = count_of(incident, FATE_STAYED);
-    size_t open = count_of(incident, FATE_WAITING) + count_of(incident, FATE_RELEASED) +
-                  count_of(incident, FATE_DELETED);
-    if (count_of(incident, FATE_HELD))
+    size_t replaced = count_of(incident, POD_REPLACED), stayed = count_of(incident, POD_STAYED);
+    size_t open =
+        count_of(incident, POD_WAITING) + count_of(incident, POD_RELEASED) + count_of(incident, POD_DELETED);
+    if (count_of(incident, POD_HELD))
         return "Held";
     if (open)
         return !incident->final ? "InProgress" : replaced ? "PartlyFailedOver" : "NotReplaced";

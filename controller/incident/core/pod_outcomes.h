@@ -5,8 +5,9 @@
 #include "common/api/incident.h"
 #include "controller/model/core/cluster.h"
 
-bool fates_add(Incident *incident, const IncidentPod *pod); /* unless it is there, or there is no room */
-bool fates_add_pods(Incident *incident, const Cluster *cluster, const Node *node, int64_t since);
+bool pod_outcomes_add(Incident *incident,
+                      const IncidentPod *pod); /* unless it is there, or there is no room */
+bool pod_outcomes_add_pods(Incident *incident, const Cluster *cluster, const Node *node, int64_t since);
 
 typedef struct {
     const Cluster *cluster;
@@ -14,12 +15,12 @@ typedef struct {
     Map *taken;
     int64_t wall_time;
     Millis known_since; /* a pod that was first seen later is new; NEVER if that cannot be told */
-} FateContext;
+} OutcomeContext;
 
-bool fates_follow(Incident *incident, const FateContext *context);
+bool pod_outcomes_follow(Incident *incident, const OutcomeContext *context);
 
 /* Returns false if that pod counts as a replacement already. */
-bool fates_claim(Map *taken, const char *namespace, const char *name);
+bool pod_outcomes_claim(Map *taken, const char *namespace, const char *name);
 
-bool fates_are_settled(const Incident *incident);
-const char *fates_outcome(const Incident *incident);
+bool pod_outcomes_are_settled(const Incident *incident);
+const char *pod_outcomes_outcome(const Incident *incident);

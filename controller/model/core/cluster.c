@@ -38,7 +38,7 @@ static void pod_free(void *value)
 {
     Pod *pod = value;
     pod_facts_free(&pod->facts);
-    survey_free(pod->survey);
+    preflight_free(pod->preflight);
     free(pod);
 }
 
@@ -241,10 +241,10 @@ static bool runs_anew(const PodFacts *old, const PodFacts *new)
 /* A pod that waits for its replacement then looks again at once. */
 static void tell_siblings(Cluster *cluster, const PodFacts *changed, Millis now)
 {
-    if (!cluster->surveyed_pods)
+    if (!cluster->checked_pods)
         return;
     MAP_EACH (Pod, pod, &cluster->pods)
-        if (pod->plan.survey && streq(owner_of(&pod->facts)->uid, owner_of(changed)->uid))
+        if (pod->plan.preflight && streq(owner_of(&pod->facts)->uid, owner_of(changed)->uid))
             pod->siblings_changed_at = now;
 }
 
@@ -313,7 +313,7 @@ void cluster_forget_catalog(Cluster *cluster, const char *uid)
 
 bool plan_is_due(const Pod *pod)
 {
-    return pod->plan.remedy && (pod->plan.hold == HOLD_NONE || pod->plan.hold == HOLD_RATE_LIMIT);
+    return pod->plan.action && (pod->plan.hold == HOLD_NONE || pod->plan.hold == HOLD_RATE_LIMIT);
 }
 
 Marks node_marks(const Cluster *cluster, const Node *node)

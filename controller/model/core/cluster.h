@@ -12,14 +12,14 @@ typedef struct Node Node;
 
 /* What is to be done with a pod. plan.c chooses. */
 typedef enum {
-    REMEDY_NONE,
-    REMEDY_RELEASE,
-    REMEDY_GIVE_BACK, /* undo the release */
-    REMEDY_DELETE,    /* by force, and have its processes stopped at once */
-    REMEDY_DELETE_STOP_LATER,
-    REMEDY_DELETE_GRACEFULLY,
-    REMEDY_FREE_VOLUMES, /* take them off the Node's volumesInUse */
-} Remedy;
+    POD_WAIT,
+    POD_RELEASE,
+    POD_GIVE_BACK, /* undo the release */
+    POD_DELETE,    /* by force, and have its processes stopped at once */
+    POD_DELETE_STOP_LATER,
+    POD_DELETE_GRACEFULLY,
+    POD_FREE_VOLUMES, /* take them off the Node's volumesInUse */
+} PodAction;
 
 /* What the agent is to be ordered to do for a stateful pod. */
 typedef enum {
@@ -29,10 +29,11 @@ typedef enum {
 } TeardownAsk;
 
 typedef struct {
-    Remedy remedy;
+    PodAction action;
     Hold hold;
-    const char *detail; /* of the hold, or NULL; it points into the pod's survey, or its teardown's status */
-    SurveyDepth survey; /* that this plan rests on, or waits for */
+    const char
+        *detail; /* of the hold, or NULL; it points into the pod's preflight, or its teardown's status */
+    PreflightDepth preflight; /* that this plan rests on, or waits for */
     TeardownAsk ask;
 } Plan;
 
@@ -57,7 +58,7 @@ typedef struct Pod {
     Millis deleted_at; /* by us and by force, or NEVER */
     Millis fit_checked_at, rate_limited_at;
     Millis done_at;
-    Remedy done;                 /* the last that we applied */
+    PodAction done;              /* the last that we applied */
     unsigned sources;            /* a bit for each watch that has it */
     unsigned failures, timeouts; /* of writes, in a row */
     unsigned holds_explained;    /* a bit for each Hold */
@@ -68,15 +69,15 @@ typedef struct Pod {
 
     /* These last for as long as it has a cause. */
     bool release_refused;
-    Survey *survey; /* or NULL */
-    PendingAction pending_survey;
+    Preflight *preflight; /* or NULL */
+    PendingAction pending_preflight;
     Millis siblings_changed_at, held_since;
     int64_t ready_needed; /* in a release that we have sent, or 0 */
 
     /* Worked out by each step. */
     Eligibility eligibility;
     bool has_dead_connection; /* it is the catalog operator, and is to be restarted */
-    Cause cause;
+    DeleteReason cause;
     Plan plan;
     Stall stall;
     struct Pod *next_on_node;
@@ -96,15 +97,15 @@ typedef struct {
 
 /* A write to a pod that is under way. The watch may drop the pod before the reply comes. */
 typedef struct {
-    Remedy remedy;
+    PodAction action;
     OwnerRef owner;
     Protection protection;
-    Cause cause;
+    DeleteReason cause;
     bool in_vain; /* the pod had ended by itself, or had landed on a node that was already lost */
     bool was_released;
     bool replaced;    /* its owner should recreate it at once */
     char remark[200]; /* for the Event */
-} Deletion;
+} PodWrite;
 
 /* What this replica has seen of the node's last repair. */
 typedef struct {
@@ -133,7 +134,7 @@ struct Node {
 
     PendingAction pending_failover, pending_report, pending_probe;
     int requests; /* of pending_failover */
-    Deletion *deletion;
+    PodWrite *deletion;
     Map stop_waits;        /* see orders.c */
     bool traffic_restored; /* the marks that spec.traffic_diverted speaks of are gone */
     Millis last_read_at;
@@ -151,7 +152,7 @@ struct Node {
 };
 
 typedef struct {
-    uint64_t losses[LOSS_COUNT], deletions[CAUSE_COUNT], replacements_missing, replacements_unready,
+    uint64_t losses[LOSS_COUNT], deletions[DELETE_REASON_COUNT], replacements_missing, replacements_unready,
         failed_writes, releases, releases_undone;
 } Counters;
 
@@ -180,10 +181,10 @@ typedef struct {
     Map owners;     /* see deletion.h */
 
     Pace deletion_pace, report_pace, first_probe_pace, control_pace;
-    char room_taken_by[UID_SIZE]; /* see surveys.h */
+    char room_taken_by[UID_SIZE]; /* see schedule.h */
     Millis room_taken_at, room_settled_at;
     uint64_t last_serial;
-    size_t surveyed_pods;     /* whose plan rests on a survey */
+    size_t checked_pods;      /* whose plan rests on a preflight */
     size_t counted, healthy;  /* nodes, for the brake */
     Millis witnessed_until;   /* enough healthy nodes were heard from at or after this */
     Millis forget_none_until; /* see brakes.c */

@@ -16,8 +16,8 @@ typedef enum {
     ACTION_UNTAINT,       /* answer those nine with failover_written */
     ACTION_CREATE_REPORT, /* answer these two with reports_written */
     ACTION_WRITE_SPEC,
-    ACTION_PROBE,  /* answer with probes_note */
-    ACTION_SURVEY, /* answer with surveys_note */
+    ACTION_PROBE,     /* answer with probes_note */
+    ACTION_PREFLIGHT, /* answer with preflights_note */
 } ActionKind;
 
 /* Says which action an answer belongs to. */
@@ -35,9 +35,9 @@ typedef struct {
     const char *pod_version; /* likewise, for a write to a pod */
     const Release *release;  /* to make or undo */
     bool linger; /* a graceful deletion needs a grace period of its own, or it would remove the pod at once */
-    const PodFacts *pod; /* to survey */
-    SurveyDepth depth;
-    bool stateful;         /* so its volumes are surveyed too */
+    const PodFacts *pod; /* to check */
+    PreflightDepth depth;
+    bool stateful;         /* so its volumes are checked too */
     const Volume *volumes; /* to free */
     size_t volume_count;
     Loss loss;

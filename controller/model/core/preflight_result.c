@@ -1,19 +1,19 @@
 #include "controller/model/core/preflight_result.h"
 
-Survey *survey_copy(const Survey *survey)
+Preflight *preflight_copy(const Preflight *preflight)
 {
-    Survey *copy = NEW(Survey);
-    *copy = *survey;
+    Preflight *copy = NEW(Preflight);
+    *copy = *preflight;
     copy->volumes = NULL;
     copy->volume_count = 0;
-    for (size_t i = 0; i < survey->volume_count; i++)
-        *APPEND(copy->volumes, copy->volume_count) = survey->volumes[i];
+    for (size_t i = 0; i < preflight->volume_count; i++)
+        *APPEND(copy->volumes, copy->volume_count) = preflight->volumes[i];
     return copy;
 }
 
-void survey_free(Survey *survey)
+void preflight_free(Preflight *preflight)
 {
-    if (survey)
-        free(survey->volumes);
-    free(survey);
+    if (preflight)
+        free(preflight->volumes);
+    free(preflight);
 }

@@ -1,15 +1,15 @@
-/* What a survey has found out about one pod. The controller watches neither workloads nor most pods, so it
- * reads them when a failover needs them: surveys.c says when, and controller/survey/ does it. */
+/* What a preflight has found out about one pod. The controller watches neither workloads nor most pods, so it
+ * reads them when a failover needs them: schedule.c says when, and controller/preflight/ does it. */
 #pragma once
 
 #include "common/api/reasons.h"
 #include "common/api/teardown.h"
 
 typedef enum {
-    SURVEY_NONE,
-    SURVEY_WORKLOAD, /* its ReplicaSet, its Deployment and their pods; a stateful pod's volumes too */
-    SURVEY_ROOM,     /* those too, and whether a new pod could run if this one were gone */
-} SurveyDepth;
+    PREFLIGHT_NONE,
+    PREFLIGHT_WORKLOAD, /* its ReplicaSet, its Deployment and their pods; a stateful pod's volumes too */
+    PREFLIGHT_ROOM,     /* those too, and whether a new pod could run if this one were gone */
+} PreflightDepth;
 
 /* The most telling reason why a workload is short of Ready pods. */
 typedef struct {
@@ -19,7 +19,7 @@ typedef struct {
 } Obstacle;
 
 typedef struct {
-    SurveyDepth depth;
+    PreflightDepth depth;
     Millis began_at, ended_at;
     bool failed;
 
@@ -41,7 +41,7 @@ typedef struct {
     size_t volume_count;
     char unreleasable[DETAIL_SIZE]; /* why no agent could make it safe to move, or "" */
     bool has_local_data;            /* so that not even a fence does */
-} Survey;
+} Preflight;
 
-Survey *survey_copy(const Survey *survey);
-void survey_free(Survey *survey);
+Preflight *preflight_copy(const Preflight *preflight);
+void preflight_free(Preflight *preflight);

@@ -30,13 +30,14 @@ static void obstacle_note_pod(Obstacle *obstacle, const Cluster *cluster, const 
     }
 }
 
-void survey_note_pod(Survey *survey, const Cluster *cluster, const char *node, const PodFacts *pod)
+void preflight_note_pod(Preflight *preflight, const Cluster *cluster, const char *node, const PodFacts *pod)
 {
-    survey->ready += pod_serves(cluster, pod);
-    survey->unsettled += is_active(pod) && *pod->node && !streq(pod->node, node) && !pod_serves(cluster, pod);
+    preflight->ready += pod_serves(cluster, pod);
+    preflight->unsettled +=
+        is_active(pod) && *pod->node && !streq(pod->node, node) && !pod_serves(cluster, pod);
     if (pod->release && !pod->terminating)
-        survey->most_needed = MAX(survey->most_needed, pod->release->ready_needed);
-    obstacle_note_pod(&survey->obstacle, cluster, pod);
+        preflight->most_needed = MAX(preflight->most_needed, pod->release->ready_needed);
+    obstacle_note_pod(&preflight->obstacle, cluster, pod);
 }
 
 int64_t serving_pods(const Cluster *cluster, const char *owner_uid, Obstacle *obstacle)

@@ -16,13 +16,13 @@ static const char *node_task(const Cluster *cluster, const Node *node)
 
 static const char *pod_task(const Pod *pod)
 {
-    if (pod->plan.remedy == REMEDY_GIVE_BACK)
+    if (pod->plan.action == POD_GIVE_BACK)
         return "give it back to its ReplicaSet";
-    if (plan_is_due(pod) && pod->plan.remedy == REMEDY_FREE_VOLUMES)
+    if (plan_is_due(pod) && pod->plan.action == POD_FREE_VOLUMES)
         return "take its volumes off the node's volumesInUse";
     if (plan_is_due(pod))
-        return pod->plan.remedy == REMEDY_RELEASE ? "release it" : "delete it";
-    return pod->plan.survey && !pod->plan.hold ? "read its workload" : NULL;
+        return pod->plan.action == POD_RELEASE ? "release it" : "delete it";
+    return pod->plan.preflight && !pod->plan.hold ? "read its workload" : NULL;
 }
 
 /* The clock runs on from one task to the next, because each waits for the one before. */

@@ -152,7 +152,7 @@ static bool list_node(RoomSearch *search, const cJSON *node, KubeStep *out)
     return true;
 }
 
-static void give_up(RoomSearch *search, Survey *result)
+static void give_up(RoomSearch *search, Preflight *result)
 {
     autobuf Buf text = {0};
     if (search->tried < search->candidate_count)
@@ -181,7 +181,7 @@ static bool has_drivers(const RoomSearch *search, const cJSON *csi_node)
     return true;
 }
 
-bool room_search_next(RoomSearch *search, const KubeReply *last, KubeStep *out, Survey *result)
+bool room_search_next(RoomSearch *search, const KubeReply *last, KubeStep *out, Preflight *result)
 {
     buf_free(&search->path);
     buf_free(&search->selector);

@@ -15,5 +15,5 @@ void room_search_free(RoomSearch *search);
 
 /* As in a ChainSpec, but `last` is NULL, a success or a 404. At the end it fills in `has_room` and `problem`.
  */
-bool room_search_next(RoomSearch *search, const KubeReply *last, KubeStep *out, Survey *result);
+bool room_search_next(RoomSearch *search, const KubeReply *last, KubeStep *out, Preflight *result);
 void room_search_listed(RoomSearch *search, const cJSON *pod);

@@ -6,10 +6,10 @@
 /* The replacement may be one that we do not watch. */
 #define PLACED_WITHIN SECONDS(2)
 enum {
-    MAX_SURVEYS = 8 /* at once */
+    MAX_PREFLIGHTS = 8 /* at once */
 };
 
-void surveys_take_room(Cluster *cluster, const char *owner_uid, Millis now)
+void preflights_take_room(Cluster *cluster, const char *owner_uid, Millis now)
 {
     COPY(cluster->room_taken_by, owner_uid);
     cluster->room_taken_at = now;
@@ -35,59 +35,60 @@ static void settle_room(Cluster *cluster, Millis now)
 }
 
 /* Safety rule 5: the node that had room may have been cordoned or lost since. */
-static bool room_is_gone(const Cluster *cluster, const Survey *survey)
+static bool room_is_gone(const Cluster *cluster, const Preflight *preflight)
 {
-    return *survey->room_on && !node_takes_pods(cluster, map_get(&cluster->nodes, survey->room_on));
+    return *preflight->room_on && !node_takes_pods(cluster, map_get(&cluster->nodes, preflight->room_on));
 }
 
-bool survey_is_current(const Cluster *cluster, const Pod *pod, Millis moment)
+bool preflight_is_current(const Cluster *cluster, const Pod *pod, Millis moment)
 {
-    const Survey *survey = pod->survey;
-    if (!pod->plan.survey)
+    const Preflight *preflight = pod->preflight;
+    if (!pod->plan.preflight)
         return true;
-    return survey && moment - survey->ended_at <= CURRENT_FOR &&
-           (pod->plan.survey < SURVEY_ROOM ||
-            (survey->began_at >= cluster->room_settled_at && !room_is_gone(cluster, survey)));
+    return preflight && moment - preflight->ended_at <= CURRENT_FOR &&
+           (pod->plan.preflight < PREFLIGHT_ROOM ||
+            (preflight->began_at >= cluster->room_settled_at && !room_is_gone(cluster, preflight)));
 }
 
-/* A pod that has been held for long, or whose survey takes long, is surveyed less often. */
+/* A pod that has been held for long, or whose preflight takes long, is checked less often. */
 static bool is_due(const Cluster *cluster, const Pod *pod, Millis now)
 {
-    const Survey *survey = pod->survey;
-    if (pod->plan.survey == SURVEY_ROOM && now < cluster->room_settled_at)
+    const Preflight *preflight = pod->preflight;
+    if (pod->plan.preflight == PREFLIGHT_ROOM && now < cluster->room_settled_at)
         return false;
-    if (!survey || survey->depth < pod->plan.survey)
+    if (!preflight || preflight->depth < pod->plan.preflight)
         return true;
-    if (pod->plan.remedy && !pod->plan.hold)
-        return !survey_is_current(cluster, pod, now);
-    Millis held_for = MAX(now - pod->held_since, 0), took = survey->ended_at - survey->began_at;
-    Millis repeat = pod->siblings_changed_at >= survey->began_at
+    if (pod->plan.action && !pod->plan.hold)
+        return !preflight_is_current(cluster, pod, now);
+    Millis held_for = MAX(now - pod->held_since, 0), took = preflight->ended_at - preflight->began_at;
+    Millis repeat = pod->siblings_changed_at >= preflight->began_at
                         ? SOONEST_REPEAT
                         : MIN(MAX(held_for / 10, SECONDS(1)), LONGEST_REPEAT);
-    return now >= survey->ended_at + MAX(repeat, 3 * took);
+    return now >= preflight->ended_at + MAX(repeat, 3 * took);
 }
 
-/* The pods of one owner on one node share a survey of their workload, unless they have volumes of their own.
+/* The pods of one owner on one node share a preflight of their workload, unless they have volumes of their
+ * own.
  */
-static bool shares_survey(const Pod *pod, const Pod *surveyed)
+static bool shares_preflight(const Pod *pod, const Pod *checked)
 {
-    return pod->plan.survey == SURVEY_WORKLOAD && pod->eligibility.protection != PROTECTION_STATEFUL &&
-           surveyed->eligibility.protection != PROTECTION_STATEFUL &&
-           streq(pod->facts.node, surveyed->facts.node) &&
-           streq(pod->facts.ref.namespace, surveyed->facts.ref.namespace) &&
-           streq(owner_of(&pod->facts)->uid, owner_of(&surveyed->facts)->uid);
+    return pod->plan.preflight == PREFLIGHT_WORKLOAD && pod->eligibility.protection != PROTECTION_STATEFUL &&
+           checked->eligibility.protection != PROTECTION_STATEFUL &&
+           streq(pod->facts.node, checked->facts.node) &&
+           streq(pod->facts.ref.namespace, checked->facts.ref.namespace) &&
+           streq(owner_of(&pod->facts)->uid, owner_of(&checked->facts)->uid);
 }
 
-/* Safety rule 11: a tenant can make its own surveys slow, so the last slots are for namespaces that have
+/* Safety rule 11: a tenant can make its own preflights slow, so the last slots are for namespaces that have
  * none. */
-static bool must_take_turns(const Pod *pod, const Pod *surveyed, size_t busy_count)
+static bool must_take_turns(const Pod *pod, const Pod *checked, size_t busy_count)
 {
-    return busy_count >= MAX_SURVEYS / 2 && streq(pod->facts.ref.namespace, surveyed->facts.ref.namespace);
+    return busy_count >= MAX_PREFLIGHTS / 2 && streq(pod->facts.ref.namespace, checked->facts.ref.namespace);
 }
 
-static Millis last_surveyed(const Pod *pod)
+static Millis last_checked(const Pod *pod)
 {
-    return pod->survey ? pod->survey->ended_at : LONG_AGO;
+    return pod->preflight ? pod->preflight->ended_at : LONG_AGO;
 }
 
 /* The one that has waited longest, or NULL. */
@@ -95,53 +96,54 @@ static Pod *next_pod(const Cluster *cluster, Pod *const *busy, size_t busy_count
 {
     Pod *best = NULL;
     MAP_EACH (Pod, pod, &cluster->pods) {
-        bool idle = pod->plan.survey && !pod->pending_survey.serial;
+        bool idle = pod->plan.preflight && !pod->pending_preflight.serial;
         for (size_t i = 0; idle && i < busy_count; i++)
-            idle = !shares_survey(pod, busy[i]) && !must_take_turns(pod, busy[i], busy_count);
-        if (idle && is_due(cluster, pod, now) && (!best || last_surveyed(pod) < last_surveyed(best)))
+            idle = !shares_preflight(pod, busy[i]) && !must_take_turns(pod, busy[i], busy_count);
+        if (idle && is_due(cluster, pod, now) && (!best || last_checked(pod) < last_checked(best)))
             best = pod;
     }
     return best;
 }
 
-void surveys_step(Cluster *cluster, Millis now)
+void preflights_step(Cluster *cluster, Millis now)
 {
-    Pod *busy[MAX_SURVEYS];
+    Pod *busy[MAX_PREFLIGHTS];
     size_t count = 0;
-    if (!cluster->surveyed_pods)
+    if (!cluster->checked_pods)
         return;
     settle_room(cluster, now);
     MAP_EACH (Pod, pod, &cluster->pods)
-        if (pod->pending_survey.serial && count < MAX_SURVEYS)
+        if (pod->pending_preflight.serial && count < MAX_PREFLIGHTS)
             busy[count++] = pod;
-    for (Pod *pod; count < MAX_SURVEYS && (pod = next_pod(cluster, busy, count, now)); busy[count++] = pod) {
-        Action action = {.id = {.kind = ACTION_SURVEY, .pod = pod->facts.ref},
+    for (Pod *pod; count < MAX_PREFLIGHTS && (pod = next_pod(cluster, busy, count, now));
+         busy[count++] = pod) {
+        Action action = {.id = {.kind = ACTION_PREFLIGHT, .pod = pod->facts.ref},
                          .pod = &pod->facts,
-                         .depth = pod->plan.survey,
+                         .depth = pod->plan.preflight,
                          .stateful = pod->eligibility.protection == PROTECTION_STATEFUL};
-        pending_action_start(cluster, &pod->pending_survey, map_get(&cluster->nodes, pod->facts.node),
+        pending_action_start(cluster, &pod->pending_preflight, map_get(&cluster->nodes, pod->facts.node),
                              &action, now);
     }
 }
 
-static void keep(Pod *pod, const Survey *survey)
+static void keep(Pod *pod, const Preflight *preflight)
 {
-    survey_free(pod->survey);
-    pod->survey = survey_copy(survey);
+    preflight_free(pod->preflight);
+    pod->preflight = preflight_copy(preflight);
 }
 
-void surveys_note(Cluster *cluster, const ActionId *id, const Survey *survey, Millis now)
+void preflights_note(Cluster *cluster, const ActionId *id, const Preflight *preflight, Millis now)
 {
     Pod *pod = map_get(&cluster->pods, id->pod.uid);
-    if (!pod || pod->pending_survey.serial != id->serial)
+    if (!pod || pod->pending_preflight.serial != id->serial)
         return;
-    Survey timed = *survey;
-    timed.began_at = pod->pending_survey.started_at;
+    Preflight timed = *preflight;
+    timed.began_at = pod->pending_preflight.started_at;
     timed.ended_at = now;
-    pod->pending_survey.serial = 0;
+    pod->pending_preflight.serial = 0;
     keep(pod, &timed);
-    timed.depth = SURVEY_WORKLOAD;
+    timed.depth = PREFLIGHT_WORKLOAD;
     MAP_EACH (Pod, other, &cluster->pods)
-        if (other != pod && !survey->failed && shares_survey(other, pod))
+        if (other != pod && !preflight->failed && shares_preflight(other, pod))
             keep(other, &timed);
 }

@@ -42,7 +42,7 @@ const VolumeNeeds *volume_search_needs(const VolumeSearch *search)
     return &search->needs;
 }
 
-static void refuse(const VolumeSearch *search, Survey *result, bool local, const char *why)
+static void refuse(const VolumeSearch *search, Preflight *result, bool local, const char *why)
 {
     if (!result->has_local_data && (local || !*result->unreleasable))
         FORMAT(result->unreleasable, "its volume %.63s %s", json_text(search->entry, "name"), why);
@@ -89,7 +89,7 @@ static bool ask_for_claim(VolumeSearch *search, KubeStep *out)
 
 /* A ReplicaSet replaces a pod as soon as it is Terminating. Only the scheduler, for ReadWriteOncePod, or the
  * attachment of a volume to the old node then keeps the new pod waiting. */
-static void check_guard(const VolumeSearch *search, Survey *result)
+static void check_guard(const VolumeSearch *search, Preflight *result)
 {
     bool guarded = streq(json_text(controller_of(search->pod), "kind"), "StatefulSet") ||
                    search->one_pod_only || (search->any_attached_once && !search->any_unguarded);
@@ -99,7 +99,7 @@ static void check_guard(const VolumeSearch *search, Survey *result)
              "the volumes; use a StatefulSet, or the access mode ReadWriteOncePod");
 }
 
-static bool next_entry(VolumeSearch *search, KubeStep *out, Survey *result)
+static bool next_entry(VolumeSearch *search, KubeStep *out, Preflight *result)
 {
     search->entry = search->entry ? search->entry->next : json_first(search->pod, "spec.volumes");
     for (; search->entry; search->entry = search->entry->next) {
@@ -124,7 +124,7 @@ static bool has_mode(const cJSON *object, const char *mode)
     return json_find(json_at(object, "spec.accessModes"), "", mode);
 }
 
-static bool take_claim(VolumeSearch *search, const cJSON *claim, KubeStep *out, Survey *result)
+static bool take_claim(VolumeSearch *search, const cJSON *claim, KubeStep *out, Preflight *result)
 {
     const char *name = json_text(claim, "spec.volumeName");
     search->one_pod_only |= has_mode(claim, "ReadWriteOncePod") && !is_ephemeral(search);
@@ -139,7 +139,7 @@ static bool take_claim(VolumeSearch *search, const cJSON *claim, KubeStep *out, 
                  : next_entry(search, out, result);
 }
 
-static bool take_volume(VolumeSearch *search, const cJSON *object, KubeStep *out, Survey *result)
+static bool take_volume(VolumeSearch *search, const cJSON *object, KubeStep *out, Preflight *result)
 {
     const cJSON *affinity = json_at(object, "spec.nodeAffinity.required");
     const char *driver = json_text(object, "spec.csi.driver"),
@@ -165,7 +165,7 @@ static bool take_volume(VolumeSearch *search, const cJSON *object, KubeStep *out
 }
 
 /* `driver` is NULL if there is no such object, and then its volumes are attached. */
-static bool take_driver(VolumeSearch *search, const cJSON *driver, KubeStep *out, Survey *result)
+static bool take_driver(VolumeSearch *search, const cJSON *driver, KubeStep *out, Preflight *result)
 {
     bool attached = !cJSON_IsFalse(json_at(driver, "spec.attachRequired"));
     if (!search->multi_node && !is_ephemeral(search))
@@ -173,7 +173,7 @@ static bool take_driver(VolumeSearch *search, const cJSON *driver, KubeStep *out
     return next_entry(search, out, result);
 }
 
-bool volume_search_next(VolumeSearch *search, const KubeReply *last, KubeStep *out, Survey *result)
+bool volume_search_next(VolumeSearch *search, const KubeReply *last, KubeStep *out, Preflight *result)
 {
     if (!last)
         return next_entry(search, out, result);

@@ -17,6 +17,6 @@ void volume_search_free(VolumeSearch *search);
 
 /* As in a ChainSpec. It fills in the result's volumes, `unreleasable` and `has_local_data`, or has it fail.
  */
-bool volume_search_next(VolumeSearch *search, const KubeReply *last, KubeStep *out, Survey *result);
+bool volume_search_next(VolumeSearch *search, const KubeReply *last, KubeStep *out, Preflight *result);
 
 const VolumeNeeds *volume_search_needs(const VolumeSearch *search);

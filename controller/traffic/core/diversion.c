@@ -54,7 +54,7 @@ static bool is_being_deleted(const Cluster *cluster, const char *uid)
 {
     const Pod *pod = map_get(&cluster->pods, uid);
     return pod && (pod->deleted_at != NEVER ||
-                   (pod->plan.remedy == REMEDY_DELETE && !pod->plan.hold && !pod->failures));
+                   (pod->plan.action == POD_DELETE && !pod->plan.hold && !pod->failures));
 }
 
 static void note_pod(Diversion *diversion, const cJSON *pod)

@@ -25,17 +25,17 @@ bool pod_is_stuck(const Cluster *cluster, const Pod *pod, const PodFacts *facts,
            now >= pod->terminating_since + facts->deletion_grace + cluster->rules->terminating_timeout;
 }
 
-Cause deletion_cause(const Cluster *cluster, const Pod *pod, const PodFacts *facts, Protection protection,
-                     bool lost, Millis now)
+DeleteReason deletion_cause(const Cluster *cluster, const Pod *pod, const PodFacts *facts,
+                            Protection protection, bool lost, Millis now)
 {
     bool is_catalog = protection == PROTECTION_CATALOG || protection == PROTECTION_CATALOG_UPDATE;
     if (!protection)
-        return CAUSE_NONE;
+        return DELETE_NOT_DUE;
     if (lost && (!facts->finished || facts->terminating || is_catalog))
-        return CAUSE_NODE_LOST;
+        return DELETE_NODE_LOST;
     if (facts->terminating && protection != PROTECTION_STATEFUL) /* safety rule 6: a timeout is no proof */
-        return pod_is_stuck(cluster, pod, facts, now) ? CAUSE_STUCK_TERMINATING : CAUSE_NONE;
-    return is_catalog && facts->finished ? CAUSE_FINISHED : CAUSE_NONE;
+        return pod_is_stuck(cluster, pod, facts, now) ? DELETE_STUCK_TERMINATING : DELETE_NOT_DUE;
+    return is_catalog && facts->finished ? DELETE_FINISHED : DELETE_NOT_DUE;
 }
 
 /* Safety rule 5. A pod on a lost node may still be serving, which is better than a replacement that stays
@@ -144,7 +144,7 @@ bool deletion_take_turn(Cluster *cluster, const char *namespace, Millis now)
     return true;
 }
 
-void deletion_succeeded(Cluster *cluster, const Deletion *deletion, Millis started_at)
+void deletion_succeeded(Cluster *cluster, const PodWrite *deletion, Millis started_at)
 {
     OwnerHistory *history = map_get(&cluster->owners, deletion->owner.uid);
     if (!history)

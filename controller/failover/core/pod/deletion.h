@@ -7,8 +7,8 @@
 bool pod_is_stuck(const Cluster *cluster, const Pod *pod, const PodFacts *facts, Millis now);
 
 /* `facts` are the pod's own or those of a fresh read. `lost` is whether its node is lost. */
-Cause deletion_cause(const Cluster *cluster, const Pod *pod, const PodFacts *facts, Protection protection,
-                     bool lost, Millis now);
+DeleteReason deletion_cause(const Cluster *cluster, const Pod *pod, const PodFacts *facts,
+                            Protection protection, bool lost, Millis now);
 
 /* What stands in the way of deleting a pod, or of releasing it. */
 Hold deletion_hold(const Cluster *cluster, const Node *node, Pod *pod, bool needs_destination, Millis now);
@@ -24,5 +24,5 @@ bool deletion_take_turn(Cluster *cluster, const char *namespace, Millis now);
 bool deletion_goes_before(const Cluster *cluster, const Pod *a, const Pod *b);
 
 /* Remembers a deletion, to slow down an owner whose pods keep coming back to it. */
-void deletion_succeeded(Cluster *cluster, const Deletion *deletion, Millis started_at);
+void deletion_succeeded(Cluster *cluster, const PodWrite *deletion, Millis started_at);
 void deletion_forget_old(Cluster *cluster, Millis now);

@@ -11,7 +11,7 @@ bool move_is_expected(const Pod *pod);
 void move_begin(Cluster *cluster, const PodRef *pod, const OwnerRef *owner, Millis since, Millis now);
 void move_end(Cluster *cluster, const char *pod_uid);
 
-/* A survey has found the pod replaced. The watch gets a moment to show by which pod, for the Event. */
+/* A preflight has found the pod replaced. The watch gets a moment to show by which pod, for the Event. */
 void move_settle(Cluster *cluster, const char *pod_uid, Millis now);
 
 /* Whether a failover waits for this pod, of that owner. */

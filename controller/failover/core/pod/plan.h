@@ -14,8 +14,8 @@
 #include "controller/failover/core/pod/plan_input.h"
 
 /* Why the pod is due to be removed, if it is. */
-Cause plan_cause(const Cluster *cluster, const PlanInput *input, Millis now);
-Plan plan_for(const Cluster *cluster, const PlanInput *input, Cause cause, Millis now);
+DeleteReason plan_cause(const Cluster *cluster, const PlanInput *input, Millis now);
+Plan plan_for(const Cluster *cluster, const PlanInput *input, DeleteReason cause, Millis now);
 
-/* What to store on a pod whose plan is REMEDY_RELEASE. */
+/* What to store on a pod whose plan is POD_RELEASE. */
 Release plan_release(const Cluster *cluster, const Pod *pod, const PodFacts *facts);

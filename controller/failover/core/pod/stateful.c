@@ -27,20 +27,20 @@ static const TeardownStatus *answer_to(const TeardownOrder *order, const PlanInp
 
 const Volume *stateful_volumes(const PlanInput *input, size_t *count)
 {
-    const Survey *survey = input->pod->survey;
+    const Preflight *preflight = input->pod->preflight;
     const TeardownOrder *order = node_is_fenced(input) ? NULL : order_of(input);
-    *count = order ? order->volume_count : survey->volume_count;
-    return order ? order->volumes : survey->volumes;
+    *count = order ? order->volume_count : preflight->volume_count;
+    return order ? order->volumes : preflight->volumes;
 }
 
-static Remedy remove_for_good(const PlanInput *input)
+static PodAction remove_for_good(const PlanInput *input)
 {
     size_t count;
     const Volume *volumes = stateful_volumes(input, &count);
     JSON_EACH (entry, input->node_facts->volumes_in_use, "")
         if (is_one_of_volumes(entry, volumes, count))
-            return REMEDY_FREE_VOLUMES;
-    return REMEDY_DELETE;
+            return POD_FREE_VOLUMES;
+    return POD_DELETE;
 }
 
 static Plan held(Hold hold, const char *detail, Plan plan)
@@ -50,19 +50,19 @@ static Plan held(Hold hold, const char *detail, Plan plan)
     return plan;
 }
 
-/* Safety rule 5. Returns false if `plan` must wait for a survey, or is held by it. A pod that is deleted
+/* Safety rule 5. Returns false if `plan` must wait for a preflight, or is held by it. A pod that is deleted
  * already needs no room, because it will not stay anyway. */
-static bool survey_allows(const PlanInput *input, bool fenced, Plan *plan)
+static bool preflight_allows(const PlanInput *input, bool fenced, Plan *plan)
 {
-    const Survey *survey = input->pod->survey;
+    const Preflight *preflight = input->pod->preflight;
     bool deleted = input->facts->terminating;
-    *plan = (Plan){.survey = deleted ? SURVEY_WORKLOAD : SURVEY_ROOM};
-    if (!survey || survey->depth < plan->survey)
+    *plan = (Plan){.preflight = deleted ? PREFLIGHT_WORKLOAD : PREFLIGHT_ROOM};
+    if (!preflight || preflight->depth < plan->preflight)
         return false;
-    if (survey->failed)
-        *plan = held(HOLD_CHECK_FAILED, survey->problem, *plan);
-    else if (fenced ? survey->has_local_data : *survey->unreleasable)
-        *plan = held(HOLD_NOT_RELEASABLE, survey->unreleasable, *plan);
+    if (preflight->failed)
+        *plan = held(HOLD_CHECK_FAILED, preflight->problem, *plan);
+    else if (fenced ? preflight->has_local_data : *preflight->unreleasable)
+        *plan = held(HOLD_NOT_RELEASABLE, preflight->unreleasable, *plan);
     else if (!deleted && input->facts->has_finalizers)
         *plan = held(HOLD_NOT_RELEASABLE, "it has a finalizer, which would keep it and its volumes in place",
                      *plan);
@@ -71,8 +71,8 @@ static bool survey_allows(const PlanInput *input, bool fenced, Plan *plan)
                      "none of its containers runs, so once it is deleted Kubernetes would take its volumes "
                      "away without proof",
                      *plan);
-    else if (!deleted && !survey->has_room)
-        *plan = held(HOLD_NOWHERE_TO_GO, survey->problem, *plan);
+    else if (!deleted && !preflight->has_room)
+        *plan = held(HOLD_NOWHERE_TO_GO, preflight->problem, *plan);
     return !plan->hold;
 }
 
@@ -80,8 +80,8 @@ static bool survey_allows(const PlanInput *input, bool fenced, Plan *plan)
 static Plan leave_fenced_node(const PlanInput *input)
 {
     Plan plan;
-    if (survey_allows(input, true, &plan))
-        plan.remedy = input->facts->terminating ? remove_for_good(input) : REMEDY_DELETE_GRACEFULLY;
+    if (preflight_allows(input, true, &plan))
+        plan.action = input->facts->terminating ? remove_for_good(input) : POD_DELETE_GRACEFULLY;
     return plan;
 }
 
@@ -108,16 +108,16 @@ static Plan why_no_proof(const PlanInput *input)
 static Plan begin_teardown(const Cluster *cluster, const PlanInput *input, Millis now)
 {
     const TeardownOrder *order = order_of(input);
-    const Survey *survey = input->pod->survey;
+    const Preflight *preflight = input->pod->preflight;
     Plan plan;
-    if (!survey_allows(input, false, &plan))
+    if (!preflight_allows(input, false, &plan))
         return plan;
-    if (!order && !teardown_orders_have_room(&input->node->spec, input->facts, survey))
+    if (!order && !teardown_orders_have_room(&input->node->spec, input->facts, preflight))
         return held(HOLD_NOT_RELEASABLE, "the node's report has no room for another order", plan);
 
     plan.ask = ASK_CHECK;
     const TeardownStatus *answer = answer_to(order, input);
-    if (answer && !teardown_order_has_volumes(order, survey->volumes, survey->volume_count))
+    if (answer && !teardown_order_has_volumes(order, preflight->volumes, preflight->volume_count))
         answer = NULL;
     if (answer && answer->state == TEARDOWN_BLOCKED)
         return held(HOLD_NOT_RELEASABLE, answer->message, plan);
@@ -130,7 +130,7 @@ static Plan begin_teardown(const Cluster *cluster, const PlanInput *input, Milli
     plan.ask = ASK_RELEASE;
     if (input->facts->terminating)
         return held(cluster->rules->dry_run ? HOLD_DRY_RUN : HOLD_RELEASING_VOLUMES, NULL, plan);
-    plan.remedy = REMEDY_DELETE_GRACEFULLY;
+    plan.action = POD_DELETE_GRACEFULLY;
     return plan;
 }
 

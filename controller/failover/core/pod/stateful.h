@@ -16,5 +16,5 @@ Plan stateful_plan(const Cluster *cluster, const PlanInput *input, Millis now);
 
 bool node_is_fenced(const PlanInput *input);
 
-/* Those that REMEDY_FREE_VOLUMES is about. */
+/* Those that POD_FREE_VOLUMES is about. */
 const Volume *stateful_volumes(const PlanInput *input, size_t *count);

@@ -23,8 +23,8 @@ static bool deletes(const Pod *pod)
 {
     if (pod->eligibility.protection == PROTECTION_STATEFUL)
         return false;
-    return pod->plan.remedy == REMEDY_DELETE || pod->plan.remedy == REMEDY_DELETE_STOP_LATER ||
-           (pod->plan.remedy == REMEDY_DELETE_GRACEFULLY && pod->cause == CAUSE_NODE_LOST);
+    return pod->plan.action == POD_DELETE || pod->plan.action == POD_DELETE_STOP_LATER ||
+           (pod->plan.action == POD_DELETE_GRACEFULLY && pod->cause == DELETE_NODE_LOST);
 }
 
 /* Safety rule 11: the last quarter of the list is for namespaces that have few entries. */
@@ -122,10 +122,11 @@ static int64_t ready_needed(const Cluster *cluster, const ReportSpec *spec, cons
     const char *owner = owner_of(&pod->facts)->uid;
     if (pod->facts.release || pod->eligibility.protection == PROTECTION_CATALOG)
         return pod->facts.release ? 0 : 1;
-    int64_t most = MAX(serving_pods(cluster, owner, NULL) + pod->survey->unsettled, most_needed(spec, owner));
+    int64_t most =
+        MAX(serving_pods(cluster, owner, NULL) + pod->preflight->unsettled, most_needed(spec, owner));
     MAP_EACH (const Node, node, &cluster->nodes)
         most = MAX(most, most_needed(&node->spec, owner));
-    return MIN(most + 1, pod->survey->desired);
+    return MIN(most + 1, pod->preflight->desired);
 }
 
 /* Without the list the agent still stops every container, only not the sidecars last. */
@@ -146,7 +147,7 @@ static void add_stop(const Cluster *cluster, ReportSpec *spec, const Pod *pod)
     order.container_count = containers_to_list(spec, facts);
     if (move_is_expected(pod))
         order.owner = *owner_of(facts);
-    if (pod->plan.remedy == REMEDY_DELETE_STOP_LATER)
+    if (pod->plan.action == POD_DELETE_STOP_LATER)
         add_pending(spec, &(PendingStop){order, ready_needed(cluster, spec, pod)});
     else
         report_spec_add_order(spec, &order);

@@ -6,9 +6,9 @@ enum {
 };
 
 /* Safety rule 11: the last quarter of the room is for namespaces that have few orders. */
-bool teardown_orders_have_room(const ReportSpec *spec, const PodFacts *pod, const Survey *survey)
+bool teardown_orders_have_room(const ReportSpec *spec, const PodFacts *pod, const Preflight *preflight)
 {
-    size_t own = 0, parts = pod->container_count + survey->volume_count;
+    size_t own = 0, parts = pod->container_count + preflight->volume_count;
     for (size_t i = 0; i < spec->teardown_count; i++) {
         own += streq(spec->teardowns[i].stop.ref.namespace, pod->ref.namespace);
         parts += spec->teardowns[i].stop.container_count + spec->teardowns[i].volume_count;
@@ -32,8 +32,8 @@ static void add_as_planned(const Cluster *cluster, const Node *node, const Pod *
                            .release = pod->plan.ask == ASK_RELEASE &&
                                       (facts->terminating || !pod->plan.hold || plan_is_due(pod)) &&
                                       !cluster->rules->dry_run,
-                           .volumes = pod->survey->volumes,
-                           .volume_count = pod->survey->volume_count};
+                           .volumes = pod->preflight->volumes,
+                           .volume_count = pod->preflight->volume_count};
     COPY(order.boot_id, node->evidence.heartbeat.boot_id);
     if (stored && streq(stored->boot_id, order.boot_id) &&
         teardown_order_has_volumes(stored, order.volumes, order.volume_count))
@@ -63,6 +63,6 @@ void teardown_orders_list(const Cluster *cluster, const Node *node, ReportSpec *
     }
     EACH_POD (pod, node)
         if (pod->plan.ask && !report_spec_teardown(spec, pod->facts.ref.uid) &&
-            teardown_orders_have_room(spec, &pod->facts, pod->survey))
+            teardown_orders_have_room(spec, &pod->facts, pod->preflight))
             add_as_planned(cluster, node, pod, NULL, spec);
 }

@@ -10,53 +10,54 @@ enum {
     RELEASE_TIMEOUTS = 3
 };
 
-static const char *remark_on(const PlanInput *input, Remedy remedy)
+static const char *remark_on(const PlanInput *input, PodAction action)
 {
     if (input->protection == PROTECTION_STATEFUL)
         return node_is_fenced(input) ? ". The node is fenced"
-               : remedy == REMEDY_DELETE_GRACEFULLY
+               : action == POD_DELETE_GRACEFULLY
                    ? ". The agent is to stop it and release its volumes"
                    : ". The agent has proved that it is stopped, and its volumes released";
-    if (remedy == REMEDY_GIVE_BACK)
+    if (action == POD_GIVE_BACK)
         return input->back     ? "the kubelet is back"
                : input->paused ? "Lifeboat is paused"
                : !input->protection
                    ? "it is no longer protected"
                    : "Services have dropped it, and it keeps its own replacement from starting";
-    if (remedy == REMEDY_DELETE_STOP_LATER && input->facts->release)
-        return input->pod->survey->desired ? ". Its Deployment has enough Ready pods without it"
-                                           : ". Its Deployment is gone, or wants no pods";
-    return remedy == REMEDY_DELETE_STOP_LATER ? ". Its processes run on until a replacement is Ready" : "";
+    if (action == POD_DELETE_STOP_LATER && input->facts->release)
+        return input->pod->preflight->desired ? ". Its Deployment has enough Ready pods without it"
+                                              : ". Its Deployment is gone, or wants no pods";
+    return action == POD_DELETE_STOP_LATER ? ". Its processes run on until a replacement is Ready" : "";
 }
 
-void outcomes_expect(const Cluster *cluster, Node *node, const PlanInput *input, Cause cause, Remedy remedy)
+void outcomes_expect(const Cluster *cluster, Node *node, const PlanInput *input, DeleteReason cause,
+                     PodAction action)
 {
     /* A replacement that never started needs no move of its own: that of the first pod is still open. */
     bool is_replacement =
         !input->facts->started && move_awaits(cluster, input->pod, owner_of(input->facts)->uid);
     free(node->deletion);
-    node->deletion = NEW(Deletion);
+    node->deletion = NEW(PodWrite);
     *node->deletion =
-        (Deletion){.remedy = remedy,
+        (PodWrite){.action = action,
                    .owner = *owner_of(input->facts),
                    .protection = input->protection,
                    .cause = cause,
                    .in_vain = input->facts->finished || input->pod->placed_at >= node->episode.since,
                    .was_released = input->facts->release,
                    .replaced = move_is_expected(input->pod) && !is_replacement};
-    bool unordered = remedy == REMEDY_DELETE && input->protection != PROTECTION_STATEFUL &&
+    bool unordered = action == POD_DELETE && input->protection != PROTECTION_STATEFUL &&
                      orders_left_out(cluster, node, input->facts->ref.uid);
     COPY(node->deletion->remark,
          unordered ? ". The node's report has no room for another stop order, so its processes may run on"
-                   : remark_on(input, remedy));
+                   : remark_on(input, action));
 }
 
-static void note_deletion(Cluster *cluster, const Node *node, const Deletion *deletion, const PodRef *ref,
+static void note_deletion(Cluster *cluster, const Node *node, const PodWrite *deletion, const PodRef *ref,
                           Millis now)
 {
     Millis began = node->pending_failover.started_at;
-    bool lost = deletion->cause == CAUSE_NODE_LOST;
-    bool graceful = deletion->remedy == REMEDY_DELETE_GRACEFULLY;
+    bool lost = deletion->cause == DELETE_NODE_LOST;
+    bool graceful = deletion->action == POD_DELETE_GRACEFULLY;
     /* A stateful pod is deleted twice, and counts once. */
     cluster->counters.deletions[deletion->cause] += !graceful || deletion->protection != PROTECTION_STATEFUL;
     deletion_succeeded(cluster, deletion, began);
@@ -67,23 +68,23 @@ static void note_deletion(Cluster *cluster, const Node *node, const Deletion *de
     explain_pod(cluster, ref, !lost || node->episode.loss != LOSS_PLANNED_SHUTDOWN,
                 graceful ? "Deleted" : "ForceDeleted", "%s this %s from node %s, because %s%s%s%s",
                 graceful ? "Gracefully deleted" : "Force-deleted", PROTECTIONS[deletion->protection].meaning,
-                node->name, CAUSES[deletion->cause].meaning, lost ? ": " : "",
+                node->name, DELETE_REASONS[deletion->cause].meaning, lost ? ": " : "",
                 lost ? LOSSES[node->episode.loss].meaning : "", deletion->remark);
 }
 
 static void note_pod_written(Cluster *cluster, Node *node, const ActionId *id, Millis now)
 {
-    autofree Deletion *deletion = TAKE(node->deletion);
+    autofree PodWrite *deletion = TAKE(node->deletion);
     Pod *pod = map_get(&cluster->pods, id->pod.uid);
     if (pod) {
         pod->failures = 0;
-        pod->done = deletion->remedy;
+        pod->done = deletion->action;
         pod->done_at = now;
         pod->deleted_gracefully |= id->kind == ACTION_DELETE_GRACEFULLY;
         pod->deleted_at = id->kind == ACTION_DELETE_POD ? now : NEVER;
     }
     if (id->kind == ACTION_DELETE_POD ||
-        (id->kind == ACTION_DELETE_GRACEFULLY && deletion->cause != CAUSE_DEAD_CONNECTION)) {
+        (id->kind == ACTION_DELETE_GRACEFULLY && deletion->cause != DELETE_DEAD_CONNECTION)) {
         note_deletion(cluster, node, deletion, &id->pod, now);
     } else if (id->kind == ACTION_RELEASE_POD) {
         cluster->counters.releases++;

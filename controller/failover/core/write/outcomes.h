@@ -5,7 +5,8 @@
 #include "controller/model/core/effects.h"
 
 /* Keeps what will be needed when the reply to a pod's write comes. */
-void outcomes_expect(const Cluster *cluster, Node *node, const PlanInput *input, Cause cause, Remedy remedy);
+void outcomes_expect(const Cluster *cluster, Node *node, const PlanInput *input, DeleteReason cause,
+                     PodAction action);
 
 /* Returns OUTCOME_DONE whenever there is nothing to try again: also if only the answer was lost, or if a
  * release was refused. */

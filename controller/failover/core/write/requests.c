@@ -128,7 +128,7 @@ Write write_for(const Action *action, int64_t wall_time)
         return spec(action);
     case ACTION_READ:
     case ACTION_PROBE:
-    case ACTION_SURVEY:
+    case ACTION_PREFLIGHT:
         break;
     }
     abort();
