@@ -1,5 +1,6 @@
-/* The CleanupPolicies, and the admission webhooks that can block Lifeboat. */
-#include "cli/doctor/doctor.h"
+#include "cli/doctor/cleanup.h"
+
+#include "cli/doctor/checks.h"
 #include "cli/webhook_reach.h"
 #include "common/api/labels.h"
 #include "common/kube/list.h"

@@ -1,5 +1,8 @@
-/* What Lifeboat needs of the cluster. */
-#include "cli/doctor/doctor.h"
+#include "cli/doctor/cluster.h"
+
+#include "cli/doctor/checks.h"
+#include "cli/doctor/cleanup.h"
+#include "cli/doctor/rights.h"
 #include "cli/leadership.h"
 #include "common/api/admission.h"
 #include "common/api/report.h"

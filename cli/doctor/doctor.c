@@ -1,33 +1,16 @@
-#include "cli/doctor/doctor.h"
-
+/* lifeboat doctor: runs the checks, and prints what they found. */
 #include "agent/host/layout.h"
 #include "cli/cluster.h"
 #include "cli/commands.h"
+#include "cli/doctor/checks.h"
+#include "cli/doctor/cluster.h"
+#include "cli/doctor/node.h"
 #include "cli/output.h"
 #include "common/api/names.h"
 
-#include <stdarg.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #define KUBEADM_ADMIN "/etc/kubernetes/admin.conf"
-
-static const char *const CHECK_NAMES[] = {"ok", "skipped", "warning", "failed"};
-
-void doctor_note(cJSON *checks, const char *name, CheckResult result, const char *fix, const char *format,
-                 ...)
-{
-    char detail[900];
-    va_list args;
-    va_start(args, format);
-    vsnprintf(detail, sizeof detail, format, args);
-    va_end(args);
-    cJSON *check = json_append_object(checks);
-    json_put_text(check, "name", name);
-    json_put_text(check, "result", CHECK_NAMES[result]);
-    json_put_text(check, "detail", detail);
-    json_put_nonempty(check, "fix", fix ? fix : "");
-}
 
 static Kube *sign_in(cJSON *checks, const KubeSource *source, const char *fix)
 {

@@ -1,11 +1,12 @@
-/* What the agent needs of its node. */
+#include "cli/doctor/node.h"
+
 #include "agent/host/cgroup.h"
 #include "agent/host/healthz.h"
 #include "agent/host/layout.h"
 #include "agent/host/proc.h"
 #include "agent/host/tracer.h"
 #include "cli/ask.h"
-#include "cli/doctor/doctor.h"
+#include "cli/doctor/checks.h"
 #include "common/api/agent_status.h"
 #include "common/base/text.h"
 

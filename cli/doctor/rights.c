@@ -1,5 +1,6 @@
-/* Asks the API server about each right that packaging/kubernetes/api/ grants. */
-#include "cli/doctor/doctor.h"
+#include "cli/doctor/rights.h"
+
+#include "cli/doctor/checks.h"
 #include "common/api/names.h"
 
 #define REVIEWS "/apis/authorization.k8s.io/v1/"

@@ -1,5 +1,5 @@
-/* Undoes what Lifeboat has done to pods that still run: releases, and diverted traffic. */
-#include "cli/uninstall/uninstall.h"
+#include "cli/uninstall/pods.h"
+
 #include "common/api/report.h"
 #include "common/io/log.h"
 #include "common/kube/chain.h"

@@ -1,63 +1,19 @@
-#include "cli/uninstall/uninstall.h"
-
+/* lifeboat uninstall: stops the controller, and takes the steps that undo its marks. */
 #include "cli/cluster.h"
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "cli/uninstall/pods.h"
+#include "cli/uninstall/webhooks.h"
 #include "common/api/names.h"
 #include "common/io/log.h"
 #include "common/kube/list.h"
 #include "controller/failover/core/write/requests.h"
-
-#include <stdarg.h>
-#include <stdio.h>
 
 #define DEPLOYMENT "/apis/apps/v1/namespaces/" LIFEBOAT_NAMESPACE "/deployments/lifeboat-controller"
 #define LEASE_BINDING                                                                                        \
     "/apis/rbac.authorization.k8s.io/v1/namespaces/" LIFEBOAT_NAMESPACE "/rolebindings/lifeboat-controller"
 /* Longer than the longest term of a Lease. */
 #define STOP_TIMEOUT SECONDS(70)
-
-static void add_entry(cJSON *list, const char *object, const char *message)
-{
-    cJSON *entry = json_append_object(list);
-    json_put_text(entry, "object", object);
-    json_put_text(entry, "message", message);
-}
-
-void removal_done(Removal *removal, const char *object, const char *what)
-{
-    add_entry(removal->done, object, what);
-    if (!removal->quiet)
-        print_line("%s %s: %s", removal->dry_run ? "would do" : "done", object, what);
-    fflush(stdout);
-}
-
-void removal_left(Removal *removal, const char *object, const char *format, ...)
-{
-    char message[900];
-    va_list args;
-    va_start(args, format);
-    vsnprintf(message, sizeof message, format, args);
-    va_end(args);
-    add_entry(removal->left, object, message);
-    if (strstr(message, "is forbidden: User ") || strstr(message, "cannot set an ownerRef"))
-        error_set(&removal->refusal, 0, "%s", message);
-    if (!removal->quiet)
-        print_line("LEFT %s: %s", object, message);
-}
-
-bool removal_patch(Removal *removal, const char *path, const char *type, const cJSON *patch, KubeReply *reply)
-{
-    bool ok = kube_call(removal->kube,
-                        &(KubeRequest){.method = "PATCH",
-                                       .path = path,
-                                       .body = patch,
-                                       .content_type = type,
-                                       .dry_run = removal->dry_run},
-                        reply);
-    cJSON_Delete(TAKE(reply->body));
-    return ok;
-}
 
 static bool patch_if_there(Removal *removal, const char *path, const char *json, const char *object,
                            const char *what, KubeReply *reply)

@@ -1,5 +1,5 @@
-/* Closes the webhooks that Lifeboat opened, but never onto a workload that is down. */
-#include "cli/uninstall/uninstall.h"
+#include "cli/uninstall/webhooks.h"
+
 #include "cli/webhook_reach.h"
 #include "common/api/labels.h"
 #include "common/api/report.h"

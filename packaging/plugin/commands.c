@@ -1,7 +1,8 @@
 /* The static kubectl-lifeboat has only the commands that need nothing of a node. With these two definitions
  * the linker leaves out cli/commands.c and cli/doctor/node.c, and so the daemons, libbpf and libsystemd. */
 #include "cli/commands.h"
-#include "cli/doctor/doctor.h"
+#include "cli/doctor/checks.h"
+#include "cli/doctor/node.h"
 
 const Command *const COMMANDS[] = {
     &COMMAND_NODES,       &COMMAND_INCIDENTS,

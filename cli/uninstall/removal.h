@@ -1,7 +1,7 @@
-/* lifeboat uninstall: its steps, and the record that they keep. */
+/* lifeboat uninstall: the record that its steps keep, and their writes. */
 #pragma once
 
-#include "cli/command.h"
+#include "common/kube/client.h"
 
 /* Of a write that meets a conflict. */
 enum {
@@ -22,6 +22,3 @@ void removal_left(Removal *removal, const char *object, const char *format, ...)
 
 bool removal_patch(Removal *removal, const char *path, const char *type, const cJSON *patch,
                    KubeReply *reply);
-
-void uninstall_pods(Removal *removal);
-void uninstall_webhooks(Removal *removal);

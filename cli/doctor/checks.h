@@ -1,0 +1,19 @@
+/* lifeboat doctor: the list of findings that each check adds to. */
+#pragma once
+
+#include "common/base/json.h"
+
+typedef enum {
+    CHECK_OK,
+    CHECK_SKIPPED,
+    CHECK_WARNING, /* Lifeboat works, but slower or with less evidence */
+    CHECK_FAILED,
+} CheckResult;
+
+/* `checks` is a JSON array. `fix` is NULL only where there is nothing to mend. */
+void doctor_note(cJSON *checks, const char *name, CheckResult result, const char *fix, const char *format,
+                 ...) PRINTF(5);
+
+#define FIX_STATEFUL                                                                                         \
+    "add the component stateful to your overlay, and for host agents the drop-in stateful.conf"
+#define FIX_APPLY "apply the manifests again: kubectl apply -k packaging/kubernetes, or your overlay"

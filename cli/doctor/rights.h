@@ -1,0 +1,10 @@
+/* Asks the API server about each right that packaging/kubernetes/api/ grants. */
+#pragma once
+
+#include "common/kube/client.h"
+
+/* Those of every Lifeboat identity for an administrator, who gets true, and else the caller's own as an
+ * agent. */
+bool doctor_check_rights(cJSON *checks, Kube *kube);
+
+void doctor_check_stateful_rights(cJSON *checks, Kube *kube);
