@@ -42,7 +42,6 @@ typedef struct {
     QueryServer *queries;
     SignIn *sign_in;
     Timer watchdog;
-    Error unfitness;
     uint64_t lost_events;
 } Daemon;
 
@@ -240,14 +239,13 @@ static const char *why_unready(void *user)
 /* An agent can report, and still be set up so that it would notice or stop nothing. */
 static const char *why_unfit(void *user)
 {
-    Daemon *daemon = user;
+    const Daemon *daemon = user;
     const Agent *agent = &daemon->agent;
     const KubeletView *kubelet = &agent->core.kubelet.view;
     if (kubelet->state == KUBELET_UNKNOWN)
         return kubelet->evidence;
-    bool can_stop =
-        !agent->settings.stop_pods || cgroup_version(agent->settings.cgroup_root, &daemon->unfitness) >= 0;
-    return can_stop ? NULL : daemon->unfitness.text;
+    const char *problem = agent->core.cgroup_problem.text;
+    return agent->settings.stop_pods && *problem ? problem : NULL;
 }
 
 static void on_signed_in(void *user)
@@ -307,6 +305,7 @@ static void start_core(Agent *agent)
                         .process = settings->process};
     agent_init(&agent->core, &rules, random_seeded(), agent_clocks());
     read_boot_id(agent->core.boot_id);
+    (void)cgroup_version(settings->cgroup_root, &agent->core.cgroup_problem);
     saved_state_restore(agent);
 }
 

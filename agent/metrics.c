@@ -35,6 +35,6 @@ void agent_collect_metrics(const Agent *agent, bool connected)
     metric_set(metrics, &LOCK, NULL, NULL, core->systemd.holds_lock);
     for (Ending ending = ENDING_EXITED_CLEANLY; ending <= ENDING_OOM_KILLED; ending++)
         metric_set(metrics, &ENDED, ENDINGS[ending].name, NULL, core->ending_events.endings[ending]);
-    for (StopState state = 0; state < STOP_STATE_COUNT; state++)
+    for (StopState state = STOP_REFUSED; state < STOP_STATE_COUNT; state++)
         metric_set(metrics, &STOPS, STOP_STATE_NAMES[state], NULL, core->stops.reached[state]);
 }

@@ -45,7 +45,7 @@ void print_stops(const char *title, const StopStatus *stops, size_t count)
     Table table = begin_section("POD\tSTATE\tDETAIL");
     for (size_t i = 0; i < count; i++) {
         table_cell(&table, "%s/%s", stops[i].ref.namespace, stops[i].ref.name);
-        table_cell(&table, "%s", stops[i].state);
+        table_cell(&table, "%s", STOP_STATE_NAMES[stops[i].state]);
         table_cell(&table, "%s", stops[i].message);
     }
     end_section(&table, title);

@@ -27,6 +27,7 @@ typedef struct {
     char node[NAME_SIZE]; /* "" until there is a kubeconfig to take it from, and so no heartbeat */
     char boot_id[UID_SIZE];
     Error sensor_problem;  /* why there is no eBPF, or "" */
+    Error cgroup_problem;  /* why it can find no pod's processes, or "" */
     Error release_problem; /* why it cannot release volumes, or "" */
 
     /* Plain facts, which adapters keep current. */

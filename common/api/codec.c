@@ -94,6 +94,8 @@ static bool is_empty(const Field *field, const void *value)
     case FIELD_INT:
     case FIELD_TIME:
         return VALUE(int64_t, value, field) == field->fallback;
+    case FIELD_ENUM:
+        return VALUE(int, value, field) == 0;
     case FIELD_OBJECT:
         return is_empty(field->fields, PLACE(value, field));
     case FIELD_LIST:

@@ -17,6 +17,7 @@
 #define FAILOVER_LABEL "lifeboat.dev/failover"
 #define FAILOVER_STATEFUL "stateful" /* its value for stateful failover */
 #define REPLACING_LABEL "lifeboat.dev/replacing"
+#define STOPPING_LABEL "lifeboat.dev/stopping" /* its value is the pod's own UID */
 #define RELEASE_ANNOTATION "lifeboat.dev/release"
 #define FENCED_ANNOTATION "lifeboat.dev/fenced"
 #define PAUSED_ANNOTATION "lifeboat.dev/paused"

@@ -1,5 +1,7 @@
 #include "common/api/pod.h"
 
+#include "common/api/names.h"
+
 void owner_read(const cJSON *reference, OwnerRef *out)
 {
     COPY(out->api_version, json_text(reference, "apiVersion"));
@@ -30,6 +32,12 @@ bool pod_is_finished(const cJSON *pod)
 bool pod_is_terminating(const cJSON *pod)
 {
     return json_at(pod, "metadata.deletionTimestamp");
+}
+
+bool pod_is_marked(const cJSON *pod)
+{
+    const char *mark = json_text(json_member(json_at(pod, "metadata.labels"), STOPPING_LABEL), "");
+    return *mark && streq(mark, json_text(pod, "metadata.uid"));
 }
 
 const cJSON *condition_of(const cJSON *object, const char *type)

@@ -28,6 +28,10 @@ bool pod_is_finished(const cJSON *pod); /* Succeeded or Failed */
 bool pod_is_terminating(const cJSON *pod);
 bool pod_is_ready(const cJSON *pod);
 
+/* Whether the controller has marked it to be stopped before it is deleted. The mark holds the pod's own UID,
+ * so a copy of the label, as in a template, marks nothing. */
+bool pod_is_marked(const cJSON *pod);
+
 /* The entry of status.conditions with this type, or NULL. For nodes too. */
 const cJSON *condition_of(const cJSON *object, const char *type);
 

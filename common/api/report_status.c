@@ -2,6 +2,18 @@
 
 #define NEXT_HEARTBEAT_WITHIN SECONDS(70)
 
+static const char *const STOP_ABILITY_NAMES[] = {
+    [STOPS_DELETED] = "Deleted",
+    [STOPS_DELETED_OR_MARKED] = "DeletedOrMarked",
+    [STOPS_NEVER] = "Never",
+};
+
+const char *const STOP_STATE_NAMES[STOP_STATE_COUNT] = {
+    [STOP_UNANSWERED] = "Unanswered",    [STOP_REFUSED] = "Refused",   [STOP_STOOD_DOWN] = "StoodDown",
+    [STOP_NOT_FOUND] = "CgroupNotFound", [STOP_STOPPING] = "Stopping", [STOP_NOT_EMPTY] = "NotEmpty",
+    [STOP_STOPPED] = "Stopped",
+};
+
 static const Field SENDER_FIELDS[] = {
     {"signal", FIELD_TEXT, AT(SignalSender, signal)},
     {"pid", FIELD_INT, AT(SignalSender, pid)},
@@ -41,7 +53,7 @@ const Field RUNTIME_STATUS_FIELDS[] = {
 
 const Field STOP_STATUS_FIELDS[] = {
     {"", FIELD_OBJECT, AT(StopStatus, ref), .fields = POD_REF_FIELDS},
-    {"state", FIELD_TEXT, AT(StopStatus, state)},
+    {"state", FIELD_ENUM, AT(StopStatus, state), .names = STOP_STATE_NAMES, .name_count = STOP_STATE_COUNT},
     {"message", FIELD_TEXT, AT(StopStatus, message)},
     {0},
 };
@@ -71,6 +83,8 @@ const Field REPORT_STATUS_FIELDS[] = {
     {"agent.sensorProblem", FIELD_TEXT, AT(ReportStatus, sensor_problem), .optional = true},
     {"agent.stopping", FIELD_FLAG, AT(ReportStatus, stopping)},
     {"agent.canReleaseVolumes", FIELD_FLAG, AT(ReportStatus, can_release), .optional = true},
+    {"agent.stopsPods", FIELD_ENUM, AT(ReportStatus, stops_pods), .names = STOP_ABILITY_NAMES,
+     .name_count = COUNT(STOP_ABILITY_NAMES), .optional = true},
     {"shuttingDown", FIELD_FLAG, AT(ReportStatus, shutting_down)},
     {"kubelet", FIELD_OBJECT, AT(ReportStatus, kubelet), .fields = KUBELET_STATUS_FIELDS},
     {"runtime", FIELD_OBJECT, AT(ReportStatus, runtime), .fields = RUNTIME_STATUS_FIELDS, .optional = true},

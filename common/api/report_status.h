@@ -40,13 +40,31 @@ typedef struct {
     bool lost;
 } RuntimeStatus;
 
-/* The states of a stop in which its pod's processes may run on. */
-#define STOP_STATE_NOT_FOUND "CgroupNotFound"
-#define STOP_STATE_NOT_EMPTY "NotEmpty"
+/* Which pods an agent stops when it is ordered to. */
+typedef enum {
+    STOPS_DELETED, /* terminating or gone; an agent that does not say is one of these */
+    STOPS_DELETED_OR_MARKED,
+    STOPS_NEVER, /* its settings or its host keep it from stopping pods */
+} StopAbility;
+
+/* An agent's answer to a stop order. In every state but the last, the pod's processes may run on. */
+typedef enum {
+    STOP_UNANSWERED,
+    STOP_REFUSED,
+    STOP_STOOD_DOWN,
+    STOP_NOT_FOUND,
+    STOP_STOPPING,
+    STOP_NOT_EMPTY,
+    STOP_STOPPED,
+    STOP_STATE_COUNT
+} StopState;
+
+extern const char *const STOP_STATE_NAMES[STOP_STATE_COUNT];
 
 typedef struct {
     PodRef ref;
-    char state[WORD_SIZE], message[SENTENCE_SIZE];
+    StopState state;
+    char message[SENTENCE_SIZE];
 } StopStatus;
 
 typedef struct {
@@ -69,6 +87,7 @@ typedef struct {
     char version[WORD_SIZE], sensor[WORD_SIZE], sensor_problem[SENTENCE_SIZE];
     bool stopping, shutting_down;
     bool can_release; /* volumes: it is new enough, and has the privileges */
+    StopAbility stops_pods;
     KubeletStatus kubelet;
     RuntimeStatus runtime;
     Diagnosis cause;

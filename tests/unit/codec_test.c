@@ -113,13 +113,16 @@ static void what_is_missing_wrong_or_too_long_reads_as_empty(void **state)
     AUTO(report_free) NodeReport report;
     autojson cJSON *object =
         json_of("{'spec': {'protectedPods': {'a': 1}, 'stopOrders': [{'uid': '%040d'}], 'verdict': "
-                "{'held': {'reason': 'FromANewerRelease'}}}, 'status': {'kubelet': {'state': 7}}}",
+                "{'held': {'reason': 'FromANewerRelease'}}}, 'status': {'kubelet': {'state': 7}, "
+                "'stops': [{'state': 'FromANewerRelease'}]}}",
                 0);
     report_read(object, &report);
     assert_int_equal(report.spec.pod_count, 0);
     assert_string_equal(report.spec.orders[0].ref.uid, "");
     assert_int_equal(report.spec.orders[0].grace, SECONDS(30));
     assert_string_equal(report.spec.verdict.hold.name, "FromANewerRelease");
+    assert_int_equal(report.status.stops_pods, STOPS_DELETED);
+    assert_int_equal(report.status.stops[0].state, STOP_UNANSWERED);
     assert_int_equal(report.status.kubelet.state, KUBELET_UNKNOWN);
     assert_int_equal(report.status.kubelet.last_exit.code, NO_EXIT_CODE);
 }

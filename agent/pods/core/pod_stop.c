@@ -1,20 +1,9 @@
 #include "agent/pods/core/pod_stop.h"
 
-#include "common/api/report_status.h"
-
 #define EMPTY_WITHIN SECONDS(5)
 /* As the kubelet does, we leave this long between a stop signal and the kill, even if a hook has used up the
  * grace period. */
 #define SHORTEST_GRACE SECONDS(2)
-
-const char *const STOP_STATE_NAMES[STOP_STATE_COUNT] = {
-    [STOP_REFUSED] = "Refused",
-    [STOP_STOOD_DOWN] = "StoodDown",
-    [STOP_NOT_FOUND] = STOP_STATE_NOT_FOUND,
-    [STOP_STOPPING] = "Stopping",
-    [STOP_NOT_EMPTY] = STOP_STATE_NOT_EMPTY,
-    [STOP_STOPPED] = "Stopped",
-};
 
 static StopDecision leave_to_kubelet(StopProgress *progress, const StopFacts *facts)
 {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "agent/kubelet/core/runtime_watch.h"
+#include "common/api/report_status.h"
 
 typedef enum {
     API_POD_UNKNOWN,
@@ -22,17 +23,6 @@ typedef struct {
     Millis signalled_at;         /* the last time that one got its stop signal, or LONG_AGO */
     size_t processes;            /* in the whole pod */
 } StopFacts;
-
-typedef enum {
-    STOP_REFUSED,
-    STOP_STOOD_DOWN,
-    STOP_NOT_FOUND,
-    STOP_STOPPING,
-    STOP_NOT_EMPTY,
-    STOP_STOPPED,
-    STOP_STATE_COUNT
-} StopState;
-extern const char *const STOP_STATE_NAMES[STOP_STATE_COUNT];
 
 typedef enum {
     STOP_WAIT,

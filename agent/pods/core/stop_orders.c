@@ -381,7 +381,7 @@ StopStatus *stops_status(const Stops *stops, size_t *count)
             continue;
         StopStatus *status = APPEND(list, *count);
         status->ref = stop->order.ref;
-        COPY(status->state, STOP_STATE_NAMES[stop->announced.state]);
+        status->state = stop->announced.state;
         FORMAT(status->message, "%s%s", stop->announced.reason,
                stop->containers.without_runtime ? "; stopped " WITHOUT_RUNTIME : "");
     }

@@ -41,6 +41,7 @@ Diagnosis agent_diagnosis(const AgentCore *core, Clocks clocks)
 
 void agent_report_status(const AgentCore *core, Clocks clocks, ReportStatus *out)
 {
+    bool can_stop = core->rules.stop_pods && !*core->cgroup_problem.text;
     *out = (ReportStatus){.sequence = core->heartbeats.sequence,
                           .time = clocks.wall,
                           .cause = agent_diagnosis(core, clocks),
@@ -48,6 +49,7 @@ void agent_report_status(const AgentCore *core, Clocks clocks, ReportStatus *out
                           .runtime = agent_runtime_status(core),
                           .stopping = core->shutdown.stopping,
                           .can_release = !*core->release_problem.text,
+                          .stops_pods = can_stop ? STOPS_DELETED_OR_MARKED : STOPS_NEVER,
                           .repair = core->repair.status,
                           .shutting_down = core->shutdown.shutting_down};
     COPY(out->version, LIFEBOAT_VERSION);

@@ -75,8 +75,8 @@ Heartbeat heartbeat_of(const ReportStatus *status)
         .repair = status->repair.state,
     };
     for (size_t i = 0; i < status->stop_count; i++)
-        heartbeat.stop_failing |= streq(status->stops[i].state, STOP_STATE_NOT_FOUND) ||
-                                  streq(status->stops[i].state, STOP_STATE_NOT_EMPTY);
+        heartbeat.stop_failing |=
+            status->stops[i].state == STOP_NOT_FOUND || status->stops[i].state == STOP_NOT_EMPTY;
     COPY(heartbeat.boot_id, status->boot_id);
     return heartbeat;
 }

@@ -210,6 +210,10 @@ spec:
                   sensorProblem: {type: string, maxLength: 512}
                   stopping: {type: boolean}
                   canReleaseVolumes: {type: boolean, description: It has the privileges for stateful failover.}
+                  stopsPods:
+                    description: Which pods it stops on an order. If this is absent, only deleted ones.
+                    type: string
+                    enum: [Deleted, DeletedOrMarked, Never]
               kubelet:
                 type: object
                 properties:
@@ -305,7 +309,7 @@ spec:
                     namespace: {type: string, maxLength: 63}
                     name: {type: string, maxLength: 253}
                     uid: {type: string, maxLength: 39}
-                    state: {type: string, maxLength: 64}
+                    state: {type: string, enum: [Unanswered, Refused, StoodDown, CgroupNotFound, Stopping, NotEmpty, Stopped]}
                     message: {type: string, maxLength: 512}
               teardowns:
                 description: What became of each order for a stateful pod.
