@@ -19,6 +19,7 @@ install(FILES ${manual_dir}/lifeboat.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/b
 install(FILES ${manual_dir}/_lifeboat DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/site-functions)
 install(FILES ${manual_dir}/lifeboat.fish DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
 install(DIRECTORY docs/ TYPE DOC)
+install(FILES CHANGELOG.md TYPE DOC)
 install(DIRECTORY packaging/kubernetes packaging/overlays packaging/helm packaging/examples
         DESTINATION ${CMAKE_INSTALL_DATADIR}/lifeboat)
 install(FILES systemd/stateful.conf DESTINATION ${CMAKE_INSTALL_DATADIR}/lifeboat)
