@@ -1,106 +1,161 @@
 #!/usr/bin/env bats
-# From the release 42b15f3 to this one, and back. n1 and n2 have agent pods and the controllers, and n3 has a host agent.
-# seconds: 350
+# From the release 15a4a83 to this one, step by step, while n1 is lost: the manifests, n1's agent, the controller.
+# n2 keeps the old agent. The daemons run outside pods, so that the test decides when each is replaced.
+# seconds: 170
 
 load helpers
 load helpers-endings
 load helpers-install
 
-OLD=0.1.0
+OLD=0.2.0
+OPT_IN='{metadata: {labels: {"lifeboat.dev/failover": "true"}}}'
 
-# manifests FROM NAME: $LAB_DIR/NAME gets that tree's manifests, with agent pods only on n1 and n2.
-manifests() {
-    cp -r "$1/packaging/kubernetes" "$LAB_DIR/$2"
-    sed -i 's|nodeSelector: {kubernetes.io/os: linux}|nodeSelector: {pods: "yes"}|' "$LAB_DIR/$2"/{agent/daemonset,controller/deployment}.yaml
-}
-
-# host_agent TREE: installs that tree's binary and unit on n3, and restarts the agent, as its package would.
-host_agent() {
-    put n3 /usr/bin/lifeboat.new 755 <"$1/build/lifeboat"
-    put n3 /usr/lib/systemd/system/lifeboat-agent.service <"$1/systemd/lifeboat-agent.service"
-    on n3 sh -c 'mv /usr/bin/lifeboat.new /usr/bin/lifeboat; systemctl daemon-reload; systemctl restart lifeboat-agent'
+# apply_manifests TREE: all of that tree's, but no node fits their pods.
+apply_manifests() {
+    local copy=$BATS_FILE_TMPDIR/${1##*/}
+    cp -r "$1/packaging/kubernetes" "$copy"
+    sed -i 's|kubernetes.io/os: linux|kubernetes.io/os: none|' "$copy"/{agent/daemonset,controller/deployment}.yaml
+    apply -k "$copy"
 }
 
 setup_file() {
-    RELEASE=$("$BATS_TEST_DIRNAME/build-release" 42b15f3)
-    export RELEASE
-    cluster_up 3
-    load_image
-    for node in n1 n2; do on $node ctr -n k8s.io images import - <"$RELEASE/build/dist/lifeboat-$OLD.oci.tar"; done
-    kubectl label node n1 n2 pods=yes
-    manifests "$RELEASE" old
-    manifests "$REPO" packaging
-    kubectl apply -k "$LAB_DIR/old"
-    host_agent "$RELEASE"
+    local release node
+    release=$("$BATS_TEST_DIRNAME/build-release" 15a4a83)
+    cluster_up 2
+    apply_manifests "$release"
+    await api /apis/lifeboat.dev/v1alpha1/nodereports
+    account_kubeconfig lifeboat lifeboat-controller >"$LAB_DIR/shared/controller.kubeconfig"
+    echo 'replacementReadyTimeout: 1h' >"$LAB_DIR/c1.yaml"
+    lab spawn c1 "$release/build/lifeboat" controller --kubeconfig "$LAB_DIR/shared/controller.kubeconfig" --config "$LAB_DIR/c1.yaml"
+    for node in n1 n2; do
+        put $node /usr/bin/lifeboat 755 <"$release/build/lifeboat"
+        put $node /usr/lib/systemd/system/lifeboat-agent.service <"$release/systemd/lifeboat-agent.service"
+        on $node systemctl -q enable --now lifeboat-agent
+    done
     olm_up
-    await rolled_out
     await all_healthy
 }
 teardown_file() { cluster_down; }
 teardown() { end_test; }
 
-# versions N1 N2 N3: `lifeboat nodes` has those for the agents.
-versions() { json_is "[.nodes[].agent.version | sub(\"[+].*\"; \"\")] == [\"$1\", \"$2\", \"$3\"]" lifeboat nodes -o json; }
-terms() { grep -c TERM "$LAB_DIR/shared/signals"; }
-
-@test "the old release has a policy, an open webhook and a stop under way" {
-    opener_account
-    guarded_webhook hooked n1
-    kubectl -n olm scale deployment hooked --replicas 0
-    await fails hooked Ignore
-    for node in n1 n2; do guarded_catalog "on-$node" $node; done
-    guarded_catalog slow n3 '{standIn: {pod: {spec: {terminationGracePeriodSeconds: 90, volumes: [{name: "lab", hostPath: {path: "/lab"}}],
-        containers: [{name: "registry-server", image: "localhost/busybox:lab", volumeMounts: [{name: "lab", mountPath: "/lab"}],
-            command: ["sh", "-c", "trap \"echo TERM >>/lab/signals\" TERM; while :; do sleep 1 & wait; done"]}]}}}}'
-    pod "$(catalog_pod slow)" .metadata.uid | remember uid
-    on n3 systemctl stop kubelet
-    await report_is n3 '.status.stops[0].state == "Stopping"'
-    await terms
-    await catalog_moved slow n3
-    deleted_pods | remember deleted
-    versions $OLD $OLD $OLD
+# note NAME POD: remembers that pod, and its UID.
+note() {
+    remember "$1" <<<"$2"
+    pod "$2" .metadata.uid | remember "$1-uid"
 }
 
-@test "the upgrade carries the stop on, with no second signal" {
-    kubectl apply -k "$LAB_DIR/packaging"
-    host_agent "$REPO"
-    await agent_is n3 ".stops[0].state == \"Stopping\" and (.version | startswith(\"$VERSION\"))"
-    has_processes n3 "$(recall uid)"
-    await rolled_out
-    await no_processes n3 "$(recall uid)"
-    await report_is n3 '.status.stops[0].state == "Stopped"'
+# guarded NAME NODE [TEMPLATE [SPEC]]: an opted-in Deployment.
+guarded() {
+    deployment "$1" "$2" "$OPT_IN * ${3:-"{}"}" "${4:-"{}"}"
+    note "$1" "$(pods "app=$1")"
+    await protected "$2" "$(recall "$1")"
+}
+
+# waiting NAME: one on n1, whose replacement has no node until n2 gets the label NAME.
+waiting() { guarded "$1" n1 "{spec: {nodeSelector: {\"$1\": \"yes\"}}}"; }
+
+# scripted_catalog NAME LIST SCRIPT: a catalog on n1. Its pod's LIST of containers has one, which runs SCRIPT and sees the node's /run as /node.
+scripted_catalog() {
+    guarded_catalog "$1" n1 "{standIn: {pod: {spec: {terminationGracePeriodSeconds: 3600,
+        volumes: [{name: \"lab\", hostPath: {path: \"/lab\"}}, {name: \"run\", hostPath: {path: \"/run\"}}],
+        $2: [{name: \"script\", image: \"localhost/busybox:lab\", command: [\"sh\", \"-c\", \"$3\"],
+            volumeMounts: [{name: \"lab\", mountPath: \"/lab\"}, {name: \"run\", mountPath: \"/node\"}]}]}}}}"
+    note "$1" "$(catalog_pod "$1")"
+}
+
+# moved NAME NODE: the Deployment's old pod is gone, its processes on that node have ended, and the Deployment is whole.
+moved() {
+    await gone "$(recall "$1")"
+    await no_processes "$2" "$(recall "$1-uid")"
+    await settled "$1" 1
+}
+
+released_by_label() { pod_is "$(recall "$1")" '.metadata | .labels["pod-template-hash"] == null and .ownerReferences == null'; }
+stop_is() { report_is n1 "any(.status.stops[]?; .uid == \"$(recall "$1-uid")\" and .state == \"$2\")"; }
+terms() { grep -c TERM "$LAB_DIR/shared/signals"; }
+
+@test "the old release has an open webhook, a stop under way, a stop that waits, and released pods" {
+    opener_account
+    kubectl label node n1 finished=yes returned=yes
+    on n1 touch /run/may-start
+    meanwhile guarded_webhook hooked n2
+    meanwhile scripted_catalog slow containers "trap 'echo TERM >>/lab/signals' TERM; until [ -e /lab/may-end ]; do sleep 1 & wait; done"
+    meanwhile scripted_catalog late initContainers 'until [ -e /node/may-start ]; do sleep 1; done'
+    meanwhile waiting finished
+    meanwhile waiting returned
+    meanwhile guarded mixed n1
+    meanwhile guarded web n2
+    all_done
+    kubectl -n olm label pod "$(recall mixed)" --overwrite lifeboat.dev/failover=false
+    kubectl -n olm scale deployment hooked --replicas 0
+    await fails hooked Ignore
+
+    on n1 systemctl stop kubelet
+    await stop_is slow Stopping
+    await terms
+    await gone "$(recall late)"
+    await released_by_label finished
+    await released_by_label returned
+}
+
+@test "a new agent carries the stop on, with no second signal" {
+    apply_manifests "$REPO"
+    agent_install n1
+    await report_is n1 ".status.agent.version | startswith(\"$VERSION+\")"
+    await agent_is n1 "any(.stops[]; .uid == \"$(recall slow-uid)\" and .state == \"Stopping\")"
+    has_processes n1 "$(recall slow-uid)"
+    touch "$LAB_DIR/shared/may-end"
+    await stop_is slow Stopped
+    no_processes n1 "$(recall slow-uid)"
     [[ $(terms) == 1 ]]
 }
 
-@test "it moves no pod, keeps the loss, and closes the webhook when its workload is back" {
-    await versions "$VERSION" "$VERSION" "$VERSION"
-    [[ $(deleted_pods) == "$(recall deleted)" ]]
-    tainted n3
-    unmarked n1
-    unmarked n2
+@test "the old controller moves a pod with the new agent, under the new rights and admission policy" {
+    kubectl -n olm label pod "$(recall mixed)" --overwrite lifeboat.dev/failover=true
+    moved mixed n1
+    has_event Released "$(recall mixed)"
+}
+
+@test "a new controller keeps the loss, and closes the webhook when its workload is back" {
+    controller_start c2 'statefulAfter: 1s'
+    controller_stop c1
+    await leads c2
     fails hooked Ignore
     kubectl -n olm scale deployment hooked --replicas 1
     await fails hooked Fail
-    on n3 systemctl start kubelet
+    tainted n1
+    unmarked n2
+}
+
+@test "it stops a force-deleted pod's processes once the replacement is Ready, and not before" {
+    has_processes n1 "$(recall late-uid)"
+    on n2 touch /run/may-start
+    await no_processes n1 "$(recall late-uid)"
+    catalog_moved late n1
+}
+
+@test "it finishes the move of a pod that was released by its label" {
+    untouched "$(recall finished)"
+    has_processes n1 "$(recall finished-uid)"
+    kubectl label node n2 finished=yes
+    moved finished n1
+}
+
+@test "or gives that pod back whole when its kubelet returns" {
+    kubectl cordon n1 # or the spare pod could start there
+    on n1 systemctl start kubelet
+    await settled returned 1
+    untouched "$(recall returned)"
+    pod_is "$(recall returned)" '.metadata | .ownerReferences[0].name == "returned-" + .labels["pod-template-hash"]'
+    has_processes n1 "$(recall returned-uid)"
+    kubectl uncordon n1
     await_recovery
-    kubectl -n olm delete catalogsources --all
 }
 
-@test "the new controller fails over with an old agent, which nodes and doctor show" {
-    host_agent "$RELEASE"
-    await versions "$VERSION" "$VERSION" $OLD
-    prints "^n3 .* $OLD\$" lifeboat nodes
+@test "with an old agent, which nodes and doctor show, a Deployment's pod moves and is stopped" {
+    prints "^n2 .* $OLD\$" lifeboat nodes
     await finding versions warning "$OLD on 1" lifeboat doctor
-    main_job n3
-}
-
-@test "after a rollback, the old controller fails over with a new agent, and with an old one" {
-    host_agent "$REPO"
-    kubectl apply -k "$LAB_DIR/old"
-    await rolled_out
-    await versions $OLD $OLD "$VERSION"
-    main_job n3
-    main_job n2
-    kubectl -n olm scale deployment hooked --replicas 0
-    await fails hooked Ignore
+    untouched "$(recall web)"
+    on n2 systemctl stop kubelet
+    moved web n2
 }
