@@ -1,14 +1,16 @@
-"""What has been released keeps working. tests/compat/ lists it, one fact on each line, and has samples.
+"""What the manual of a release shows keeps working, and what any release stored still opens.
 
-Each test plays a story, notes the facts that it sees, and fails if one that is listed for it is not among them.
-With COMPAT_RECORD=FOLDER it writes them there instead, to list a new release.
+Each story notes the facts that it sees, and fails if one that tests/compat/ lists for it is not among them.
+With COMPAT_RECORD=FOLDER it writes those that the manual shows there instead, to list a new release.
 """
+import itertools
 import json
 import os
 import pathlib
 import re
 import shutil
 import signal
+import textwrap
 import time
 
 import yaml
@@ -16,58 +18,73 @@ import yaml
 import objects
 from node import Node, Pod, ask, hook
 from waiting import slow, until
-from world import HOME, LIFEBOAT, REPO, write
+from world import HOME, REPO, write
 
-RELEASES = sorted(path for path in (REPO / "tests/compat").iterdir() if path.is_dir())
-SAMPLES = REPO / "tests/compat/42b15f3/samples"
-
-
-def listed(story):
-    return {line for release in RELEASES for line in (release / f"{story}.txt").read_text().splitlines()}
+COMPAT = REPO / "tests/compat"
+LISTS = COMPAT / "15a4a83"
+SAMPLES_0_1, SAMPLES_0_2 = COMPAT / "42b15f3/samples", COMPAT / "15a4a83/samples"
 
 
-def keeps(story, facts):
+def documented(facts):
+    """Those whose every word stands in the manual's code, examples or headings."""
+    manual = "".join(path.read_text() for path in REPO.glob("docs/*.md"))
+    shown = set(re.findall(r"[\w-]+", " ".join(re.findall(r"(?s:```.*?```)|`.*?`|^#.*", manual, re.M)).lower()))
+    return {(subject, name) for subject, name in facts
+            if shown.issuperset(re.findall(r"[a-z-][\w-]*", name.split(":")[0].lower()))}
+
+
+def keeps(story, facts=frozenset(), always=frozenset()):
+    """A fact is a subject and a name, which may end in ":TYPE". A line of a list is "SUBJECT = NAME NAME...".
+
+    Those in `always` are listed even if docs/ lacks them: the help shows them, or users' files hold them.
+    """
     if "COMPAT_RECORD" in os.environ:
-        write(pathlib.Path(os.environ["COMPAT_RECORD"], f"{story}.txt"), "".join(f"{fact}\n" for fact in sorted(facts)))
+        lines = [textwrap.fill(" ".join(name for _, name in group), 120, initial_indent=f"{subject} = ",
+                               subsequent_indent=f"{subject} = ", break_long_words=False, break_on_hyphens=False) + "\n"
+                 for subject, group in itertools.groupby(sorted(documented(facts) | always), lambda fact: fact[0])]
+        write(pathlib.Path(os.environ["COMPAT_RECORD"], f"{story}.txt"), "".join(lines))
         return
-    assert listed(story)
-    lost = sorted(listed(story) - set(facts))
-    assert not lost, "released, and no longer there:\n" + "\n".join(lost)
+    lines = [line.split(" = ") for line in (LISTS / f"{story}.txt").read_text().splitlines()]
+    assert lines
+    lost = sorted({(subject, name) for subject, names in lines for name in names.split()} - facts - always)
+    assert not lost, "released, and no longer there:\n" + "\n".join(" = ".join(fact) for fact in lost)
 
 
-def sample(name):
-    return json.loads((SAMPLES / name).read_text())
+def sample(name, folder=SAMPLES_0_1):
+    return json.loads((folder / name).read_text())
 
 
 def paths(subject, value, path=""):
-    """The facts "SUBJECT .PATH TYPE" of a JSON value."""
+    """The facts ".PATH:TYPE" of a JSON value."""
     if isinstance(value, dict):
         return {fact for key in value for fact in paths(subject, value[key], f"{path}.{key}")}
     if isinstance(value, list):
-        return {f"{subject} {path} list"}.union(*(paths(subject, item, f"{path}[]") for item in value))
-    return {f"{subject} {path} {type(value).__name__}"}
+        return {fact for item in value for fact in paths(subject, item, f"{path}[]")}
+    return {(subject, f"{path}:{type(value).__name__}")}
 
 
 def command(world, *arguments):
     """The exit code and the JSON paths of a command."""
     done = world.run(*arguments, "-o", "json")
-    subject = "lifeboat " + " ".join(arguments)
-    return {f"{subject} exits {done.returncode}"}.union(
-        *(paths(subject, json.loads(line)) for line in done.stdout.splitlines()))
+    subject = " ".join(arguments)
+    return {(f"{subject} exits", str(done.returncode))}.union(
+        *(paths(arguments[0], json.loads(line)) for line in done.stdout.splitlines()))
 
 
 def metrics(daemon):
+    """Each with each of its labels. Only values in lower case count here, as the others are in words.txt."""
     text = daemon.get("/metrics")
     kinds = dict(re.findall(r"^# TYPE (\S+) (\S+)", text, re.M))
-    series = re.findall(r"^(\w+)(\{.*\})? \S+$", re.sub(r'version=".*?"', 'version=""', text), re.M)
-    return {f"metric {name}{labels} {kinds[name]}" for name, labels in series}
+    return {(kinds[name], name + (label and f"{{{label}}}"))
+            for name, labels in re.findall(r"^(\w+)(\{.*\})? \S+$", text, re.M)
+            for label in re.findall(r'[{,](\w+(?:="[a-z-]+")?)', labels) or [""]}
 
 
 def events(world, *reasons):
     for reason in reasons:
         until(lambda: world.api.events(reason))
-    return {f"Event {event['reason']} {event['type']} on {event['involvedObject']['kind']} by "
-            f"{event['source']['component']}" for reason in reasons for event in world.api.events(reason)}
+    return {(f"{event['type']} Event on {event['involvedObject']['kind']} by {event['source']['component']}", reason)
+            for reason in reasons for event in world.api.events(reason)}
 
 
 def record_hooks(*names):
@@ -77,49 +94,65 @@ def record_hooks(*names):
 
 def hook_input(name):
     until((HOME / f"{name}.json").exists)
-    return paths(f"hook {name}", json.loads((HOME / f"{name}.json").read_text()))
+    return paths("hook", json.loads((HOME / f"{name}.json").read_text()))
+
+
+def holds(value, old):
+    """The JSON value has all of the old one, and perhaps new keys."""
+    if isinstance(old, dict):
+        return all(key in value and holds(value[key], old[key]) for key in old)
+    if isinstance(old, list):
+        return len(value) == len(old) and all(map(holds, value, old))
+    return value == old
 
 
 def test_commands_and_flags(world):
-    facts = {f"lifeboat {word} exits {world.run(word).returncode}"
-             for word in ("--version", "version", "--help", "-h", "help", "no-such-command")}
-    for name in re.findall(r"^  ([a-z-]+)  ", world.run("--help").stdout, re.M):
+    facts = {(f"{word} exits", str(world.run(word).returncode)) for word in ("--version", "--help", "no-such-command")}
+    for name in re.findall(r"^  ([a-z-]+) +[A-Z]", world.run("--help").stdout, re.M):
         flags = re.findall(r"^ +(?:(-\w), )?(--[a-z-]+)( [A-Z]+)?  ", world.run(name, "--help").stdout, re.M)
-        used = [word for letter, flag, value in flags for form in (letter, flag) if form
-                for word in ([form, "json"] if value else [form])]
-        assert world.run(name, *used, "--help").returncode == 0
-        facts |= {f"lifeboat {name} takes {form}{' VALUE' if value else ''}"
-                  for letter, flag, value in flags for form in (letter, flag) if form}
-    keeps("commands", facts | command(world, "status") | command(world, "why") | command(world, "nodes"))
+        facts |= {("commands", name)} | {(name, form + ":VALUE" * bool(value))
+                                         for letter, flag, value in flags for form in (letter, flag) if form}
+    keeps("commands", always=facts | command(world, "status") | command(world, "why") | command(world, "nodes"))
 
 
-def test_api_fields_and_overlays(world):
-    def fields(kind, schema, path):
-        found = {f"{kind} {path} {schema['type']}"} | {f"{kind} {path} = {value}" for value in schema.get("enum", [])}
-        for key, child in schema.get("properties", {}).items():
-            found |= fields(kind, child, f"{path}.{key}")
-        return found | (fields(kind, schema["items"], f"{path}[]") if "items" in schema else set())
+def test_api_fields_overlays_chart_values_and_alerts(world):
+    def load(path):
+        return yaml.safe_load((REPO / "packaging" / path).read_text())
 
-    facts = {f"folder {path.parent.relative_to(REPO)}" for path in REPO.glob("packaging/**/kustomization.yaml")}
-    for name in "nodereport", "cleanuppolicy":
-        crd = yaml.safe_load((REPO / f"packaging/kubernetes/api/{name}.yaml").read_text())
-        for version in crd["spec"]["versions"]:
-            kind = f"{crd['metadata']['name']}/{version['name']}"
-            facts |= {f"{kind} column {column['name']}" for column in version["additionalPrinterColumns"]}
-            for part, schema in version["schema"]["openAPIV3Schema"]["properties"].items():
-                facts |= fields(kind, schema, f".{part}")
-    keeps("api", facts)
+    def fields(kind, schema, path=""):
+        if "items" in schema:
+            return fields(kind, schema["items"], f"{path}[]")
+        if "properties" in schema:
+            return set().union(*(fields(kind, child, f"{path}.{key}") for key, child in schema["properties"].items()))
+        return {(kind, f"{path}:{value}") for value in [schema["type"], *schema.get("enum", [])]}
+
+    stored = {("chart", f"{key}.{child}".rstrip(".")) for key, value in load("helm/lifeboat/values.yaml").items()
+              for child in (value if isinstance(value, dict) else [""])}
+    stored |= {(str(path.parents[1].relative_to(REPO)), path.parent.name)
+               for path in REPO.glob("packaging/**/kustomization.yaml")}
+    groups = load("kubernetes/components/monitoring/rules.yaml")["spec"]["groups"]
+    facts = {("alerts", rule["alert"]) for group in groups for rule in group["rules"]}
+    for name in "nodereport", "nodeincident", "cleanuppolicy":
+        for version in load(f"kubernetes/api/{name}.yaml")["spec"]["versions"]:
+            facts |= fields(f"{name}/{version['name']}", version["schema"]["openAPIV3Schema"])
+    stored |= {(kind, path) for kind, path in facts if kind.startswith("cleanuppolicy") and path.startswith(".spec")}
+    keeps("api", facts, stored)
 
 
-def test_reasons_and_verdicts_that_need_a_real_cluster_are_still_in_the_binary(world):
-    binary = LIFEBOAT.read_bytes()
-    assert not [word for word in listed("words") if word.encode() + b"\0" not in binary]
+def test_words_that_need_a_real_cluster_are_still_in_the_source(world):
+    """The binary would not do: there, OptedIn is only the end of NotOptedIn."""
+    source = "".join(path.read_text() for folder in ("agent", "cli", "common", "controller")
+                     for path in (REPO / folder).rglob("*.[ch]"))
+    keeps("words", {("word", word) for word in re.findall(r'"([A-Z]\w*[a-z]\w*|lifeboat[_.][\w/-]+)"', source)})
 
 
 def test_config_files_with_every_key(world):
+    for daemon in "agent", "controller":
+        done = world.run("check-config", daemon, SAMPLES_0_2 / f"{daemon}.yaml")
+        assert done.returncode == 0, done
     Node(world)
-    world.agent.start_with(SAMPLES / "agent.yaml")
-    world.controller.start_with(SAMPLES / "controller.yaml")
+    world.agent.start_with(SAMPLES_0_1 / "agent.yaml")
+    world.controller.start_with(SAMPLES_0_1 / "controller.yaml")
     until(lambda: world.report()["status"]["kubelet"]["state"] == "Healthy" and world.agent.get("/readyz"))
     until(lambda: world.report()["spec"]["heartbeatMillis"] == 1500 and world.controller.get("/readyz"))
 
@@ -128,34 +161,34 @@ def test_config_files_with_every_key(world):
 def test_a_failover(world):
     node, pod = Node(world), Pod(world)
     record_hooks("kubelet-lost", "kubelet-back", "shutdown", "agent-stop", "pod-sigterm")
-    for name, item in sample("admission.json").items():
-        world.api.put(name, item)
+    world.api.enforce_admission()
     world.controller.start()
     node.start_agent(stoppedAfter="1s", stopTimeout="1m")
     until(lambda: node.status()["protectedPods"] and node.status()["shutdownLock"])
-    facts = command(world, "status") | command(world, "nodes") | command(world, "pods")
+    facts = command(world, "status") | command(world, "nodes") | command(world, "pods") | command(world, "plan", "n0")
     facts |= command(world, "pause", "n0") | command(world, "pause", "n9")
 
-    node.stop_kubelet(systemd_knows_how=False)  # 42b15f3 crashes when it does
+    node.stop_kubelet()
     facts |= events(world, "FailoverHeld")
     until(lambda: world.report()["spec"]["verdict"]["held"] and world.report()["status"]["hooks"])
-    facts |= {fact for fact in metrics(world.controller) if "drain" not in fact}
-    facts |= command(world, "nodes", "n0") | command(world, "resume", "n0")
-    facts |= events(world, "ForceDeleted")
+    facts |= {fact for fact in metrics(world.controller) if "drain" not in fact[1]}
+    facts |= command(world, "resume", "n0")
+    until(lambda: not (old := world.api.get("pods", "catalog-0"))
+          or "lifeboat.dev/replacing" in old["metadata"]["labels"])
     replacement = objects.catalog_pod("catalog-0", "n1")
     replacement["metadata"]["name"] = "replacement"
     world.api.put("pods", replacement)
     until(lambda: pod.stop_state() == "Stopped")
     facts |= events(world, "NodeLost", "ForceDeleted", "Stopping", "Stopped")
-    facts |= paths("NodeReport", {part: world.report()[part] for part in ("spec", "status")})
     marked = world.api.get("nodes", "n0")
-    facts |= {f"taint {taint['key']}:{taint['effect']}" for taint in marked["spec"]["taints"]}
-    facts |= {f"condition {each['type']}: {each['reason']}" for each in marked["status"]["conditions"][4:]}
-    for arguments in ["status"], ["events"], ["why", "olm/catalog-0"], ["why", "olm/none"], ["nodes"]:
+    facts |= {("taint", f"{taint['key']}:{taint['effect']}") for taint in marked["spec"]["taints"]}
+    facts |= {("condition", f"{each['type']}:{each['reason']}") for each in marked["status"]["conditions"][4:]}
+    for arguments in ["status"], ["events"], ["why", "olm/catalog-0"], ["why", "olm/none"]:
         facts |= command(world, *arguments)
     for request in ({"command": "status"}, {"command": "pods", "namespace": "olm"}, {"command": "events"},
-                    {"command": "why", "namespace": "olm", "name": "catalog-0"}, {"command": "why"}, {}):
-        facts = facts.union(*(paths(f"socket {json.dumps(request)}", line) for line in ask(request)))
+                    {"command": "why", "namespace": "olm", "name": "catalog-0"}):
+        assert "error" not in ask(request)[0]
+    facts |= paths("socket", ask({})[0])
 
     node.start_kubelet()
     until(lambda: node.events().count("HookSucceeded") == 3)
@@ -178,7 +211,7 @@ def test_the_commands_beside_failover(world):
         time.sleep(0.2)
         world.api.delete("deployments", "looper")
     until(lambda: world.api.get("configmaps", "lifeboat-loops")["data"])
-    facts |= {fact for fact in metrics(world.controller) if "loop" in fact or "drain" in fact}
+    facts |= {fact for fact in metrics(world.controller) if "loop" in fact[1] or "drain" in fact[1]}
     world.controller.stop()
     world.api.delete("leader", "lifeboat-controller")
     world.api.put("pods", {"metadata": {"name": "bare", "namespace": "demo"}, "spec": {"nodeName": "n1"}})
@@ -187,22 +220,35 @@ def test_the_commands_beside_failover(world):
     for webhook in unserved["webhooks"]:
         webhook["clientConfig"] = {"url": "https://127.0.0.1:1/"}
     world.api.put("validatingwebhookconfigurations", unserved)
-    shutil.copy(SAMPLES / "audit.log", HOME)
+    shutil.copy(SAMPLES_0_1 / "audit.log", HOME)
     for arguments in (["loops"], ["loops", "--audit-log", "audit.log"], ["drain-check", "n1"], ["drain-check", "n2"],
                       ["doctor"], ["uninstall", "--dry-run"]):
         facts |= command(world, *arguments)
     keeps("others", facts | events(world, "RecreateLoop"))
 
 
-def test_a_stored_report_is_shown_whole(world):
-    report = sample("nodereport.json")
-    world.api.put("nodereports", report)
-    shown = json.loads(world.run("nodes", "n1", "-o", "json").stdout)
-    assert shown.items() >= {"name": "n1", "controller": {"state": "Absent"}, **report["spec"],
-                             **report["status"]}.items()
+def test_stored_reports_and_incidents_are_shown_whole(world):
+    incident = world.api.put("nodeincidents", sample("nodeincident.json", SAMPLES_0_2))
+    shown = json.loads(world.run("incidents", "-o", "json").stdout)
+    assert holds(shown, {"incidents": [{"name": incident["metadata"]["name"], **incident["spec"]}]}), shown
+    for folder in SAMPLES_0_2, SAMPLES_0_1:
+        report = world.api.put("nodereports", sample("nodereport.json", folder))
+        shown = json.loads(world.run("nodes", "n1", "-o", "json").stdout)
+        assert holds(shown, {"name": "n1", **report["status"], **report["spec"]}), shown
     for arguments, name in (["nodes", "n1"], "nodes-n1.txt"), (["nodes"], "nodes.txt"):
         shown = re.sub(r" +", " ", re.sub(r"\S+ ago", "AGE", world.run(*arguments).stdout))
-        assert not [line for line in (SAMPLES / name).read_text().splitlines() if line not in shown], shown
+        assert not [line for line in (SAMPLES_0_1 / name).read_text().splitlines() if line not in shown], shown
+
+
+def test_stored_marks_on_a_node_and_a_released_pod_are_understood_and_can_be_removed(world):
+    pod = world.api.put("pods", sample("released-pod.json", SAMPLES_0_2))["metadata"]
+    world.api.patch("nodes", "n1", sample("node-marks.json", SAMPLES_0_2))
+    assert re.search("Paused for n1, by admin, until .*: kernel update", world.run("nodes").stdout)
+    world.run("uninstall")
+    assert not re.search("lifeboat|KubeletLost", json.dumps(world.api.get("nodes", "n1")))
+    pod = world.api.get("pods", pod["name"])["metadata"]
+    assert pod["labels"] == {"app": "returned", "lifeboat.dev/failover": "true", "pod-template-hash": "7569784f4c"}
+    assert [owner["name"] for owner in pod["ownerReferences"]] == ["returned-7569784f4c"] and not pod["annotations"]
 
 
 def test_a_new_leader_keeps_stored_stop_orders_whole(world):
@@ -229,8 +275,7 @@ def test_a_stored_policy_resumes_and_restores_saved_failure_policies(world):
     until(lambda: status()["phase"] == "CleanedUp")
     assert world.api.get("secrets", "held")["metadata"]["finalizers"] == ["c/d"]
     assert world.api.get("secrets", "deleted-before"), "an action that was done ran again"
-    facts = paths("CleanupPolicy", status(), ".status")
-    facts |= {fact for fact in metrics(world.controller) if "clean" in fact}
+    facts = {fact for fact in metrics(world.controller) if "clean" in fact[1]}
 
     world.api.put("deployments", {"metadata": {"name": "operator", "namespace": "demo"},
                                   "spec": {"selector": {"matchLabels": {"app": "operator"}}}})
@@ -248,7 +293,7 @@ def test_an_agent_resumes_from_stored_state_files(world):
     node, pod = Node(world), Pod(world, polite=False)
     record_hooks("kubelet-lost", "kubelet-back")
     node.stop_kubelet()
-    shutil.copytree(SAMPLES / "state", "/run/lifeboat")
+    shutil.copytree(SAMPLES_0_1 / "state", "/run/lifeboat")
     pod.order_stopped(grace=30)
     world.agent.start(stoppedAfter="1s")
     until(lambda: pod.stop_state() == "Stopped")

@@ -61,9 +61,8 @@ class Node:
         until(lambda: pathlib.Path(f"/proc/{self.kubelet.pid}/comm").read_text() == "kubelet\n")
         self.systemd.set_kubelet("active", "running")
 
-    def stop_kubelet(self, systemd_knows_how=True):
-        if systemd_knows_how:
-            self.systemd.last_exit = (self.kubelet.pid, os.CLD_KILLED, signal.SIGKILL)
+    def stop_kubelet(self):
+        self.systemd.last_exit = (self.kubelet.pid, os.CLD_KILLED, signal.SIGKILL)
         self.kubelet.kill()
         self.kubelet.wait()
         self.systemd.set_kubelet("inactive", "dead")

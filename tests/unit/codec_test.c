@@ -84,7 +84,7 @@ static void the_codec_and_the_crds_have_the_same_fields(void **state)
 
 static void assert_round_trip(const char *sample, const char *part, const Field *table, size_t size)
 {
-    autofree char *path = xformat("tests/compat/42b15f3/samples/%s", sample);
+    autofree char *path = xformat("tests/compat/%s", sample);
     autofree void *value = xcalloc(1, size), *copy = xmalloc(size);
     autobuf Buf text = {0};
     Error error;
@@ -102,10 +102,16 @@ static void assert_round_trip(const char *sample, const char *part, const Field 
 
 static void stored_objects_come_back_whole(void **state)
 {
-    assert_round_trip("nodereport.json", "spec", REPORT_SPEC_FIELDS, sizeof(ReportSpec));
-    assert_round_trip("nodereport.json", "status", REPORT_STATUS_FIELDS, sizeof(ReportStatus));
-    assert_round_trip("cleanuppolicy.json", "spec", POLICY_SPEC_FIELDS, sizeof(PolicySpec));
-    assert_round_trip("cleanuppolicy.json", "status", POLICY_STATUS_FIELDS, sizeof(PolicyStatus));
+    assert_round_trip("42b15f3/samples/nodereport.json", "spec", REPORT_SPEC_FIELDS, sizeof(ReportSpec));
+    assert_round_trip("42b15f3/samples/nodereport.json", "status", REPORT_STATUS_FIELDS,
+                      sizeof(ReportStatus));
+    assert_round_trip("42b15f3/samples/cleanuppolicy.json", "spec", POLICY_SPEC_FIELDS, sizeof(PolicySpec));
+    assert_round_trip("42b15f3/samples/cleanuppolicy.json", "status", POLICY_STATUS_FIELDS,
+                      sizeof(PolicyStatus));
+    assert_round_trip("15a4a83/samples/nodereport.json", "spec", REPORT_SPEC_FIELDS, sizeof(ReportSpec));
+    assert_round_trip("15a4a83/samples/nodereport.json", "status", REPORT_STATUS_FIELDS,
+                      sizeof(ReportStatus));
+    assert_round_trip("15a4a83/samples/nodeincident.json", "spec", INCIDENT_FIELDS, sizeof(Incident));
 }
 
 static void what_is_missing_wrong_or_too_long_reads_as_empty(void **state)
