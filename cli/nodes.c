@@ -54,7 +54,7 @@ static const char *kubelet_of(const NodeReport *report)
 /* A routine wait is the least of the holds. */
 static const char *more_telling(const char *hold, const char *other)
 {
-    return !*hold || (*other && hold_is_routine(TERM(HOLDS, hold))) ? other : hold;
+    return !*hold || (*other && HOLDS[TERM(HOLDS, hold)].routine) ? other : hold;
 }
 
 static const char *main_hold(const ReportSpec *spec)

@@ -40,6 +40,7 @@ static const Right CONTROLLER_RIGHTS[] = {
     {"get patch", "", "configmaps", NULL, LIFEBOAT_NAMESPACE, "lifeboat-loops"},
     {"get", "apps", "replicasets"},
     {"get", "", "replicationcontrollers"},
+    {"get", "apps.openshift.io", "deploymentconfigs"},
     {"get list watch", "apps", "deployments"},
     {"get list watch", "apps", "daemonsets"},
     {"get list watch", "apps", "statefulsets"},

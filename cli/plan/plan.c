@@ -9,6 +9,7 @@
 #include "common/io/log.h"
 #include "common/kube/chain.h"
 #include "common/kube/list.h"
+#include "controller/olm/core/catalog.h"
 #include "controller/preflight/core/workload.h"
 #include "controller/settings.h"
 

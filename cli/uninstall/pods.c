@@ -6,27 +6,96 @@
 #include "common/kube/list.h"
 #include "controller/traffic/core/diversion.h"
 
-/* Returns true if the pod was released and has been given back. */
+static char *pod_path(const cJSON *pod)
+{
+    return xformat("/api/v1/namespaces/%s/pods/%s", json_text(pod, "metadata.namespace"),
+                   json_text(pod, "metadata.name"));
+}
+
+static char *pod_object(const cJSON *pod)
+{
+    return xformat("pod/%s/%s", json_text(pod, "metadata.namespace"), json_text(pod, "metadata.name"));
+}
+
+/* With its own grace period, which also ends a lingering one. */
+static void delete_gracefully(Removal *removal, const cJSON *pod, const char *what)
+{
+    autofree char *path = pod_path(pod), *object = pod_object(pod);
+    autojson cJSON *options = cJSON_CreateObject();
+    KubeReply reply;
+    json_put_text(options, "preconditions.uid", json_text(pod, "metadata.uid"));
+    json_put_int(options, "gracePeriodSeconds",
+                 MAX(json_int(pod, "spec.terminationGracePeriodSeconds", 30), 1));
+    if (removal_write(removal, (KubeRequest){.method = "DELETE", .path = path, .body = options}, &reply))
+        removal_done(removal, object, what);
+    else if (reply.status != 404 && reply.status != 409)
+        removal_left(removal, object, "could not %s: %s", what, reply.error.text);
+}
+
+/* OLM would keep both pods. The new one stays only if it is Ready. */
+static void leave_one_catalog_pod(Removal *removal, const cJSON *old, const PodFacts *facts)
+{
+    autofree char *path = xformat("/api/v1/namespaces/%s/pods", facts->ref.namespace);
+    autofree char *selector = xformat(CATALOG_LABEL "=%s,!" REPLACING_LABEL, facts->catalog.name);
+    autojson cJSON *pods = cJSON_CreateArray();
+    KubeReply reply;
+    if (!kube_list_into(removal->kube, &(KubeQuery){.path = path, .label_selector = selector}, pods, &reply))
+        removal_left(removal, "pods", "%s", reply.error.text);
+    JSON_EACH (pod, pods, "") {
+        AUTO(pod_facts_free) PodFacts spare;
+        pod_facts_read(pod, &spare);
+        if (streq(spare.catalog.uid, facts->catalog.uid) && !streq(spare.ref.uid, facts->ref.uid) &&
+            spare.created >= facts->created && !spare.terminating)
+            delete_gracefully(removal, spare.ready ? old : pod, "delete it, as its catalog has another pod");
+    }
+}
+
+static bool is_stopped(Removal *removal, const PodFacts *pod)
+{
+    autofree char *path = xformat(REPORTS_PATH "/%s", pod->node);
+    KubeReply reply;
+    autojson cJSON *object = kube_get(removal->kube, path, &reply);
+    AUTO(report_free) NodeReport report;
+    report_read(object, &report);
+    return report_status_stop(&report.status, pod->ref.uid) == STOP_STOPPED;
+}
+
+/* Returns true if the pod had marks of ours, and has them no longer. */
 static bool give_back(Removal *removal, const char *path, KubeReply *reply)
 {
     autojson cJSON *pod = kube_get(removal->kube, path, reply);
-    autofree Release *release = release_read(pod);
-    if (!release)
+    AUTO(pod_facts_free) PodFacts facts;
+    pod_facts_read(pod, &facts);
+    if (!facts.handover && !facts.marked)
         return false;
-    autojson cJSON *patch = release_undo_patch(release, json_text(pod, "metadata.resourceVersion"));
-    return removal_patch(removal, path, STRATEGIC_PATCH, patch, reply);
+    if (facts.handover && pod_lingers(&facts))
+        delete_gracefully(removal, pod, "end its long grace period");
+    else if (facts.marked && !facts.terminating && is_stopped(removal, &facts))
+        delete_gracefully(removal, pod, "delete it, as it has been stopped");
+    autojson cJSON *patch = give_back_patch(facts.ref.uid, facts.version, facts.handover, &facts.controller);
+    if (!removal_patch(removal, path, STRATEGIC_PATCH, patch, reply))
+        return false;
+    if (facts.handover && *facts.catalog.uid && !facts.terminating)
+        leave_one_catalog_pod(removal, pod, &facts);
+    return true;
 }
 
-static void undo_release(Removal *removal, const char *namespace, const char *name)
+static void give_back_all(Removal *removal, const char *label)
 {
-    autofree char *path = xformat("/api/v1/namespaces/%s/pods/%s", namespace, name);
-    autofree char *object = xformat("pod/%s/%s", namespace, name);
-    KubeReply reply = {.status = 409};
-    for (int attempt = 0; attempt < REMOVAL_ATTEMPTS && reply.status == 409; attempt++)
-        if (give_back(removal, path, &reply))
-            removal_done(removal, object, "give it back to its ReplicaSet");
-    if (!kube_ok(&reply) && reply.status != 404)
-        removal_left(removal, object, "it is still released from its ReplicaSet: %s", reply.error.text);
+    autojson cJSON *pods = cJSON_CreateArray();
+    KubeQuery query = {.path = "/api/v1/pods", .label_selector = label, .metadata_only = true};
+    KubeReply reply;
+    if (!kube_list_into(removal->kube, &query, pods, &reply))
+        removal_left(removal, "pods", "%s", reply.error.text);
+    JSON_EACH (pod, pods, "") {
+        autofree char *path = pod_path(pod), *object = pod_object(pod);
+        reply.status = 409;
+        for (int attempt = 0; attempt < REMOVAL_ATTEMPTS && reply.status == 409; attempt++)
+            if (give_back(removal, path, &reply))
+                removal_done(removal, object, "give it back to its owner");
+        if (!kube_ok(&reply) && reply.status != 404)
+            removal_left(removal, object, "it still has the label %s: %s", label, reply.error.text);
+    }
 }
 
 static void restore_traffic(Removal *removal, const char *name)
@@ -77,13 +146,10 @@ static void note_report(void *user, const cJSON *object)
 
 void uninstall_pods(Removal *removal)
 {
-    autojson cJSON *released = cJSON_CreateArray(), *diverted = cJSON_CreateArray();
-    KubeQuery query = {.path = "/api/v1/pods", .label_selector = REPLACING_LABEL, .metadata_only = true};
+    autojson cJSON *diverted = cJSON_CreateArray();
     KubeReply reply;
-    if (!kube_list_into(removal->kube, &query, released, &reply))
-        removal_left(removal, "pods", "%s", reply.error.text);
-    JSON_EACH (pod, released, "")
-        undo_release(removal, json_text(pod, "metadata.namespace"), json_text(pod, "metadata.name"));
+    give_back_all(removal, REPLACING_LABEL);
+    give_back_all(removal, STOPPING_LABEL);
     if (!kube_list(removal->kube, &(KubeQuery){.path = REPORTS_PATH}, note_report,
                    &(Found){diverted, !removal->quiet}, &reply) &&
         reply.status != 404)

@@ -34,15 +34,16 @@ void removal_left(Removal *removal, const char *object, const char *format, ...)
         print_line("LEFT %s: %s", object, message);
 }
 
-bool removal_patch(Removal *removal, const char *path, const char *type, const cJSON *patch, KubeReply *reply)
+bool removal_write(Removal *removal, KubeRequest request, KubeReply *reply)
 {
-    bool ok = kube_call(removal->kube,
-                        &(KubeRequest){.method = "PATCH",
-                                       .path = path,
-                                       .body = patch,
-                                       .content_type = type,
-                                       .dry_run = removal->dry_run},
-                        reply);
+    request.dry_run = removal->dry_run;
+    bool ok = kube_call(removal->kube, &request, reply);
     cJSON_Delete(TAKE(reply->body));
     return ok;
+}
+
+bool removal_patch(Removal *removal, const char *path, const char *type, const cJSON *patch, KubeReply *reply)
+{
+    return removal_write(
+        removal, (KubeRequest){.method = "PATCH", .path = path, .body = patch, .content_type = type}, reply);
 }

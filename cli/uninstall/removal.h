@@ -20,5 +20,6 @@ typedef struct {
 void removal_done(Removal *removal, const char *object, const char *what); /* "remove the taint" */
 void removal_left(Removal *removal, const char *object, const char *format, ...) PRINTF(3);
 
+bool removal_write(Removal *removal, KubeRequest request, KubeReply *reply); /* the reply has no body */
 bool removal_patch(Removal *removal, const char *path, const char *type, const cJSON *patch,
                    KubeReply *reply);

@@ -60,22 +60,6 @@ const char *diagnosis_advice(const Diagnosis *diagnosis)
     return *diagnosis->name ? DIAGNOSES[TERM(DIAGNOSES, diagnosis->name)].meaning : "";
 }
 
-Diagnosis diagnosis_of_loss(Loss loss, const Diagnosis *reported)
-{
-    static const DiagnosisKind implied[LOSS_COUNT] = {[LOSS_KUBELET_HUNG] = DIAGNOSIS_HUNG,
-                                                      [LOSS_RUNTIME_DOWN] = DIAGNOSIS_RUNTIME_DOWN,
-                                                      [LOSS_SHUTDOWN] = DIAGNOSIS_STOPPED,
-                                                      [LOSS_PLANNED_SHUTDOWN] = DIAGNOSIS_STOPPED};
-    /* Of all that an agent can say, only this explains its own silence. */
-    bool fits =
-        reported && *reported->name && implied[loss] != DIAGNOSIS_STOPPED &&
-        (loss != LOSS_NODE_SILENT || TERM(DIAGNOSES, reported->name) == DIAGNOSIS_CERTIFICATE_EXPIRED);
-    if (fits)
-        return *reported;
-    return diagnosis_of(implied[loss], "%s",
-                        implied[loss] ? LOSSES[loss].meaning : "the node has not told what happened");
-}
-
 void diagnosis_put(cJSON *json, const Diagnosis *diagnosis)
 {
     if (*diagnosis->name)

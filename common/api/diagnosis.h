@@ -32,8 +32,5 @@ Diagnosis diagnosis_of_certificate(int64_t expires);
 bool diagnosis_is_known(const Diagnosis *diagnosis);
 const char *diagnosis_advice(const Diagnosis *diagnosis);
 
-/* Of a node that is lost in that way, from what its agent last said, which may be NULL. */
-Diagnosis diagnosis_of_loss(Loss loss, const Diagnosis *reported);
-
 /* Adds the member "cause", with the advice, unless nothing is wrong. */
 void diagnosis_put(cJSON *json, const Diagnosis *diagnosis);

@@ -2,7 +2,7 @@
  * only for people. */
 #pragma once
 
-#include "common/api/diagnosis.h"
+#include "common/api/losses.h"
 #include "common/api/names.h"
 #include "common/api/stop_order.h"
 
@@ -48,7 +48,7 @@ typedef struct {
     int64_t start, end; /* the first sign of the loss; and the node's return or deletion, or 0 */
     char ended_by[WORD_SIZE];
     bool final; /* nothing more will be added */
-    Reason loss;
+    LossText loss;
     Diagnosis cause;
     char outcome[WORD_SIZE];
     IncidentEntry *timeline;

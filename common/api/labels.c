@@ -37,6 +37,12 @@ const char *labels_get(const char *packed, const char *key)
     return NULL;
 }
 
+bool labels_have(const char *packed, const char *key, const char *value)
+{
+    const char *found = labels_get(packed, key);
+    return found && streq(found, value);
+}
+
 bool labels_include(const char *packed, const cJSON *wanted)
 {
     JSON_EACH (label, wanted, "") {

@@ -14,6 +14,7 @@ size_t labels_size(const char *packed);
 
 /* NULL if the label is not set. `packed` may be NULL. */
 const char *labels_get(const char *packed, const char *key);
+bool labels_have(const char *packed, const char *key, const char *value);
 
 /* Every member of `wanted` is there, as for a nodeSelector or matchLabels. */
 bool labels_include(const char *packed, const cJSON *wanted);

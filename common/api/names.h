@@ -24,6 +24,8 @@
 #define PAUSE_NOTE_ANNOTATION "lifeboat.dev/pause-note"
 #define SETTINGS_ANNOTATION "lifeboat.dev/settings" /* on the leader's Lease */
 #define SAFE_TO_EVICT "cluster-autoscaler.kubernetes.io/safe-to-evict"
+#define CATALOG_KIND "CatalogSource"
+#define CATALOG_LABEL "olm.catalogSource"
 
 /* The CRD's limits, with the final NUL. */
 #define WORD_SIZE 65

@@ -10,13 +10,6 @@ typedef struct {
 #define REASON_NAME_SIZE 32
 #define DETAIL_SIZE 480
 
-/* A term as a NodeReport stores it. The name is "" if there is none. */
-typedef struct {
-    char name[REASON_NAME_SIZE], message[160];
-} Reason;
-
-Reason reason_of(const Term *term);
-
 typedef enum {
     NODE_HEALTHY,
     NODE_SUSPECT, /* neither healthy nor lost */
@@ -26,62 +19,6 @@ typedef enum {
 } NodeState;
 
 extern const char *const NODE_STATE_NAMES[NODE_STATE_COUNT];
-
-typedef enum {
-    LOSS_NONE,
-    LOSS_KUBELET_STOPPED,
-    LOSS_KUBELET_CRASHING,
-    LOSS_KUBELET_HUNG,
-    LOSS_NODE_SILENT,
-    LOSS_SHUTDOWN,
-    LOSS_PLANNED_SHUTDOWN,
-    LOSS_NOT_READY,
-    LOSS_RUNTIME_DOWN,
-    LOSS_COUNT,
-} Loss;
-
-/* Why nothing is done, for now. */
-typedef enum {
-    HOLD_NONE,
-    HOLD_PAUSED,
-    HOLD_TOO_FEW_HEALTHY,
-    HOLD_SETTLING,
-    HOLD_NO_WITNESSES,
-    HOLD_NOWHERE_TO_GO,
-    HOLD_BACKOFF,
-    HOLD_RATE_LIMIT,
-    HOLD_FINALIZER,
-    HOLD_DRY_RUN,
-    HOLD_HOST_ANSWERS,
-    HOLD_AWAITING_REPLACEMENT,
-    HOLD_REPLACEMENT_BLOCKED,
-    HOLD_CHECK_FAILED,
-    HOLD_CORDONED,
-    HOLD_UNCONFIRMED,
-    HOLD_STOP_FAILED,
-    HOLD_STALLED,
-    /* Only for stateful pods. The first two are steps of a failover that goes well. */
-    HOLD_AWAITING_KUBELET,
-    HOLD_RELEASING_VOLUMES,
-    HOLD_NOT_RELEASABLE,
-    HOLD_RELEASE_FAILED,
-    HOLD_NO_PROOF,
-    HOLD_NO_ADMISSION_POLICY,
-    HOLD_KUBELET_ALIVE,
-    HOLD_NOT_OPTED_IN,
-    HOLD_COUNT,
-} Hold;
-
-/* Whether it is a wait that a failover is expected to have. */
-bool hold_is_routine(Hold hold);
-
-/* A hold as a NodeReport stores it. The message may quote the scheduler or a webhook, so it has more room. */
-typedef struct {
-    char name[REASON_NAME_SIZE], message[DETAIL_SIZE];
-} HoldText;
-
-/* Without a `detail`, which may be NULL or "", the message is the hold's meaning. */
-HoldText hold_text(Hold hold, const char *detail);
 
 typedef enum {
     PROTECTION_NONE,
@@ -105,9 +42,8 @@ typedef enum {
     DELETE_REASON_COUNT,
 } DeleteReason;
 
-extern const Term LOSSES[LOSS_COUNT], HOLDS[HOLD_COUNT], PROTECTIONS[PROTECTION_COUNT],
-    DELETE_REASONS[DELETE_REASON_COUNT];
+extern const Term PROTECTIONS[PROTECTION_COUNT], DELETE_REASONS[DELETE_REASON_COUNT];
 
-/* The NONE of the table for a name that it does not have. */
-#define TERM(table, name) term_index((table), COUNT(table), (name))
-int term_index(const Term *table, size_t count, const char *name);
+/* The row with that name, in any table whose rows have a `name`. The NONE of the table if there is none. */
+#define TERM(table, wanted) term_index(&(table)[0].name, sizeof(table)[0], COUNT(table), (wanted))
+int term_index(const char *const *first_name, size_t row_size, size_t count, const char *wanted);

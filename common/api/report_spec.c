@@ -1,8 +1,8 @@
 #include "common/api/report_spec.h"
 
-static const Field REASON_FIELDS[] = {
-    {"reason", FIELD_TEXT, AT(Reason, name)},
-    {"message", FIELD_TEXT, AT(Reason, message)},
+static const Field LOSS_FIELDS[] = {
+    {"reason", FIELD_TEXT, AT(LossText, name)},
+    {"message", FIELD_TEXT, AT(LossText, message)},
     {0},
 };
 
@@ -14,7 +14,7 @@ static const Field HOLD_FIELDS[] = {
 
 static const Field VERDICT_FIELDS[] = {
     {"state", FIELD_TEXT, AT(ReportVerdict, state)},
-    {"", FIELD_OBJECT, AT(ReportVerdict, loss), .fields = REASON_FIELDS, .optional = true},
+    {"", FIELD_OBJECT, AT(ReportVerdict, loss), .fields = LOSS_FIELDS, .optional = true},
     {"agentAbsent", FIELD_FLAG, AT(ReportVerdict, agent_absent)},
     {"probeFiltered", FIELD_FLAG, AT(ReportVerdict, probe_filtered), .optional = true},
     {"lifeless", FIELD_FLAG, AT(ReportVerdict, lifeless), .optional = true},

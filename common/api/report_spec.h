@@ -1,7 +1,8 @@
 /* NodeReport.spec: what the controller tells a node's agent, and whoever runs `lifeboat nodes`. */
 #pragma once
 
-#include "common/api/reasons.h"
+#include "common/api/holds.h"
+#include "common/api/losses.h"
 #include "common/api/repair.h"
 #include "common/api/teardown.h"
 
@@ -10,7 +11,7 @@
 /* The words of a verdict are kept as text, so that an older agent or command shows a newer controller's. */
 typedef struct {
     char state[16]; /* one of NODE_STATE_NAMES */
-    Reason loss;
+    LossText loss;
     HoldText hold;
     bool agent_absent, probe_filtered;
     bool lifeless; /* neither its agent, nor its Lease, nor its port gives a sign of life */

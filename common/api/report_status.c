@@ -112,3 +112,11 @@ Diagnosis report_status_diagnosis(const ReportStatus *status)
                ? diagnosis_of_certificate(expires)
                : status->cause;
 }
+
+StopState report_status_stop(const ReportStatus *status, const char *pod_uid)
+{
+    for (size_t i = 0; i < status->stop_count; i++)
+        if (streq(status->stops[i].ref.uid, pod_uid))
+            return status->stops[i].state;
+    return STOP_UNANSWERED;
+}

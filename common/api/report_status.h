@@ -105,6 +105,7 @@ extern const Field REPORT_STATUS_FIELDS[], KUBELET_STATUS_FIELDS[], RUNTIME_STAT
     STOP_STATUS_FIELDS[];
 
 void report_status_free(ReportStatus *status);
+StopState report_status_stop(const ReportStatus *status, const char *pod_uid);
 
 /* The agent's diagnosis. One that signs in as the kubelet cannot report once that certificate has expired, so
  * an expiry just after its last heartbeat counts too. */

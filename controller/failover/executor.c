@@ -60,6 +60,7 @@ static void take_report(Fresh *fresh, const char *pod_uid, const cJSON *object)
     const TeardownStatus *teardown =
         teardown_status_of(report.status.teardowns, report.status.teardown_count, pod_uid);
     fresh->heartbeat = heartbeat_of(&report.status);
+    fresh->stop = report_status_stop(&report.status, pod_uid);
     if (teardown)
         fresh->teardown = *teardown;
 }

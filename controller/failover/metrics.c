@@ -29,7 +29,8 @@ static const Metric STRANDED_DELETED = {"lifeboat_stranded_deleted_pods",
                                         "Stranded pods that are deleted already, and so do not serve.",
                                         {"node", "reason"}};
 static const Metric PROTECTED = {"lifeboat_protected_pods", "Protected pods, by kind.", {"kind"}};
-static const Metric LOSS_TOTAL = {"lifeboat_node_losses_total", "Nodes tainted.", {"reason", "planned"}};
+static const Metric LOSS_TOTAL = {
+    "lifeboat_node_losses_total", "Nodes that were lost.", {"reason", "planned"}};
 static const Metric DELETIONS = {"lifeboat_pod_deletions_total", "Pods deleted.", {"cause"}};
 static const Metric RELEASES = {
     "lifeboat_pod_releases_total", "Releases of pods, made and undone.", {"action"}};
@@ -53,7 +54,7 @@ void failover_note_hooks(Controller *controller, const NodeReport *report)
 static void collect_counters(Metrics *metrics, const Counters *counters)
 {
     for (Loss loss = LOSS_NONE + 1; loss < LOSS_COUNT; loss++)
-        metric_set(metrics, &LOSS_TOTAL, LOSSES[loss].name, loss == LOSS_PLANNED_SHUTDOWN ? "true" : "false",
+        metric_set(metrics, &LOSS_TOTAL, LOSSES[loss].name, LOSSES[loss].planned ? "true" : "false",
                    counters->losses[loss]);
     for (DeleteReason cause = DELETE_NOT_DUE + 1; cause < DELETE_REASON_COUNT; cause++)
         metric_set(metrics, &DELETIONS, DELETE_REASONS[cause].name, NULL, counters->deletions[cause]);
@@ -67,7 +68,7 @@ static void collect_counters(Metrics *metrics, const Counters *counters)
 static void collect_node(Metrics *metrics, const Node *node)
 {
     const Episode *episode = &node->episode;
-    bool planned = episode->since != NEVER && episode->loss == LOSS_PLANNED_SHUTDOWN && !episode->overrun;
+    bool planned = episode->since != NEVER && LOSSES[episode->loss].planned && !episode->overrun;
     if (episode->since != NEVER)
         metric_set(metrics, &LOST, node->name,
                    episode->overrun ? "ShutdownOverrun" : LOSSES[episode->loss].name, 1);
@@ -83,7 +84,7 @@ static void collect_node(Metrics *metrics, const Node *node)
         Hold stranded = planned ? HOLD_NONE : stranded_by(node, pod);
         if (stranded)
             metric_add(metrics, &STRANDED, node->name, HOLDS[stranded].name, 1);
-        if (stranded && pod->facts.terminating)
+        if (stranded && pod->phase >= PHASE_TERMINATING)
             metric_add(metrics, &STRANDED_DELETED, node->name, HOLDS[stranded].name, 1);
     }
     for (size_t i = 0; i < node->spec.pending_stop_count; i++)

@@ -6,16 +6,17 @@
 #include "common/io/log.h"
 #include "common/kube/watch.h"
 #include "controller/failover/metrics.h"
+#include "controller/olm/core/catalog.h"
 #include "controller/pause/core/countdown.h"
 
 enum {
-    MAX_FEEDS = 32 /* each has a bit in Pod.sources */
+    MAX_FEEDS = 64 /* each has a bit in Pod.sources */
 };
 
 typedef struct {
     Observer *observer;
     Watch *watch;
-    unsigned bit;
+    uint64_t bit;
 } Feed;
 
 struct Observer {
@@ -59,7 +60,7 @@ static void on_node(void *user, const cJSON *object)
 
 static void on_node_gone(void *user, const ObjectId *id)
 {
-    cluster_forget_node(cluster_of(user), id->name);
+    cluster_forget_node(changed_cluster(user), id->name, monotonic_clock());
     note_pause(user, id->name, NULL);
 }
 
@@ -83,8 +84,7 @@ static void on_report(void *user, const cJSON *object)
                             ? changed_cluster(user)
                             : cluster_of(user),
                         report.name, &heartbeat, report.generation, &report.spec, monotonic_clock());
-    cluster_note_teardowns(cluster_of(user), report.name, &heartbeat, report.status.teardowns,
-                           report.status.teardown_count);
+    cluster_note_answers(cluster_of(user), report.name, &report.status);
     Diagnosis diagnosis = report_status_diagnosis(&report.status);
     cluster_note_diagnosis(cluster_of(user), report.name, &diagnosis);
     failover_note_hooks(((Feed *)user)->observer->controller, &report);
@@ -104,7 +104,7 @@ static void on_pod(void *user, const cJSON *object)
 
 static void on_pod_gone(void *user, const ObjectId *id)
 {
-    cluster_forget_pod(changed_cluster(user), ((Feed *)user)->bit, id->uid);
+    cluster_forget_pod(changed_cluster(user), ((Feed *)user)->bit, id->uid, monotonic_clock());
 }
 
 static void on_catalog(void *user, const cJSON *object)
@@ -192,7 +192,7 @@ static void add_feed(Observer *observer, WatchSpec spec)
 {
     assert(observer->feed_count < MAX_FEEDS);
     Feed *feed = &observer->feeds[observer->feed_count];
-    *feed = (Feed){.observer = observer, .bit = 1U << observer->feed_count++};
+    *feed = (Feed){.observer = observer, .bit = (uint64_t)1 << observer->feed_count++};
     spec.changed = on_liveness;
     spec.user = feed;
     feed->watch = watch_new(observer->controller->kube, &spec);
@@ -208,19 +208,26 @@ static void add_pod_feed(Observer *observer, const char *namespace, const char *
                                    .removed = on_pod_gone});
 }
 
+static void add_olm_feed(Observer *observer, const OlmPart *part)
+{
+    autobuf Buf selector = {0};
+    buf_printf(&selector, "%s in (", part->key);
+    for (const char *const *value = part->values; *value; value++)
+        buf_printf(&selector, "%s%s", *value, value[1] ? "," : ")");
+    add_pod_feed(observer, part->namespaces[1] ? "" : part->namespaces[0], selector.data);
+}
+
 static void add_pod_feeds(Observer *observer, const Rules *rules)
 {
     add_pod_feed(observer, "", CATALOG_LABEL);
     add_pod_feed(observer, "", CATALOG_UPDATE_LABEL);
     add_pod_feed(observer, "", FAILOVER_LABEL " in (true," FAILOVER_STATEFUL ")");
     add_pod_feed(observer, "", REPLACING_LABEL);
-    if (rules->protect_catalog_operator || rules->reconnect_catalog_operator)
-        add_pod_feed(observer, "", "app=" CATALOG_OPERATOR_APP);
-    if (rules->protect_catalog_operator) {
-        add_pod_feed(observer, "",
-                     "app in (" OLM_OPERATOR_APP "," PACKAGE_SERVER_APP "," PACKAGE_SERVER_MANAGER_APP ")");
-        add_pod_feed(observer, MARKETPLACE_NAMESPACE, "name=" MARKETPLACE_OPERATOR_NAME);
-    }
+    add_pod_feed(observer, "", STOPPING_LABEL);
+    for (const OlmPart *part = OLM_PARTS; part < OLM_PARTS + COUNT(OLM_PARTS); part++)
+        if (rules->protect_catalog_operator ||
+            (rules->reconnect_catalog_operator && part->protection == PROTECTION_CATALOG_OPERATOR))
+            add_olm_feed(observer, part);
     for (size_t i = 0; i < rules->protect.count; i++) {
         autobuf Buf selector = {0};
         selector_text(rules->protect.items[i].selector, &selector);

@@ -138,7 +138,7 @@ static void each_reason_fits_its_field(void **state)
     for (Hold hold = 0; hold < HOLD_COUNT; hold++)
         assert_string_equal(reason_of(&HOLDS[hold]).message, HOLDS[hold].meaning);
     for (Loss loss = 0; loss < LOSS_COUNT; loss++)
-        assert_string_equal(reason_of(&LOSSES[loss]).message, LOSSES[loss].meaning);
+        assert_string_equal(loss_text(loss).message, LOSSES[loss].meaning);
 }
 
 int main(void)

@@ -1,6 +1,7 @@
 #include "cli/plan/core/forecast.h"
 
 #include "controller/failover/core/pod/deletion.h"
+#include "controller/failover/core/pod/eligibility.h"
 #include "controller/failover/core/review.h"
 #include "controller/model/core/stalls.h"
 
@@ -107,10 +108,15 @@ static Prospect of_stateful(const Forecaster *f, const PodForecast *entry)
  * find. */
 static Prospect of_released(const Forecaster *f, const Pod *pod)
 {
-    Preflight *room = preflight_of(f, pod, PREFLIGHT_ROOM);
-    Prospect prospect = room->has_room || room->failed
-                            ? told(PROSPECT_MOVES, "Release", "it serves on until its replacement is Ready")
-                            : held(hold_text(HOLD_REPLACEMENT_BLOCKED, room->problem));
+    bool has_looked = pod->preflight->depth == PREFLIGHT_ROOM;
+    Preflight *room = has_looked ? preflight_copy(pod->preflight) : preflight_of(f, pod, PREFLIGHT_ROOM);
+    Prospect prospect =
+        room->has_room || room->failed
+            ? told(PROSPECT_MOVES, "Release",
+                   f->node->verdict.may_be_dead
+                       ? "its replacement starts at once, and it is removed when that is available"
+                       : "it serves on until its replacement is available")
+            : held(hold_text(HOLD_REPLACEMENT_BLOCKED, room->problem));
     preflight_free(room);
     return prospect;
 }
@@ -123,28 +129,33 @@ static Prospect prospect_of(const Forecaster *f, const PodForecast *entry)
         return of_unprotected(f->cluster, entry);
     if (f->node->hold && pod->eligibility.protection)
         return held(node_hold_text(f->cluster, f->node));
-    if (plan.hold && !hold_is_routine(plan.hold))
+    if (plan.hold && !HOLDS[plan.hold].routine)
         return held(pod_hold_text(f->cluster, f->node, pod));
-    if (plan.ask)
+    if (plan.ask >= ASK_CHECK)
         return of_stateful(f, entry);
-    if (plan.action == POD_RELEASE || plan.hold == HOLD_AWAITING_REPLACEMENT)
+    if (plan.action == POD_HAND_OVER || pod->phase == PHASE_HANDED_OVER)
         return of_released(f, pod);
-    if (plan.action && pod->facts.has_finalizers && pod->eligibility.protection == PROTECTION_CATALOG)
-        return held(
-            hold_text(HOLD_FINALIZER,
-                      "it would be deleted, but a finalizer would keep it, and OLM would make no other"));
-    if (plan.action == POD_DELETE_STOP_LATER)
-        return told(PROSPECT_MOVES, "ForceDelete",
-                    "it is deleted, and its processes run on until its replacement is Ready");
-    return plan.action ? told(PROSPECT_MOVES, "ForceDelete",
-                              "it is deleted at once, and is down until its replacement is Ready")
-                       : told(PROSPECT_STAYS, "", "it has finished");
+    if (plan.action == POD_MARK)
+        return told(
+            PROSPECT_MOVES, "ForceDelete",
+            "it serves on until statefulAfter, is stopped, and is down until its replacement is Ready");
+    if (!pod->cause)
+        return told(PROSPECT_STAYS, "", "it has finished");
+    return told(PROSPECT_MOVES, "ForceDelete",
+                pod->preflight && pod->preflight->recreate && f->node->verdict.may_be_dead
+                    ? "it is deleted and replaced at once, although its process may still run"
+                    : "it is deleted at once, and removed when it has stopped or been replaced");
 }
 
-/* Stateful pods wait for their kubelet first, and so come last. */
+/* Pods that have to be interrupted wait for their kubelet first, and so come last. */
+static bool waits(const Pod *pod)
+{
+    return pod->plan.ask >= ASK_CHECK || pod->plan.action == POD_MARK;
+}
+
 static bool goes_before(const Cluster *cluster, const Pod *a, const Pod *b)
 {
-    return !a->plan.ask != !b->plan.ask ? !a->plan.ask : deletion_goes_before(cluster, a, b);
+    return waits(a) != waits(b) ? waits(b) : deletion_goes_before(cluster, a, b);
 }
 
 static void put_in_order(const Forecaster *f)

@@ -86,6 +86,9 @@ void scene_stage(Cluster *cluster, Node *node, Scenario scenario)
     if (!heartbeat->sequence || heartbeat->stopping || evidence->agent_absent ||
         (agent_speaks && heartbeat->state == KUBELET_UNKNOWN))
         leave_to_kubernetes(cluster, node);
+    evidence->probe =
+        agent_speaks ? NEVER_PROBED
+                     : (ProbeEvidence){.last = PORT_SILENT, .last_at = SCENE_TIME, .failing_since = NEVER};
     heartbeat->state = KUBELET_STOPPED;
     heartbeat->lost = agent_speaks;
     add_taint(&node->facts);

@@ -50,9 +50,9 @@ bool workload_owns(const WorkloadRef *ref, const cJSON *pod)
 {
     const cJSON *owner = controller_of(pod);
     const char *kind = json_text(owner, "kind"), *name = json_text(owner, "name");
-    if (ref->kind != WORKLOAD_DEPLOYMENT)
-        return streq(kind, WORKLOAD_KINDS[ref->kind]) && streq(name, ref->name);
-    return streq(kind, "ReplicaSet") &&
+    if (streq(kind, WORKLOAD_KINDS[ref->kind])) /* a Deployment is the controller of its handed-over pods */
+        return streq(name, ref->name);
+    return ref->kind == WORKLOAD_DEPLOYMENT && streq(kind, "ReplicaSet") &&
            is_replica_set_of(ref->name, name, json_text(pod, "metadata.labels.pod-template-hash"));
 }
 

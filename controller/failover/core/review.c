@@ -4,22 +4,15 @@
 #include "controller/failover/core/node/brakes.h"
 #include "controller/failover/core/node/probes.h"
 #include "controller/failover/core/node/repairs.h"
+#include "controller/failover/core/node/verdict.h"
 #include "controller/failover/core/pod/deletion.h"
+#include "controller/failover/core/pod/eligibility.h"
 #include "controller/failover/core/pod/moves.h"
+#include "controller/failover/core/pod/phase.h"
 #include "controller/failover/core/pod/plan.h"
 #include "controller/model/core/effects.h"
 #include "controller/model/core/stalls.h"
 #include "controller/olm/core/reconnect.h"
-
-/* Most holds of a node end by themselves within this time, so an Event is raised only for a longer one. */
-#define EXPLAIN_HOLD_AFTER SECONDS(5)
-
-static bool first_time(unsigned *explained, Hold hold)
-{
-    bool first = !(*explained & 1U << hold);
-    *explained |= 1U << hold;
-    return first;
-}
 
 static void attach_pods(Cluster *cluster)
 {
@@ -31,7 +24,7 @@ static void attach_pods(Cluster *cluster)
         pod->has_dead_connection = false;
         pod->cause = DELETE_NOT_DUE;
         pod->plan = (Plan){0};
-        if (node && (pod->eligibility.protection || pod->facts.release ||
+        if (node && (pod->eligibility.protection || pod->facts.handover || pod->facts.marked ||
                      (pod->eligibility.not_opted_in && node->verdict.loss))) {
             pod->next_on_node = node->pods;
             node->pods = pod;
@@ -46,6 +39,9 @@ static void attach_pods(Cluster *cluster)
                                                       : "");
         }
     }
+    MAP_EACH (Node, node, &cluster->nodes)
+        if (node->deleted && !node->pods && !node->pending_failover.serial)
+            cluster_drop_deleted_node(cluster, node);
 }
 
 static void judge_node(const Cluster *cluster, Node *node, Millis now)
@@ -53,6 +49,8 @@ static void judge_node(const Cluster *cluster, Node *node, Millis now)
     Marks marks = node_marks(cluster, node);
     node->evidence.has_worked |= marks.taint;
     node->verdict = node_verdict(&node->evidence, &cluster->visibility, cluster->rules, now);
+    if (node->verdict.stopper != STOPPER_KUBELET)
+        node->kubelet_away_at = now;
     node->traffic_restored &= node->spec.traffic_diverted && !node->verdict.loss;
 
     /* A mark that we find on a node starts an episode too, so that we remove what an earlier
@@ -72,10 +70,8 @@ static void hold_node(const Cluster *cluster, Node *node, Millis now)
     Episode *episode = &node->episode;
     node->hold = node->verdict.loss ? brakes_hold(cluster, node, &node->verdict, now) : HOLD_NONE;
     episode->held_since = node->hold ? MIN(episode->held_since, now) : NEVER;
-    bool lasting = node->hold == HOLD_PAUSED || node->hold == HOLD_TOO_FEW_HEALTHY ||
-                   now - episode->held_since >= EXPLAIN_HOLD_AFTER;
-    if (node->hold && lasting && cluster->leading && first_time(&episode->holds_explained, node->hold))
-        explain_node(cluster, node, node->verdict.loss != LOSS_PLANNED_SHUTDOWN, "FailoverHeld",
+    if (cluster->leading && hold_is_news(&episode->holds_told, node->hold, now - episode->held_since))
+        explain_node(cluster, node, !LOSSES[node->verdict.loss].planned, "FailoverHeld",
                      "Not acting although %s: %s (%zu of %zu nodes are healthy)",
                      LOSSES[node->verdict.loss].meaning, node_hold_text(cluster, node).message,
                      cluster->healthy, cluster->counted);
@@ -84,13 +80,11 @@ static void hold_node(const Cluster *cluster, Node *node, Millis now)
 static void explain_hold(const Cluster *cluster, const Node *node, Pod *pod, Millis now)
 {
     Hold hold = pod->plan.hold;
-    bool routine = hold_is_routine(hold);
     DeleteReason cause = hold == HOLD_NOT_OPTED_IN ? DELETE_NODE_LOST : pod->cause;
     if (hold)
         pod->held_since = MIN(pod->held_since, now);
-    if (hold && cause && hold != HOLD_DRY_RUN && hold != HOLD_RATE_LIMIT && cluster->leading &&
-        (!routine || now - pod->held_since >= DUE_WITHIN) && first_time(&pod->holds_explained, hold))
-        explain_pod(cluster, &pod->facts.ref, !routine, "DeletionHeld",
+    if (cause && cluster->leading && hold_is_news(&pod->holds_told, hold, now - pod->held_since))
+        explain_pod(cluster, &pod->facts.ref, !HOLDS[hold].routine, "DeletionHeld",
                     "Not removing this pod although %s: %s", DELETE_REASONS[cause].meaning,
                     hold_text_at(cluster, node, hold, pod->plan.detail).message);
 }
@@ -105,16 +99,23 @@ static void review_pods(Cluster *cluster, Node *node, Millis now)
                            .verdict = &node->verdict,
                            .pod = pod,
                            .facts = &pod->facts,
+                           .stop = node_stop_state(node, pod->facts.ref.uid),
                            .teardown =
                                teardown_status_of(node->teardowns, node->teardown_count, pod->facts.ref.uid),
                            .protection = pod->eligibility.protection,
                            .paused = cluster->paused || node->facts.paused,
                            .braked = node->hold,
                            .back = node_is_back(node, &node->evidence, &node->verdict)};
-        pod->cause = plan_cause(cluster, &input, now);
+        pod->ordered_since =
+            report_spec_order(&node->spec, pod->facts.ref.uid) ? MIN(pod->ordered_since, now) : NEVER;
+        pod->cause = pod_cause(cluster, &input, now);
+        Phase phase = pod_phase(&input, pod->cause);
+        pod->held_since = phase == pod->phase ? pod->held_since : NEVER;
+        pod->phase = phase;
         pod->plan = plan_for(cluster, &input, pod->cause, now);
-        node->finishing |= node->hold && pod->cause == DELETE_NODE_LOST && plan_is_due(pod);
-        if (plan_is_due(pod) && cluster->leading)
+        bool goes_on = plan_is_due(&pod->plan) && !POD_ACTIONS[pod->plan.action].undoes;
+        node->finishing |= node->hold && pod->cause == DELETE_NODE_LOST && goes_on;
+        if (goes_on && deletion_needs_turn(pod, &pod->plan) && cluster->leading)
             deletion_is_wanted(cluster, pod->facts.ref.namespace, now);
         explain_hold(cluster, node, pod, now);
     }
@@ -129,27 +130,21 @@ static void forget_finished_plans(Cluster *cluster)
         if (pod->cause)
             continue;
         preflight_free(TAKE(pod->preflight));
-        pod->release_refused = false;
+        pod->patch_refused = false;
         pod->ready_needed = 0;
-        pod->held_since = NEVER;
+        pod->held_since = pod->replaced_since = NEVER;
     }
 }
 
 static void watch_for_overrun(const Cluster *cluster, Node *node, Millis now)
 {
     Episode *episode = &node->episode;
-    if (episode->loss != LOSS_PLANNED_SHUTDOWN || episode->overrun ||
+    if (!LOSSES[episode->loss].planned || episode->overrun ||
         now - episode->since < cluster->rules->planned_shutdown_timeout)
         return;
     episode->overrun = true;
     explain_node(cluster, node, true, "ShutdownOverrun", "The node is not back %s after its planned shutdown",
                  duration_text(now - episode->since).text);
-}
-
-static void adopt_order(Cluster *cluster, const StopOrder *order, Millis now)
-{
-    if (!map_get(&cluster->pods, order->ref.uid) && *order->owner.uid)
-        move_begin(cluster, &order->ref, &order->owner, LONG_AGO, now);
 }
 
 /* An earlier leader may have deleted pods and died before it could say so, or see them replaced. */
@@ -158,22 +153,29 @@ static void adopt_orders(Cluster *cluster, Node *node, Millis now)
     if (node->episode.adopted)
         return;
     node->episode.adopted = true;
-    for (size_t i = 0; i < node->spec.order_count; i++)
-        adopt_order(cluster, &node->spec.orders[i], now);
-    for (size_t i = 0; i < node->spec.pending_stop_count; i++)
-        adopt_order(cluster, &node->spec.pending_stops[i].order, now);
+    for (size_t i = 0; i < node->spec.order_count; i++) {
+        const StopOrder *order = &node->spec.orders[i];
+        if (!map_get(&cluster->pods, order->ref.uid) && *order->owner.uid)
+            move_begin(cluster, &order->ref, &order->owner, LONG_AGO, now);
+    }
 }
 
-static void explain_found_taint(const Cluster *cluster, Node *node)
+/* For a loss that no taint of this leader's has told of. */
+static void explain_found_loss(Cluster *cluster, Node *node)
 {
     if (node->episode.taint_explained || node->pending_failover.serial || !node_marks(cluster, node).taint)
         return;
     node->episode.taint_explained = true;
-    explain_node(
-        cluster, node, false, "FailoverResumed",
-        "Found this node marked as lost, with %zu pods ordered off it: an earlier leader tainted it, "
-        "or the answer to our own write was lost",
-        node->spec.order_count + node->spec.pending_stop_count);
+    cluster->counters.losses[LOSS_NODE_DELETED] += node->deleted;
+    if (node->deleted)
+        explain_node(cluster, node, true, "NodeLost", "The node is lost, because %s (%s)",
+                     LOSSES[LOSS_NODE_DELETED].meaning, LOSSES[LOSS_NODE_DELETED].name);
+    else
+        explain_node(
+            cluster, node, false, "FailoverResumed",
+            "Found this node marked as lost, with %zu pods ordered off it: an earlier leader tainted it, "
+            "or the answer to our own write was lost",
+            node->spec.order_count);
 }
 
 static void explain_late_cause(const Cluster *cluster, Node *node)
@@ -193,11 +195,11 @@ void cluster_review(Cluster *cluster, Millis now)
     attach_pods(cluster);
     probes_weigh_controls(cluster, now);
     MAP_EACH (Node, node, &cluster->nodes)
-        if (node->exists)
+        if (node_is_known(node))
             judge_node(cluster, node, now);
     brakes_count(cluster, now);
     MAP_EACH (Node, node, &cluster->nodes) {
-        if (!node->exists)
+        if (!node_is_known(node))
             continue;
         hold_node(cluster, node, now);
         review_pods(cluster, node, now);
@@ -205,14 +207,14 @@ void cluster_review(Cluster *cluster, Millis now)
         if (cluster->leading && node->episode.since != NEVER) {
             watch_for_overrun(cluster, node, now);
             adopt_orders(cluster, node, now);
-            explain_found_taint(cluster, node);
+            explain_found_loss(cluster, node);
             explain_late_cause(cluster, node);
         }
     }
-    for (Node *home; (home = reconnect_review(cluster));)
+    for (Node *home; (home = reconnect_review(cluster, now));)
         review_pods(cluster, home, now);
     MAP_EACH (Node, node, &cluster->nodes)
-        if (node->exists)
+        if (node_is_known(node))
             stalls_review(cluster, node, now);
     forget_finished_plans(cluster);
 }

@@ -2,14 +2,17 @@
 
 #include "controller/failover/core/node/brakes.h"
 #include "controller/failover/core/node/probes.h"
+#include "controller/failover/core/node/verdict.h"
 #include "controller/failover/core/pod/deletion.h"
+#include "controller/failover/core/pod/eligibility.h"
 #include "controller/failover/core/pod/moves.h"
+#include "controller/failover/core/pod/phase.h"
 #include "controller/failover/core/pod/plan.h"
-#include "controller/failover/core/pod/stateful.h"
 #include "controller/failover/core/report/spec.h"
 #include "controller/failover/core/report/stop_orders.h"
 #include "controller/failover/core/review.h"
 #include "controller/failover/core/write/outcomes.h"
+#include "controller/failover/core/write/pod_writes.h"
 #include "controller/olm/core/reconnect.h"
 #include "controller/preflight/core/schedule.h"
 
@@ -48,21 +51,28 @@ static void start(Cluster *cluster, Node *node, Action action, const Pod *pod, M
     pending_action_start(cluster, &node->pending_failover, node, &action, now);
 }
 
+/* A handed-over pod goes back before the taint goes, or its replacement could be placed beside it. */
+static bool undo_comes_first(const Node *node)
+{
+    EACH_POD (pod, node)
+        if (POD_ACTIONS[pod->plan.action].undoes && !pod->failures)
+            return true;
+    return false;
+}
+
 static void advance(Cluster *cluster, Node *node, Millis now)
 {
     Marks marks = node_marks(cluster, node);
     const Pod *pod =
         node_is_lost(node) && !marks.taint ? NULL : next_pod(cluster, node, now); /* safety rule 1 */
     bool needs_condition = node_is_lost(node) && marks.taint && !marks.condition;
-    /* A released pod goes back before the taint goes, or its replacement could be placed beside it. */
-    bool pod_first = pod && pod->plan.action == POD_GIVE_BACK && !node->pending_failover.failures;
     /* In a crowd, the condition waits for a moment that the rate limit leaves free. */
     if (needs_condition && !(pod && (node->pending_failover.failures || cluster->crowded)))
         start(cluster, node, (Action){.id = {.kind = ACTION_SET_CONDITION}, .node = &node->facts}, NULL, now);
-    else if (!pod_first &&
-             (has_recovered(node, &node->evidence, &node->verdict) || (node_is_lost(node) && !marks.taint)))
+    else if ((has_recovered(node, &node->evidence, &node->verdict) && !undo_comes_first(node)) ||
+             (node_is_lost(node) && !marks.taint))
         start(cluster, node, (Action){.id = {.kind = ACTION_READ}}, NULL, now);
-    else if (pod && (pod->plan.action == POD_GIVE_BACK ||
+    else if (pod && (!deletion_needs_turn(pod, &pod->plan) ||
                      deletion_take_turn(cluster, pod->facts.ref.namespace, now)))
         start(cluster, node, (Action){.id = {.kind = ACTION_READ}}, pod, now);
 }
@@ -103,7 +113,7 @@ static void advance_all(Cluster *cluster, Millis now)
         const PendingAction *pending = &node->pending_failover;
         bool urgent = node_is_lost(node) && !node_marks(cluster, node).taint && !pending->failures;
         requests += requests_of(node);
-        if (node->exists && pending_action_may_start(pending, now) && has_work(cluster, node))
+        if (node_is_known(node) && pending_action_may_start(pending, now) && has_work(cluster, node))
             *APPEND(waiting, count) = (Waiting){node, urgent ? LONG_AGO : pending->started_at};
     }
     if (count > 1)
@@ -123,6 +133,8 @@ static void write_reports(Cluster *cluster, Millis now)
     MAP_EACH (Node, node, &cluster->nodes)
         if (node->exists)
             under_way += reports_step(cluster, node, under_way, now);
+        else if (node->deleted)
+            reports_keep_in_memory(cluster, node, now);
 }
 
 Millis failover_step(Cluster *cluster, Millis now)
@@ -150,29 +162,10 @@ static Node *node_of(const Cluster *cluster, const ActionId *id)
 
 static void start_pod_write(Cluster *cluster, Node *node, const PlanInput *input, Plan plan, Millis now)
 {
-    static const ActionKind kinds[] = {[POD_RELEASE] = ACTION_RELEASE_POD,
-                                       [POD_GIVE_BACK] = ACTION_GIVE_BACK_POD,
-                                       [POD_DELETE] = ACTION_DELETE_POD,
-                                       [POD_DELETE_STOP_LATER] = ACTION_DELETE_POD,
-                                       [POD_DELETE_GRACEFULLY] = ACTION_DELETE_GRACEFULLY,
-                                       [POD_FREE_VOLUMES] = ACTION_FREE_VOLUMES};
-    const PodFacts *facts = input->facts;
-    Action action = {.id = {.kind = kinds[plan.action]},
-                     .node = input->node_facts,
-                     .pod_version = facts->version,
-                     .release = facts->release};
-    Release release;
-    if (plan.action == POD_RELEASE) {
-        release = plan_release(cluster, input->pod, facts);
-        input->pod->ready_needed = release.ready_needed;
-        action.release = &release;
-    }
-    action.linger = plan.action == POD_DELETE_GRACEFULLY && input->protection == PROTECTION_STATEFUL &&
-                    facts->grace < SECONDS(1);
-    if (plan.action == POD_FREE_VOLUMES)
-        action.volumes = stateful_volumes(input, &action.volume_count);
-    if (plan.preflight == PREFLIGHT_ROOM && !cluster->rules->dry_run)
-        preflights_take_room(cluster, owner_of(facts)->uid, now);
+    autojson cJSON *patch = NULL;
+    Action action = pod_write_for(cluster, input, plan.action, &patch);
+    if (plan.preflight == PREFLIGHT_ROOM && plan.action != POD_HAND_OVER && !cluster->rules->dry_run)
+        preflights_take_room(cluster, owner_of(input->facts)->uid, now);
     start(cluster, node, action, input->pod, now);
 }
 
@@ -184,7 +177,7 @@ static bool confirm_pod(Cluster *cluster, Node *node, const ActionId *id, PlanIn
         return false;
     input->protection = pod_eligibility(input->facts, &cluster->catalogs, cluster->rules).protection;
     pod->fit_checked_at = LONG_AGO;
-    DeleteReason cause = plan_cause(cluster, input, now);
+    DeleteReason cause = pod_cause(cluster, input, now);
     Plan plan = plan_for(cluster, input, cause, now);
     /* The read has had its turn under the rate limit. */
     if (!plan.action || (plan.hold && plan.hold != HOLD_RATE_LIMIT) || plan.action != pod->plan.action ||
@@ -192,12 +185,12 @@ static bool confirm_pod(Cluster *cluster, Node *node, const ActionId *id, PlanIn
         !orders_cover(cluster, node, pod) ||
         !preflight_is_current(cluster, pod, node->pending_failover.started_at))
         return false;
-    if (plan.action != POD_GIVE_BACK &&
+    if (!POD_ACTIONS[plan.action].undoes &&
         (input->paused || (cause == DELETE_NODE_LOST && !node_marks(cluster, node).taint) ||
          (cause == DELETE_DEAD_CONNECTION &&
           !(is_catalog_operator(input->facts) && is_same_run(&pod->facts, input->facts)))))
         return false;
-    outcomes_expect(cluster, node, input, cause, plan.action);
+    outcomes_expect(cluster, node, input, cause, &plan);
     start_pod_write(cluster, node, input, plan, now);
     return true;
 }
@@ -206,22 +199,24 @@ static bool confirm_pod(Cluster *cluster, Node *node, const ActionId *id, PlanIn
 static bool confirm(Cluster *cluster, Node *node, const ActionId *id, const Fresh *fresh, Millis now)
 {
     Evidence evidence = node->evidence;
-    evidence_note_node(&evidence, &fresh->node, now);
+    const NodeFacts *facts = node->deleted ? &node->facts : &fresh->node;
+    evidence_note_node(&evidence, facts, now);
     evidence_note_lease(&evidence, fresh->lease_stamp, &cluster->visibility, now);
     evidence_note_heartbeat(&evidence, &fresh->heartbeat, false, now);
     Verdict verdict = node_verdict(&evidence, &cluster->visibility, cluster->rules, now);
     PlanInput input = {.node = node,
-                       .node_facts = &fresh->node,
+                       .node_facts = facts,
                        .evidence = &evidence,
                        .verdict = &verdict,
                        .facts = &fresh->pod,
+                       .stop = fresh->stop,
                        .teardown = fresh->teardown.id ? &fresh->teardown : NULL,
                        .paused = fresh->paused || fresh->node.paused || cluster->paused || node->facts.paused,
                        .braked = node->hold || brakes_hold(cluster, node, &verdict, now),
                        .back = node_is_back(node, &evidence, &verdict)};
     bool lost = node_is_lost(node) && verdict.loss && !input.paused && (!input.braked || node->finishing);
 
-    node->facts.marks = fresh->node.marks;
+    node->facts.marks = facts->marks;
     Marks marks = node_marks(cluster, node);
     if (node_is_lost(node) && !verdict.loss && !node->episode.doubt_explained) {
         node->episode.doubt_explained = true;
@@ -259,8 +254,8 @@ void failover_read(Cluster *cluster, const ActionId *id, const Fresh *fresh, Mil
         node->last_read_at = now;
     }
     bool usable = fresh && in_time && cluster->leading && cluster_can_see(cluster, now) &&
-                  cluster->visibility.listening_since <= began && node->exists &&
-                  streq(fresh->node.uid, node->facts.uid);
+                  cluster->visibility.listening_since <= began && node_is_known(node) &&
+                  streq(fresh->node.uid, node->deleted ? "" : node->facts.uid);
     if (usable && confirm(cluster, node, id, fresh, now))
         return;
     if (usable)

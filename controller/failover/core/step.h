@@ -1,10 +1,7 @@
 /* The order of a failover and of a recovery, one action at a time:
  *
- *     read, taint, set the condition; then for each pod: store its stop order, read, delete
+ *     read, taint, set the condition; then for each pod, as often as pod/plan.h says: read, write
  *     read, clear the condition, read, untaint
- *
- * plan.h says which pods are released before that, and given back if the node returns. stateful.h has the
- * steps of a stateful pod.
  *
  * Each step starts from what is stored in the API, so any other leader can take the next one. */
 #pragma once

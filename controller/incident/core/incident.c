@@ -43,28 +43,10 @@ static void tell(TrackedIncident *tracked, int64_t time, const char *reason, con
     add_entry(tracked, &entry);
 }
 
-static Millis first_sign(const Node *node)
-{
-    const Evidence *e = &node->evidence;
-    Millis last_heard = MAX(MAX(e->heartbeat_at, e->renewed_at), e->first_seen_at);
-    switch (node->verdict.loss) {
-    case LOSS_KUBELET_STOPPED:
-    case LOSS_KUBELET_CRASHING:
-    case LOSS_KUBELET_HUNG:
-        return e->state_since;
-    case LOSS_RUNTIME_DOWN:
-        return e->runtime_since;
-    case LOSS_NOT_READY:
-        return MIN(e->not_ready_since, MAX(e->renewed_at, e->first_seen_at));
-    default:
-        return last_heard;
-    }
-}
-
 TrackedIncident tracked_begin(const Node *node, Instant at)
 {
-    TrackedIncident tracked = {.incident = {.start = at.wall - (at.now - first_sign(node)),
-                                            .loss = reason_of(&LOSSES[node->verdict.loss])},
+    TrackedIncident tracked = {.incident = {.start = at.wall - (at.now - node->verdict.since),
+                                            .loss = loss_text(node->verdict.loss)},
                                .known_since = at.now,
                                .ended_at = NEVER};
     autofree char *message = xformat("The node counts as lost, because %s", tracked.incident.loss.message);
@@ -167,7 +149,7 @@ void tracked_follow(TrackedIncident *tracked, const Cluster *cluster, Map *taken
 {
     Incident *incident = &tracked->incident;
     const Node *node = map_get(&cluster->nodes, incident->node);
-    node = node && node->exists ? node : NULL;
+    node = node && node_is_known(node) ? node : NULL;
     if (!incident->end)
         follow_end(tracked, node, at);
     const Node *lost = incident->end ? NULL : node;

@@ -112,7 +112,7 @@ static void follow(const Incidents *incidents, TrackedIncident *tracked, const C
 
 static void begin_if_lost(Incidents *incidents, const Cluster *cluster, const Node *node, Instant at)
 {
-    if (!node || !node->exists || !node->verdict.loss)
+    if (!node || !node_is_known(node) || !node->verdict.loss)
         return;
     const char *current = current_of(incidents, node->name);
     OpenIncident *open = current ? map_get(&incidents->open, current) : NULL;

@@ -25,14 +25,21 @@ bool pod_outcomes_add(Incident *incident, const IncidentPod *pod)
 
 static bool is_unreachable(const Node *lost)
 {
-    Loss loss = lost ? lost->verdict.loss : LOSS_NONE;
-    return loss == LOSS_NODE_SILENT ||
-           ((loss == LOSS_SHUTDOWN || loss == LOSS_PLANNED_SHUTDOWN) && !lost->verdict.agent_current);
+    if (!lost)
+        return false;
+    const Verdict *verdict = &lost->verdict;
+    return verdict->may_be_dead || lost->deleted ||
+           (LOSSES[verdict->loss].shuts_down && !verdict->agent_current);
 }
 
+/* A deleted pod that waits for its replacement still gets requests, unless a kubelet has ended it. */
 static bool still_serves(const Pod *pod, const Node *lost)
 {
-    return pod && pod->facts.ready && !pod->facts.terminating && !is_unreachable(lost);
+    bool runs_on = pod && lost && lost->verdict.stopper != STOPPER_KUBELET &&
+                   pod->eligibility.protection != PROTECTION_STATEFUL && pod->phase == PHASE_TERMINATING &&
+                   pod->ordered_since == NEVER;
+    return pod && pod->facts.ready && (runs_on || (!pod->facts.terminating && !pod->facts.marked)) &&
+           !is_unreachable(lost);
 }
 
 static IncidentPod record_of(const Cluster *cluster, const Node *node, const Pod *pod, int64_t since)
@@ -79,7 +86,7 @@ static bool replaces(const Pod *pod, const IncidentPod *old, const OutcomeContex
     bool is_new = facts->created > old->newest_sibling ||
                   (facts->created == old->newest_sibling && pod->first_seen_at > context->known_since);
     return streq(owner_of(facts)->uid, old->owner_uid) &&
-           (is_of_stateful_set(facts) ? streq(facts->ref.name, old->ref.name) : is_new) &&
+           (owner_kind(owner_of(facts))->keeps_names ? streq(facts->ref.name, old->ref.name) : is_new) &&
            pod->eligibility.protection != PROTECTION_CATALOG_UPDATE && pod_serves(context->cluster, facts);
 }
 
@@ -102,18 +109,19 @@ static bool find_replacement(IncidentPod *record, const OutcomeContext *context)
 
 static PodOutcome outcome_of(IncidentPod *record, const Pod *pod, const OutcomeContext *context)
 {
-    bool deleted = !pod || pod->facts.terminating;
+    Phase phase = pod ? pod->phase : PHASE_REMOVED;
     Hold hold = !pod || !context->lost ? HOLD_NONE
                 : pod_shown_hold(pod)  ? pod_shown_hold(pod)
                                        : context->lost->hold;
-    if ((deleted || pod->facts.release) && expects_replacement(record) && find_replacement(record, context))
+    /* A replacement that is Ready but not yet available replaces nothing. */
+    bool going = !pod || (pod->facts.terminating && hold != HOLD_AWAITING_REPLACEMENT);
+    if (going && expects_replacement(record) && find_replacement(record, context))
         return POD_REPLACED;
-    if (hold && !hold_is_routine(hold))
+    if (hold && !HOLDS[hold].routine)
         return POD_HELD;
-    return deleted              ? POD_DELETED
-           : pod->facts.release ? POD_RELEASED
-           : context->lost      ? POD_WAITING
-                                : POD_STAYED;
+    if (pod && pod->facts.terminating)
+        return POD_DELETED;
+    return phase == PHASE_STAYING && context->lost ? POD_WAITING : PHASES[phase].outcome;
 }
 
 bool pod_outcomes_follow(Incident *incident, const OutcomeContext *context)

@@ -28,9 +28,9 @@ static void node_free(void *value)
     report_spec_free(&node->spec);
     free(node->teardowns);
     free(node->diagnosis);
-    free(node->deletion);
+    free(node->stops);
+    free(node->pod_write);
     free(node->problem);
-    map_clear(&node->stop_waits, free);
     free(node);
 }
 
@@ -106,7 +106,7 @@ static Node *node_named(Cluster *cluster, const char *name, Millis now)
     memcpy(node->name, name, strlen(name) + 1);
     evidence_init(&node->evidence, cluster->rules, now);
     node->unhealthy_since = node->episode.since = NEVER;
-    node->spec_written_at = LONG_AGO;
+    node->spec_written_at = node->kubelet_away_at = node->catalog_left_at = LONG_AGO;
     map_put(&cluster->nodes, name, node);
     return node;
 }
@@ -116,7 +116,8 @@ void cluster_note_node(Cluster *cluster, const char *name, NodeFacts *facts, Mil
     Node *node = node_named(cluster, name, now);
     if (!node->exists) {
         node->evidence.first_seen_at = now;
-        node->evidence.has_worked = false;
+        node->evidence.has_worked = node->deleted = false;
+        node->evidence.deleted_at = NEVER;
         node->evidence.not_ready_since = node->unhealthy_since = node->episode.since = NEVER;
     }
     if (!streq(node->facts.kubelet_address, facts->kubelet_address)) {
@@ -166,16 +167,29 @@ void cluster_note_report(Cluster *cluster, const char *name, const Heartbeat *he
     evidence_note_heartbeat(&node->evidence, heartbeat, first, now);
 }
 
-void cluster_note_teardowns(Cluster *cluster, const char *name, const Heartbeat *heartbeat,
-                            const TeardownStatus *list, size_t count)
+void cluster_note_answers(Cluster *cluster, const char *name, const ReportStatus *status)
 {
     Node *node = map_get(&cluster->nodes, name);
-    if (!node || heartbeat->sequence != node->evidence.heartbeat.sequence)
+    if (!node || status->sequence != node->evidence.heartbeat.sequence)
         return;
     free(TAKE(node->teardowns));
-    node->teardown_count = 0;
-    for (size_t i = 0; i < MIN(count, MAX_TEARDOWNS); i++)
-        *APPEND(node->teardowns, node->teardown_count) = list[i];
+    free(TAKE(node->stops));
+    node->teardown_count = node->stop_count = 0;
+    for (size_t i = 0; i < MIN(status->teardown_count, MAX_TEARDOWNS); i++)
+        *APPEND(node->teardowns, node->teardown_count) = status->teardowns[i];
+    for (size_t i = 0; i < MIN(status->stop_count, MAX_SPEC_PODS + MAX_TEARDOWNS); i++) {
+        StopAnswer *answer = APPEND(node->stops, node->stop_count);
+        COPY(answer->pod_uid, status->stops[i].ref.uid);
+        answer->state = status->stops[i].state;
+    }
+}
+
+StopState node_stop_state(const Node *node, const char *pod_uid)
+{
+    for (size_t i = 0; i < node->stop_count; i++)
+        if (streq(node->stops[i].pod_uid, pod_uid))
+            return node->stops[i].state;
+    return STOP_UNANSWERED;
 }
 
 void cluster_note_diagnosis(Cluster *cluster, const char *name, const Diagnosis *diagnosis)
@@ -191,17 +205,29 @@ void cluster_note_diagnosis(Cluster *cluster, const char *name, const Diagnosis 
 
 static void drop_if_unknown(Cluster *cluster, Node *node)
 {
-    if (!node->exists && !node->has_lease && !node->has_report)
-        node_free(map_remove(&cluster->nodes, node->name));
+    if (node_is_known(node) || node->has_lease || node->has_report)
+        return;
+    for (size_t i = 0; i < node->spec.dead_connection_count; i++)
+        *APPEND(cluster->stray_connections, cluster->stray_connection_count) = node->spec.dead_connections[i];
+    node_free(map_remove(&cluster->nodes, node->name));
 }
 
-void cluster_forget_node(Cluster *cluster, const char *name)
+void cluster_forget_node(Cluster *cluster, const char *name, Millis now)
 {
     Node *node = map_get(&cluster->nodes, name);
     if (!node)
         return;
     node->exists = false;
+    node->deleted = true;
+    node->evidence.deleted_at = now;
     node->pretended = (Marks){0};
+    free(TAKE(node->facts.fence)); /* that was the word on a Node, which nobody can take back now */
+}
+
+void cluster_drop_deleted_node(Cluster *cluster, Node *node)
+{
+    node->deleted = false;
+    node->verdict = (Verdict){0};
     drop_if_unknown(cluster, node);
 }
 
@@ -219,23 +245,12 @@ void cluster_forget_report(Cluster *cluster, const char *name)
     Node *node = map_get(&cluster->nodes, name);
     if (!node)
         return;
-    for (size_t i = 0; i < node->spec.dead_connection_count; i++)
-        *APPEND(cluster->stray_connections, cluster->stray_connection_count) = node->spec.dead_connections[i];
-    node->has_report = false;
+    node->has_report = false; /* the spec stays, so that the next report has the same orders */
     node->generation = 0;
     node->evidence.heartbeat = (Heartbeat){0};
     node->evidence.stored_sequence = 0;
-    node->teardown_count = 0;
-    node->spec.dead_connection_count = 0; /* the rest stays, so that the next report has the same orders */
+    node->teardown_count = node->stop_count = 0;
     drop_if_unknown(cluster, node);
-}
-
-static bool runs_anew(const PodFacts *old, const PodFacts *new)
-{
-    for (size_t i = 0; i < MIN(old->container_count, new->container_count); i++)
-        if (!streq(old->containers[i].id, new->containers[i].id))
-            return true;
-    return false;
 }
 
 /* A pod that waits for its replacement then looks again at once. */
@@ -248,7 +263,7 @@ static void tell_siblings(Cluster *cluster, const PodFacts *changed, Millis now)
             pod->siblings_changed_at = now;
 }
 
-void cluster_note_pod(Cluster *cluster, unsigned source, PodFacts *facts, Millis now)
+void cluster_note_pod(Cluster *cluster, uint64_t source, PodFacts *facts, Millis now)
 {
     Pod *pod = map_get(&cluster->pods, facts->ref.uid);
     if (!pod) {
@@ -256,9 +271,11 @@ void cluster_note_pod(Cluster *cluster, unsigned source, PodFacts *facts, Millis
         *pod = (Pod){.first_seen_at = now,
                      .placed_at = NEVER,
                      .terminating_since = NEVER,
-                     .started_at = now,
-                     .deleted_at = NEVER,
-                     .give_back_refused_at = LONG_AGO,
+                     .relabelled_at = LONG_AGO,
+                     .removed_at = NEVER,
+                     .replaced_since = NEVER,
+                     .ordered_since = NEVER,
+                     .undo_refused_at = LONG_AGO,
                      .siblings_changed_at = LONG_AGO,
                      .held_since = NEVER,
                      .rate_limited_at = LONG_AGO,
@@ -272,9 +289,9 @@ void cluster_note_pod(Cluster *cluster, unsigned source, PodFacts *facts, Millis
         (pod->terminating_since == NEVER || facts->deletion_grace != pod->facts.deletion_grace))
         pod->terminating_since = now;
     if (pod->facts.terminating && !facts->terminating) /* only a restore of etcd does that */
-        pod->terminating_since = pod->deleted_at = NEVER;
-    if (runs_anew(&pod->facts, facts))
-        pod->started_at = now;
+        pod->terminating_since = pod->removed_at = NEVER;
+    if (pod_lacks_catalog_label(facts) != pod_lacks_catalog_label(&pod->facts))
+        pod->relabelled_at = now;
     if (facts->ready != pod->facts.ready || facts->terminating != pod->facts.terminating ||
         !facts->unschedulable != !pod->facts.unschedulable)
         tell_siblings(cluster, facts, now);
@@ -284,12 +301,14 @@ void cluster_note_pod(Cluster *cluster, unsigned source, PodFacts *facts, Millis
     *facts = (PodFacts){0};
 }
 
-void cluster_forget_pod(Cluster *cluster, unsigned source, const char *uid)
+void cluster_forget_pod(Cluster *cluster, uint64_t source, const char *uid, Millis now)
 {
     Pod *pod = map_get(&cluster->pods, uid);
     if (!pod || (pod->sources &= ~source))
         return;
     Node *node = map_get(&cluster->nodes, pod->facts.node);
+    if (node && pod->eligibility.protection == PROTECTION_CATALOG)
+        node->catalog_left_at = now;
     for (Pod **link = node ? &node->pods : NULL; link && *link; link = &(*link)->next_on_node)
         if (*link == pod) {
             *link = pod->next_on_node;
@@ -311,13 +330,15 @@ void cluster_forget_catalog(Cluster *cluster, const char *uid)
     free(map_remove(&cluster->catalogs, uid));
 }
 
-bool plan_is_due(const Pod *pod)
+bool node_is_known(const Node *node)
 {
-    return pod->plan.action && (pod->plan.hold == HOLD_NONE || pod->plan.hold == HOLD_RATE_LIMIT);
+    return node->exists || node->deleted;
 }
 
 Marks node_marks(const Cluster *cluster, const Node *node)
 {
+    if (node->deleted)
+        return (Marks){.taint = true, .condition = true};
     return cluster->rules->dry_run ? node->pretended : node->facts.marks;
 }
 
@@ -357,9 +378,8 @@ bool node_is_back(const Node *node, const Evidence *evidence, const Verdict *ver
 
 bool cluster_diverts(const Cluster *cluster, const Node *node)
 {
-    return cluster->rules->divert_traffic && node->verdict.loss == LOSS_NODE_SILENT &&
-           node->verdict.unreachable && node->facts.ready == READY_TRUE && node_marks(cluster, node).taint &&
-           !node->hold;
+    return cluster->rules->divert_traffic && LOSSES[node->verdict.loss].silent && node->verdict.unreachable &&
+           node->facts.ready == READY_TRUE && node_marks(cluster, node).taint && !node->hold;
 }
 
 bool cluster_gave_up_on(const Cluster *cluster, const char *name)

@@ -1,41 +1,20 @@
-/* The controller's picture of the cluster. Observations go in here, and failover.h draws actions from it.
- * Nothing in this folder does I/O or reads a clock. */
+/* The controller's picture of the cluster. Observations go in here, and failover/core/step.h draws actions
+ * from it. Nothing in this folder does I/O or reads a clock. */
 #pragma once
 
 #include "common/api/report_spec.h"
 #include "common/base/backoff.h"
-#include "controller/failover/core/node/verdict.h"
-#include "controller/failover/core/pod/eligibility.h"
-#include "controller/model/core/preflight_result.h"
+#include "common/base/map.h"
+#include "controller/model/core/evidence.h"
+#include "controller/model/core/pod_plan.h"
 
 typedef struct Node Node;
 
-/* What is to be done with a pod. plan.c chooses. */
-typedef enum {
-    POD_WAIT,
-    POD_RELEASE,
-    POD_GIVE_BACK, /* undo the release */
-    POD_DELETE,    /* by force, and have its processes stopped at once */
-    POD_DELETE_STOP_LATER,
-    POD_DELETE_GRACEFULLY,
-    POD_FREE_VOLUMES, /* take them off the Node's volumesInUse */
-} PodAction;
-
-/* What the agent is to be ordered to do for a stateful pod. */
-typedef enum {
-    ASK_NOTHING,
-    ASK_CHECK,
-    ASK_RELEASE,
-} TeardownAsk;
-
 typedef struct {
-    PodAction action;
-    Hold hold;
-    const char
-        *detail; /* of the hold, or NULL; it points into the pod's preflight, or its teardown's status */
-    PreflightDepth preflight; /* that this plan rests on, or waits for */
-    TeardownAsk ask;
-} Plan;
+    Protection protection;
+    const char *refusal; /* why a pod that asked for protection does not get it, or NULL */
+    bool not_opted_in;   /* it is refused for being stateful */
+} Eligibility;
 
 /* At most one request of each kind is under way for a node or a pod. */
 typedef struct {
@@ -54,30 +33,33 @@ typedef struct {
 typedef struct Pod {
     PodFacts facts;
     Millis first_seen_at, placed_at, terminating_since;
-    Millis started_at; /* when we first saw its present containers */
-    Millis deleted_at; /* by us and by force, or NEVER */
+    Millis relabelled_at; /* when OLM's label last went or came back, or LONG_AGO */
+    Millis removed_at;    /* by us, or NEVER */
     Millis fit_checked_at, rate_limited_at;
     Millis done_at;
     PodAction done;              /* the last that we applied */
-    unsigned sources;            /* a bit for each watch that has it */
+    uint64_t sources;            /* a bit for each watch that has it */
     unsigned failures, timeouts; /* of writes, in a row */
-    unsigned holds_explained;    /* a bit for each Hold */
-    bool fits_elsewhere, refusal_explained, counted_as_replacement;
+    HoldSet holds_told;
+    bool fits_elsewhere, may_return; /* as of fit_checked_at */
+    bool refusal_explained, counted_as_replacement;
     bool deleted_gracefully; /* by us */
 
-    Millis give_back_refused_at; /* the last time, or LONG_AGO */
+    Millis undo_refused_at; /* the last time, or LONG_AGO */
 
-    /* These last for as long as it has a cause. */
-    bool release_refused;
+    /* These last for as long as it has a reason to go. */
+    bool patch_refused;
     Preflight *preflight; /* or NULL */
     PendingAction pending_preflight;
     Millis siblings_changed_at, held_since;
-    int64_t ready_needed; /* in a release that we have sent, or 0 */
+    Millis replaced_since, ordered_since; /* or NEVER */
+    int64_t ready_needed;                 /* in a hand-over that we have sent, or 0 */
 
     /* Worked out by each step. */
     Eligibility eligibility;
     bool has_dead_connection; /* it is the catalog operator, and is to be restarted */
     DeleteReason cause;
+    Phase phase;
     Plan plan;
     Stall stall;
     struct Pod *next_on_node;
@@ -90,7 +72,7 @@ typedef struct {
     Millis since; /* NEVER if there is none */
     Loss loss;    /* the first */
     Millis held_since;
-    unsigned holds_explained;
+    HoldSet holds_told;
     bool taint_explained, doubt_explained, failure_explained, overrun, adopted;
     bool cause_untold; /* the taint's Event said Unknown */
 } Episode;
@@ -101,11 +83,17 @@ typedef struct {
     OwnerRef owner;
     Protection protection;
     DeleteReason cause;
-    bool in_vain; /* the pod had ended by itself, or had landed on a node that was already lost */
-    bool was_released;
-    bool replaced;    /* its owner should recreate it at once */
-    char remark[200]; /* for the Event */
+    bool in_vain;     /* the pod had ended by itself, or had landed on a node that was already lost */
+    bool handed_over; /* before this write */
+    bool counts;      /* as the pod's deletion; a pod that is deleted twice counts once */
+    bool begins_move; /* its owner should recreate it at once */
+    const char *why;  /* from its plan */
 } PodWrite;
+
+typedef struct {
+    char pod_uid[UID_SIZE];
+    StopState state;
+} StopAnswer;
 
 /* What this replica has seen of the node's last repair. */
 typedef struct {
@@ -115,11 +103,14 @@ typedef struct {
 } RepairNotes;
 
 struct Node {
-    bool exists; /* false while only its Lease or report is known */
+    bool exists;  /* false while only its Lease or report is known */
+    bool deleted; /* it no longer exists, but protected pods may still be bound to it */
     NodeFacts facts;
     Evidence evidence;
     Millis unhealthy_since;
-    bool forgotten; /* by the brake, because it has been down for long */
+    Millis kubelet_away_at; /* when no kubelet was last at work there, or LONG_AGO */
+    Millis catalog_left_at; /* when a catalog's pod last went from it, or LONG_AGO */
+    bool forgotten;         /* by the brake, because it has been down for long */
     Episode episode;
     Marks pretended; /* in a dry run */
 
@@ -129,13 +120,14 @@ struct Node {
     Millis spec_written_at;
     TeardownStatus *teardowns; /* of the newest heartbeat */
     size_t teardown_count;
+    StopAnswer *stops; /* the same */
+    size_t stop_count;
     Diagnosis *diagnosis; /* the same, or NULL */
     RepairNotes repair;
 
     PendingAction pending_failover, pending_report, pending_probe;
     int requests; /* of pending_failover */
-    PodWrite *deletion;
-    Map stop_waits;        /* see orders.c */
+    PodWrite *pod_write;
     bool traffic_restored; /* the marks that spec.traffic_diverted speaks of are gone */
     Millis last_read_at;
     Millis last_read_took; /* if it was slow */
@@ -146,7 +138,8 @@ struct Node {
     Verdict verdict;
     Hold hold;
     bool finishing; /* a brake holds it, but a failover that began elsewhere has a replacement stuck here */
-    Pod *pods;      /* those that are protected, released or stranded, and a catalog operator to restart */
+    Pod *pods; /* those that are protected, carry our marks or are stranded, and a catalog operator to restart
+                */
 
     char name[];
 };
@@ -174,7 +167,7 @@ typedef struct {
     Map catalogs;   /* of Catalog, by UID */
     Map fast_nodes; /* names of further nodes that need the fast heartbeat; the values mean nothing */
     Map moves;      /* see moves.h */
-    DeadConnection *stray_connections; /* from reports that have been deleted with their nodes */
+    DeadConnection *stray_connections; /* from nodes that have been deleted */
     size_t stray_connection_count;
     Map shares;     /* see deletion.c */
     size_t sharing; /* namespaces that want to delete */
@@ -201,18 +194,19 @@ void cluster_note_lease(Cluster *cluster, const char *name, const char *stamp, M
 void cluster_note_report(Cluster *cluster, const char *name, const Heartbeat *heartbeat, int64_t generation,
                          ReportSpec *spec, Millis now);
 /* After cluster_note_report, with parts of the same heartbeat. They copy those. */
-void cluster_note_teardowns(Cluster *cluster, const char *name, const Heartbeat *heartbeat,
-                            const TeardownStatus *list, size_t count);
+void cluster_note_answers(Cluster *cluster, const char *name, const ReportStatus *status);
 void cluster_note_diagnosis(Cluster *cluster, const char *name, const Diagnosis *diagnosis);
-void cluster_note_pod(Cluster *cluster, unsigned source, PodFacts *facts, Millis now);
+void cluster_note_pod(Cluster *cluster, uint64_t source, PodFacts *facts, Millis now);
 void cluster_note_catalog(Cluster *cluster, const char *uid, const Catalog *catalog);
 void cluster_note_spec(Node *node, int64_t generation, ReportSpec *spec, Millis now);
 
-void cluster_forget_node(Cluster *cluster, const char *name);
+void cluster_forget_node(Cluster *cluster, const char *name, Millis now);
 void cluster_forget_lease(Cluster *cluster, const char *name);
 void cluster_forget_report(Cluster *cluster, const char *name);
-void cluster_forget_pod(Cluster *cluster, unsigned source, const char *uid);
+void cluster_forget_pod(Cluster *cluster, uint64_t source, const char *uid, Millis now);
 void cluster_forget_catalog(Cluster *cluster, const char *uid);
+
+void cluster_drop_deleted_node(Cluster *cluster, Node *node); /* once it has no pods; this may free it */
 
 /* The controller can see while every watch is live and the API's storage keeps answering. */
 void cluster_note_watching(Cluster *cluster, bool all_live, Millis now);
@@ -223,9 +217,14 @@ bool cluster_can_see(Cluster *cluster, Millis now);
 
 void cluster_note_admission(Cluster *cluster, bool enforced, Millis now);
 
-/* Whether the plan's write is to be made, now or as soon as the rate limit allows. */
-bool plan_is_due(const Pod *pod);
+/* Whether it is judged, and its pods are moved. */
+bool node_is_known(const Node *node);
 
+/* The agent's newest answer to the order to stop that pod. */
+StopState node_stop_state(const Node *node, const char *pod_uid);
+
+/* As the API has them, or as a dry run pretends. Nothing lands on a deleted Node, so that counts as marked.
+ */
 Marks node_marks(const Cluster *cluster, const Node *node);
 
 /* As hold_text, but for a pause it names the command that ends the node's. */

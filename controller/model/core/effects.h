@@ -9,11 +9,10 @@ typedef enum {
     ACTION_SET_CONDITION,
     ACTION_DELETE_POD,
     ACTION_DELETE_GRACEFULLY,
-    ACTION_RELEASE_POD,
-    ACTION_GIVE_BACK_POD,
+    ACTION_PATCH_POD,
     ACTION_FREE_VOLUMES,
     ACTION_CLEAR_CONDITION,
-    ACTION_UNTAINT,       /* answer those nine with failover_written */
+    ACTION_UNTAINT,       /* answer those eight with failover_written */
     ACTION_CREATE_REPORT, /* answer these two with reports_written */
     ACTION_WRITE_SPEC,
     ACTION_PROBE,     /* answer with probes_note */
@@ -31,11 +30,10 @@ typedef struct {
 /* The pointers hold only during the call. */
 typedef struct {
     ActionId id;
-    const NodeFacts *node;   /* from the fresh read, for a write to it: its version is the precondition */
-    const char *pod_version; /* likewise, for a write to a pod */
-    const Release *release;  /* to make or undo */
-    bool linger; /* a graceful deletion needs a grace period of its own, or it would remove the pod at once */
-    const PodFacts *pod; /* to check */
+    const NodeFacts *node; /* from the fresh read, for a write to it: its version is the precondition */
+    const PodFacts *pod;   /* to delete, likewise; or to check */
+    Millis grace;          /* of a graceful deletion; 0 for the pod's own */
+    const cJSON *patch;    /* of a pod; it names the UID and the version */
     PreflightDepth depth;
     bool stateful;         /* so its volumes are checked too */
     const Volume *volumes; /* to free */
@@ -47,12 +45,13 @@ typedef struct {
 
 /* What ACTION_READ found. */
 typedef struct {
-    NodeFacts node;
+    NodeFacts node;             /* the uid is "" if it is gone */
     char lease_stamp[UID_SIZE]; /* "" if there is no Lease */
     Heartbeat heartbeat;
     bool paused;             /* all of Lifeboat */
     PodFacts pod;            /* the uid is "" if it is gone, or none was asked for */
-    TeardownStatus teardown; /* of that pod; the id is 0 if there is none */
+    StopState stop;          /* of that pod */
+    TeardownStatus teardown; /* the same; the id is 0 if there is none */
 } Fresh;
 
 typedef enum {

@@ -14,6 +14,7 @@ void evidence_init(Evidence *evidence, const Rules *rules, Millis now)
     *evidence = (Evidence){
         .first_seen_at = now,
         .not_ready_since = NEVER,
+        .deleted_at = NEVER,
         .renewed_at = LONG_AGO,
         .heartbeat_at = LONG_AGO,
         .heartbeat_due_at = now + longest_wait(rules->slow_heartbeat),

@@ -41,6 +41,7 @@ typedef struct {
     Millis not_ready_since;
     bool has_worked; /* it was Ready once, or holds a protected pod */
     bool unschedulable, has_address;
+    Millis deleted_at; /* the Node; NEVER while it exists */
     char boot_id[UID_SIZE];
 
     char lease_stamp[UID_SIZE]; /* only ever compared for equality */
@@ -57,6 +58,33 @@ typedef struct {
 
     ProbeEvidence probe;
 } Evidence;
+
+/* Who would end a pod's processes on a node, and say so. */
+typedef enum {
+    STOPPER_NOBODY,
+    STOPPER_KUBELET,
+    STOPPER_AGENT,
+} Stopper;
+
+/* What failover/core/node/verdict.c makes of the evidence. */
+typedef struct {
+    Loss loss;
+    Millis since; /* the first sign of that loss */
+    /* If the only evidence of the loss is that nothing is heard: when the first message was missed. Otherwise
+     * LONG_AGO. */
+    Millis silent_since;
+    bool healthy;    /* not the same as "not lost": a restarting kubelet is neither */
+    bool lease_late; /* so the node needs the fast heartbeat */
+    bool has_agent;
+    bool agent_current;  /* its last heartbeat is recent */
+    bool report_trusted; /* no other node can have written that */
+    bool lifeless;       /* it is lost, and no witness has a sign of life from it */
+    bool may_be_dead;    /* it is that, or silent */
+    bool doubted;        /* it has missed a heartbeat, and the last probe failed */
+    bool unreachable;    /* probes have failed for long enough, on a path that works */
+    Stopper stopper;
+    Hold doubt; /* why it is not lost, although something says so */
+} Verdict;
 
 void evidence_init(Evidence *evidence, const Rules *rules, Millis now);
 void evidence_note_node(Evidence *evidence, const NodeFacts *node, Millis now);

@@ -70,6 +70,7 @@ Heartbeat heartbeat_of(const ReportStatus *status)
         .runtime_lost = status->runtime.lost,
         .shutting_down = status->shutting_down,
         .stopping = status->stopping,
+        .stops_pods = status->stops_pods,
         .can_release = status->can_release,
         .repair_id = status->repair.id,
         .repair = status->repair.state,
@@ -84,7 +85,7 @@ Heartbeat heartbeat_of(const ReportStatus *status)
 static const cJSON *catalog_reference(const cJSON *pod)
 {
     JSON_EACH (owner, pod, "metadata.ownerReferences")
-        if (streq(json_text(owner, "kind"), "CatalogSource") &&
+        if (streq(json_text(owner, "kind"), CATALOG_KIND) &&
             after_prefix(json_text(owner, "apiVersion"), "operators.coreos.com/"))
             return owner;
     return NULL;
@@ -155,10 +156,9 @@ void pod_facts_read(const cJSON *pod, PodFacts *out)
     *out = (PodFacts){
         .labels = labels_pack(json_at(pod, "metadata.labels")),
         .mirror = pod_is_mirror(pod),
-        .release = release_read(pod),
+        .handover = handover_read(pod),
+        .marked = pod_is_marked(pod),
         .unschedulable = why_unschedulable(pod),
-        .awaits_adoption =
-            !controller_of(pod) && json_find(json_at(pod, "metadata.ownerReferences"), "kind", "ReplicaSet"),
         .started = pod_is_ready(pod) || streq(json_text(pod, "status.phase"), "Running"),
         .finished = pod_is_finished(pod),
         .running = has_running_container(pod),
@@ -192,10 +192,35 @@ void pod_facts_read(const cJSON *pod, PodFacts *out)
         out->containers = pod_containers(pod, &out->container_count);
 }
 
+/* Anyone can write the annotation, so it does not hide a controller that is no parent. */
+const OwnerRef *owner_of(const PodFacts *pod)
+{
+    bool controlled = *pod->controller.uid;
+    if (pod->handover && (!controlled || owner_kind(&pod->controller)->hand_over == HAND_OVER_BY_PARENT))
+        return &pod->handover->owner;
+    return controlled ? &pod->controller : &pod->catalog;
+}
+
+bool pod_lingers(const PodFacts *pod)
+{
+    return pod->terminating && pod->deletion_grace == LINGERING_GRACE;
+}
+
+bool pod_lacks_catalog_label(const PodFacts *pod)
+{
+    return pod->handover && streq(pod->handover->owner.uid, pod->catalog.uid) &&
+           !labels_get(pod->labels, CATALOG_LABEL);
+}
+
+Millis pod_grace(const PodFacts *pod)
+{
+    return pod_lingers(pod) ? pod->grace : MAX(pod->grace, pod->deletion_grace);
+}
+
 StopOrder stop_order_of(const PodFacts *facts)
 {
     StopOrder order = {.ref = facts->ref,
-                       .grace = MAX(facts->grace, facts->deletion_grace),
+                       .grace = pod_grace(facts),
                        .containers = facts->containers,
                        .container_count = facts->container_count};
     COPY(order.ip, facts->ip);
@@ -212,6 +237,6 @@ void pod_facts_free(PodFacts *facts)
     free(TAKE(facts->labels));
     free(TAKE(facts->placement));
     free(TAKE(facts->containers));
-    free(TAKE(facts->release));
+    free(TAKE(facts->handover));
     free(TAKE(facts->unschedulable));
 }

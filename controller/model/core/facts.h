@@ -4,6 +4,7 @@
 #include "common/api/handover.h"
 #include "common/api/pause.h"
 #include "common/api/report_status.h"
+#include "controller/model/core/owner_kinds.h"
 
 typedef enum {
     READY_UNKNOWN,
@@ -47,7 +48,8 @@ typedef struct {
     RuntimeState runtime;
     bool runtime_lost;
     bool lost, shutting_down, stopping;
-    bool stop_failing; /* a deleted pod's processes may run on */
+    bool stop_failing; /* a pod's processes may run on against an order */
+    StopAbility stops_pods;
     bool can_release;
     int64_t repair_id;
     RepairState repair;
@@ -66,9 +68,9 @@ typedef struct {
     char *labels;                       /* packed */
     OwnerRef controller, catalog;       /* the uid is "" if there is none */
     char persistent_volume[LABEL_SIZE]; /* the name of the first, or "" */
-    Release *release;                   /* NULL unless it is released */
+    HandOver *handover;                 /* NULL unless it is handed over */
     char *unschedulable;                /* the scheduler's reason, or NULL */
-    bool awaits_adoption;               /* by the ReplicaSet that it was given back to */
+    bool marked;                        /* to be stopped before it is deleted */
     bool mirror, started, finished, ready, terminating, has_finalizers;
     bool running;           /* one of its containers, as the kubelet last said */
     bool eviction_declared; /* it has the safe-to-evict annotation, with any value */
@@ -83,5 +85,13 @@ typedef struct {
 
 void pod_facts_read(const cJSON *pod, PodFacts *out);
 void pod_facts_free(PodFacts *facts);
-StopOrder stop_order_of(const PodFacts *facts); /* it borrows the containers, and names no owner */
-cJSON *pod_placement(const PodFacts *facts);    /* the caller frees it */
+const OwnerRef *owner_of(const PodFacts *pod);     /* what will recreate it */
+bool pod_lingers(const PodFacts *pod);             /* it is deleted with the LINGERING_GRACE */
+bool pod_lacks_catalog_label(const PodFacts *pod); /* because a hand-over has taken that off */
+Millis pod_grace(const PodFacts *pod);             /* that its processes get */
+StopOrder stop_order_of(const PodFacts *facts);    /* it borrows the containers, and names no owner */
+cJSON *pod_placement(const PodFacts *facts);       /* the caller frees it */
+
+typedef struct {
+    char namespace[LABEL_SIZE], name[NAME_SIZE];
+} Catalog;

@@ -52,6 +52,14 @@ bool pod_tolerates_node(const cJSON *placement, const NodeFacts *node)
     return true;
 }
 
+bool pod_tolerates_lost_taint(const cJSON *placement)
+{
+    autojson cJSON *taint = cJSON_CreateObject();
+    json_put_text(taint, "key", LOST_TAINT);
+    json_put_text(taint, "effect", "NoSchedule");
+    return tolerated(taint, json_at(placement, "tolerations"));
+}
+
 bool pod_fits_node(const cJSON *placement, const char *node_name, const NodeFacts *node)
 {
     return pod_tolerates_node(placement, node) && pod_selects_node(placement, node_name, node);

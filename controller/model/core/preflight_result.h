@@ -2,12 +2,12 @@
  * reads them when a failover needs them: schedule.c says when, and controller/preflight/ does it. */
 #pragma once
 
-#include "common/api/reasons.h"
+#include "common/api/holds.h"
 #include "common/api/teardown.h"
 
 typedef enum {
     PREFLIGHT_NONE,
-    PREFLIGHT_WORKLOAD, /* its ReplicaSet, its Deployment and their pods; a stateful pod's volumes too */
+    PREFLIGHT_WORKLOAD, /* its owner, that one's parent, and the owner's pods; a stateful pod's volumes too */
     PREFLIGHT_ROOM,     /* those too, and whether a new pod could run if this one were gone */
 } PreflightDepth;
 
@@ -23,14 +23,14 @@ typedef struct {
     Millis began_at, ended_at;
     bool failed;
 
-    OwnerRef deployment; /* the uid is "" if there is none */
-    bool recreate;       /* it must not run twice */
-    bool releasable;     /* its ReplicaSet would let go of a pod without the template's hash */
-    bool rolled_on;      /* its ReplicaSet is gone, or wants no pods */
-    int64_t desired;     /* replicas; 0 if the workload is gone */
-    int64_t ready;       /* of its pods that are not released, on healthy nodes */
-    int64_t unsettled;   /* of its pods on other nodes that do not serve just now, but may again */
-    int64_t most_needed; /* the highest ready_needed among its released pods */
+    OwnerRef parent;     /* that it can be handed over to; the uid is "" if there is none */
+    bool recreate;       /* that one's strategy */
+    int64_t desired;     /* the owner's replicas; 0 if it is gone */
+    int64_t ready;       /* of the owner's pods, those that serve on healthy nodes */
+    int64_t available;   /* of those, the ones that have been Ready for minReadySeconds */
+    int64_t unsettled;   /* of its pods on other nodes, those that do not serve just now, but may again */
+    int64_t handed_over; /* of its pods that are not deleted */
+    int64_t most_needed; /* the highest ready_needed among its handed-over pods */
     Obstacle obstacle;
 
     bool has_room;

@@ -2,7 +2,7 @@
 
 static bool is_active(const PodFacts *pod)
 {
-    return !pod->terminating && !pod->finished && !pod->release;
+    return !pod->terminating && !pod->finished && !pod->handover && !pod->marked;
 }
 
 bool pod_serves(const Cluster *cluster, const PodFacts *pod)
@@ -35,21 +35,43 @@ void preflight_note_pod(Preflight *preflight, const Cluster *cluster, const char
     preflight->ready += pod_serves(cluster, pod);
     preflight->unsettled +=
         is_active(pod) && *pod->node && !streq(pod->node, node) && !pod_serves(cluster, pod);
-    if (pod->release && !pod->terminating)
-        preflight->most_needed = MAX(preflight->most_needed, pod->release->ready_needed);
+    preflight->handed_over += pod->handover && !pod->terminating;
+    if (pod->handover)
+        preflight->most_needed = MAX(preflight->most_needed, pod->handover->ready_needed);
     obstacle_note_pod(&preflight->obstacle, cluster, pod);
 }
 
-int64_t serving_pods(const Cluster *cluster, const char *owner_uid, Obstacle *obstacle)
+/* A catalog's update pod has the same owner, but never serves. */
+static bool is_replica_of(const Pod *pod, const char *owner_uid)
+{
+    return streq(owner_of(&pod->facts)->uid, owner_uid) &&
+           pod->eligibility.protection != PROTECTION_CATALOG_UPDATE;
+}
+
+int64_t serving_pods(const Cluster *cluster, const char *owner_uid)
 {
     int64_t count = 0;
-    MAP_EACH (const Pod, pod, &cluster->pods) {
-        if (!streq(owner_of(&pod->facts)->uid, owner_uid) ||
-            pod->eligibility.protection == PROTECTION_CATALOG_UPDATE)
-            continue;
-        count += pod_serves(cluster, &pod->facts);
-        if (obstacle)
-            obstacle_note_pod(obstacle, cluster, &pod->facts);
-    }
+    MAP_EACH (const Pod, pod, &cluster->pods)
+        count += is_replica_of(pod, owner_uid) && pod_serves(cluster, &pod->facts);
     return count;
+}
+
+Preflight catalog_preflight(const Cluster *cluster, const PodFacts *pod)
+{
+    Preflight preflight = {.depth = PREFLIGHT_ROOM, .desired = 1, .has_room = true};
+    MAP_EACH (const Pod, other, &cluster->pods)
+        if (other->eligibility.protection == PROTECTION_CATALOG && is_replica_of(other, pod->catalog.uid))
+            preflight_note_pod(&preflight, cluster, pod->node, &other->facts);
+    preflight.available = preflight.ready;
+    return preflight;
+}
+
+const Pod *catalog_spare(const Cluster *cluster, const PodFacts *pod)
+{
+    MAP_EACH (const Pod, other, &cluster->pods)
+        if (other->eligibility.protection == PROTECTION_CATALOG && is_replica_of(other, pod->catalog.uid) &&
+            is_active(&other->facts) && other->facts.created >= pod->created &&
+            !streq(other->facts.ref.uid, pod->ref.uid))
+            return other;
+    return NULL;
 }

@@ -6,8 +6,15 @@
 /* Safety rule 5: Ready, on a healthy node, and not itself on its way out. */
 bool pod_serves(const Cluster *cluster, const PodFacts *pod);
 
-/* Counts one of the workload's pods, for the preflight of a pod on `node`. */
+/* Counts one of the owner's pods, for the preflight of a pod on `node`. */
 void preflight_note_pod(Preflight *preflight, const Cluster *cluster, const char *node, const PodFacts *pod);
 
-/* How many of the owner's pods serve, of those that the controller watches. `obstacle` may be NULL. */
-int64_t serving_pods(const Cluster *cluster, const char *owner_uid, Obstacle *obstacle);
+/* How many of the owner's pods serve, of those that the controller watches. */
+int64_t serving_pods(const Cluster *cluster, const char *owner_uid);
+
+/* All of a catalog's pods are watched, so this takes the place of a preflight. OLM has no template to
+ * look for room with, so that is left to the plan's Destination. */
+Preflight catalog_preflight(const Cluster *cluster, const PodFacts *pod);
+
+/* The pod that OLM has created beside a catalog's, or NULL. */
+const Pod *catalog_spare(const Cluster *cluster, const PodFacts *pod);

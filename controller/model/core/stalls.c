@@ -16,12 +16,8 @@ static const char *node_task(const Cluster *cluster, const Node *node)
 
 static const char *pod_task(const Pod *pod)
 {
-    if (pod->plan.action == POD_GIVE_BACK)
-        return "give it back to its ReplicaSet";
-    if (plan_is_due(pod) && pod->plan.action == POD_FREE_VOLUMES)
-        return "take its volumes off the node's volumesInUse";
-    if (plan_is_due(pod))
-        return pod->plan.action == POD_RELEASE ? "release it" : "delete it";
+    if (plan_is_due(&pod->plan))
+        return POD_ACTIONS[pod->plan.action].task;
     return pod->plan.preflight && !pod->plan.hold ? "read its workload" : NULL;
 }
 
@@ -66,7 +62,7 @@ static void review_node(const Cluster *cluster, Node *node, Millis now)
     if (node->stall.task && hold == HOLD_HOST_ANSWERS) /* the silence has lasted long enough already */
         node->stall.hold = hold;
     if (is_news(&node->stall))
-        explain_node(cluster, node, hold != HOLD_CORDONED, "FailoverHeld", "Held: %s",
+        explain_node(cluster, node, !HOLDS[hold].routine, "FailoverHeld", "Held: %s",
                      stall_text(cluster, node, &node->stall).message);
 }
 

@@ -1,5 +1,7 @@
 #include "controller/olm/core/drain_marks.h"
 
+#include "controller/olm/core/catalog.h"
+
 cJSON *drain_marks_patch(const PodFacts *pod, const Map *catalogs, bool owner_only)
 {
     bool controlled = *pod->controller.uid;

@@ -1,6 +1,11 @@
 #include "controller/olm/core/reconnect.h"
 
+#include "controller/failover/core/pod/eligibility.h"
 #include "controller/model/core/replacements.h"
+#include "controller/olm/core/catalog.h"
+
+/* Catalogs that leave a node within this time of each other share one restart. */
+#define LEAVE_TOGETHER SECONDS(5)
 
 static const char *run_of(const PodFacts *pod)
 {
@@ -24,17 +29,12 @@ static Pod *connected_operator(const Cluster *cluster, const DeadConnection *con
                                                                                                   : NULL;
 }
 
-static bool is_polled(const Cluster *cluster, const char *catalog_uid)
-{
-    const Catalog *catalog = map_get(&cluster->catalogs, catalog_uid);
-    return catalog && catalog->polled;
-}
-
-/* An operator that restarts while a Service still leads to this node would only try the old pod again. */
-static bool catalogs_are_leaving(const Node *node)
+/* An operator that restarts while a Service still leads to this node may connect to it again. */
+static bool catalogs_are_leaving(const Node *node, Millis now)
 {
     EACH_POD (pod, node)
-        if (pod->eligibility.protection == PROTECTION_CATALOG && plan_is_due(pod) && pod->facts.started)
+        if (pod->eligibility.protection == PROTECTION_CATALOG && pod->facts.started &&
+            (plan_is_due(&pod->plan) || now < node->catalog_left_at + LEAVE_TOGETHER))
             return true;
     return false;
 }
@@ -54,19 +54,19 @@ static Node *mark_operator(const Cluster *cluster, const DeadConnection *connect
     Pod *pod = connected_operator(cluster, connection);
     Node *home = pod ? map_get(&cluster->nodes, pod->facts.node) : NULL;
     if (!home || pod->has_dead_connection || !node_is_sound(cluster, home) ||
-        map_get(&cluster->pods, connection->ref.uid) || !serving_pods(cluster, connection->catalog_uid, NULL))
+        map_get(&cluster->pods, connection->ref.uid) || !serving_pods(cluster, connection->catalog_uid))
         return NULL;
     pod->has_dead_connection = true;
     attach(home, pod);
     return home;
 }
 
-Node *reconnect_review(Cluster *cluster)
+Node *reconnect_review(Cluster *cluster, Millis now)
 {
     Node *home = NULL;
     MAP_EACH (const Node, node, &cluster->nodes)
         for (size_t i = 0; i < node->spec.dead_connection_count && !home; i++)
-            if (!node->facts.paused && !catalogs_are_leaving(node))
+            if (!node->facts.paused && !catalogs_are_leaving(node, now))
                 home = mark_operator(cluster, &node->spec.dead_connections[i]);
     for (size_t i = cluster->stray_connection_count; i-- > 0 && !home;) {
         DeadConnection *stray = &cluster->stray_connections[i];
@@ -77,27 +77,26 @@ Node *reconnect_review(Cluster *cluster)
     return home;
 }
 
-/* A polled catalog left earlier in this loss, and the operator that was connected to it has gone. The present
- * one cannot have reached this node. */
-static bool has_reconnected(const Cluster *cluster, const Node *node, const ReportSpec *spec)
+/* A kubelet or an agent that stops the pod has it close its connections first. */
+static bool would_leave_connections(const Cluster *cluster, const Node *node, const Pod *pod)
 {
-    for (size_t i = 0; i < node->spec.order_count && !spec->dead_connection_count; i++)
-        if (is_polled(cluster, node->spec.orders[i].owner.uid))
-            return true;
-    return false;
+    return cluster->rules->reconnect_catalog_operator && pod->eligibility.protection == PROTECTION_CATALOG &&
+           pod->facts.started && !pod->facts.finished && node_marks(cluster, node).taint &&
+           node->verdict.stopper != STOPPER_KUBELET &&
+           node_stop_state(node, pod->facts.ref.uid) != STOP_STOPPED;
 }
 
-static void add_connections(const Cluster *cluster, const Node *node, const StopOrder *order,
-                            ReportSpec *spec)
+static void add_connections(const Cluster *cluster, const Node *node, const Pod *catalog, ReportSpec *spec)
 {
+    if (!would_leave_connections(cluster, node, catalog))
+        return;
     MAP_EACH (const Pod, pod, &cluster->pods) {
         if (!is_catalog_operator(&pod->facts) || !pod->facts.started || pod->facts.terminating ||
-            streq(pod->facts.node, node->name) || pod->started_at > node->verdict.silent_since ||
-            spec->dead_connection_count >= MAX_SPEC_PODS)
+            streq(pod->facts.node, node->name) || spec->dead_connection_count >= MAX_SPEC_PODS)
             continue;
         DeadConnection *connection = APPEND(spec->dead_connections, spec->dead_connection_count);
-        connection->ref = order->ref;
-        COPY(connection->catalog_uid, order->owner.uid);
+        connection->ref = catalog->facts.ref;
+        COPY(connection->catalog_uid, catalog->facts.catalog.uid);
         COPY(connection->operator_uid, pod->facts.ref.uid);
         COPY(connection->operator_container, run_of(&pod->facts));
     }
@@ -105,23 +104,25 @@ static void add_connections(const Cluster *cluster, const Node *node, const Stop
 
 void reconnect_list(const Cluster *cluster, const Node *node, ReportSpec *spec)
 {
-    /* They outlast the loss: a node that is back from a power cut does not close them either. */
+    /* Those of a pod that has gone outlast the loss: a node that is back does not close them either. */
     for (size_t i = 0; i < node->spec.dead_connection_count; i++) {
         const DeadConnection *connection = &node->spec.dead_connections[i];
-        bool never_left = node->episode.since == NEVER && map_get(&cluster->pods, connection->ref.uid);
-        if (connected_operator(cluster, connection) && is_polled(cluster, connection->catalog_uid) &&
-            !never_left)
+        const Pod *pod = map_get(&cluster->pods, connection->ref.uid);
+        if ((!pod || pod->phase == PHASE_REMOVED) && connected_operator(cluster, connection) &&
+            map_get(&cluster->catalogs, connection->catalog_uid))
             *APPEND(spec->dead_connections, spec->dead_connection_count) = *connection;
     }
-    /* Where the agent is heard, it stops the old pod, and that closes the connection. */
-    if (!cluster->rules->reconnect_catalog_operator || node->verdict.silent_since == LONG_AGO ||
-        has_reconnected(cluster, node, spec))
-        return;
-    for (size_t i = 0; i < spec->order_count; i++) {
-        const StopOrder *order = &spec->orders[i];
-        const Pod *pod = map_get(&cluster->pods, order->ref.uid);
-        if (!report_spec_order(&node->spec, order->ref.uid) && is_polled(cluster, order->owner.uid) &&
-            (!pod || pod->facts.started))
-            add_connections(cluster, node, order, spec);
-    }
+    EACH_POD (pod, node)
+        if (pod->phase != PHASE_REMOVED)
+            add_connections(cluster, node, pod, spec);
+}
+
+bool reconnect_is_stored(const Cluster *cluster, const Node *node, const Pod *pod)
+{
+    AUTO(report_spec_free) ReportSpec wanted = {0}, stored = {0};
+    add_connections(cluster, node, pod, &wanted);
+    for (size_t i = 0; i < node->spec.dead_connection_count; i++)
+        if (streq(node->spec.dead_connections[i].ref.uid, pod->facts.ref.uid))
+            *APPEND(stored.dead_connections, stored.dead_connection_count) = node->spec.dead_connections[i];
+    return report_spec_equal(&wanted, &stored) || node->spec.dead_connection_count >= MAX_SPEC_PODS;
 }

@@ -131,12 +131,14 @@ static bool list_for_rule(RoomSearch *search, KubeStep *out)
     return true;
 }
 
-/* A StatefulSet's pod that we have deleted is replaced only later, and may be on any node. */
-static void reserve_for_teardowns(RoomSearch *search)
+/* A pod that we have marked, or a StatefulSet's that we have deleted, is replaced only later, on any node. */
+static void reserve_for_stopping_pods(RoomSearch *search)
 {
     MAP_EACH (const Pod, pod, &search->cluster->pods)
-        if (pod->deleted_gracefully && is_of_stateful_set(&pod->facts) &&
-            search->cluster->contact_at < pod->done_at + RESERVED_FOR)
+        if ((pod->done == POD_MARK ||
+             (pod->deleted_gracefully && owner_kind(owner_of(&pod->facts))->keeps_names)) &&
+            search->cluster->contact_at < pod->done_at + RESERVED_FOR &&
+            !streq(pod->facts.ref.uid, search->facts.ref.uid))
             node_space_reserve(&search->space, &pod->facts);
 }
 
@@ -144,7 +146,7 @@ static bool list_node(RoomSearch *search, const cJSON *node, KubeStep *out)
 {
     node_space_free(&search->space);
     node_space_begin(&search->space, search->pod, &search->facts, node);
-    reserve_for_teardowns(search);
+    reserve_for_stopping_pods(search);
     search->stage = LISTING_NODE;
     buf_printf(&search->selector, "spec.nodeName=%s", candidate(search));
     out->list =

@@ -19,8 +19,9 @@ void preflights_take_room(Cluster *cluster, const char *owner_uid, Millis now)
 /* A StatefulSet replaces a pod only once it is gone. Until then each search for room allows for that pod. */
 static bool has_taken_room(const Cluster *cluster, const Pod *pod)
 {
-    Millis since = is_of_stateful_set(&pod->facts) && pod->facts.terminating ? pod->terminating_since
-                                                                             : pod->first_seen_at;
+    Millis since = owner_kind(owner_of(&pod->facts))->keeps_names && pod->facts.terminating
+                       ? pod->terminating_since
+                       : pod->first_seen_at;
     return since >= cluster->room_taken_at && *pod->facts.node &&
            streq(owner_of(&pod->facts)->uid, cluster->room_taken_by);
 }
@@ -58,7 +59,7 @@ static bool is_due(const Cluster *cluster, const Pod *pod, Millis now)
         return false;
     if (!preflight || preflight->depth < pod->plan.preflight)
         return true;
-    if (pod->plan.action && !pod->plan.hold)
+    if (pod->plan.action ? !pod->plan.hold : pod->plan.ask == ASK_STOP && pod->plan.hold != HOLD_DRY_RUN)
         return !preflight_is_current(cluster, pod, now);
     Millis held_for = MAX(now - pod->held_since, 0), took = preflight->ended_at - preflight->began_at;
     Millis repeat = pod->siblings_changed_at >= preflight->began_at

@@ -1,6 +1,7 @@
 #include "controller/preflight/core/volumes.h"
 
 #include "common/base/text.h"
+#include "controller/model/core/owner_kinds.h"
 
 typedef enum {
     READING_CLAIM,
@@ -91,8 +92,10 @@ static bool ask_for_claim(VolumeSearch *search, KubeStep *out)
  * attachment of a volume to the old node then keeps the new pod waiting. */
 static void check_guard(const VolumeSearch *search, Preflight *result)
 {
-    bool guarded = streq(json_text(controller_of(search->pod), "kind"), "StatefulSet") ||
-                   search->one_pod_only || (search->any_attached_once && !search->any_unguarded);
+    OwnerRef owner;
+    owner_read(controller_of(search->pod), &owner);
+    bool guarded = !owner_kind(&owner)->replaces_terminating || search->one_pod_only ||
+                   (search->any_attached_once && !search->any_unguarded);
     if (!guarded && !*result->unreleasable)
         COPY(result->unreleasable,
              "its owner would start a second pod at once, and nothing would keep that one off "

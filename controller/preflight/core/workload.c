@@ -19,6 +19,7 @@ struct WorkloadCheck {
     Stage *stage;
     cJSON *owner, *body;   /* `owner` is NULL if it is gone */
     VolumeSearch *volumes; /* NULL unless the pod is stateful */
+    int64_t ready_pods;    /* all of the owner's, wherever they are */
     int64_t ready_before;  /* of its StatefulSet's pods with a lower ordinal */
     RoomSearch *search;
     Buf path, selector;
@@ -97,21 +98,29 @@ static bool waits_for_lower_ordinals(const WorkloadCheck *check)
                ordinal_of(check->pod.name) - json_int(check->owner, "spec.ordinals.start", 0);
 }
 
+/* The owner's status tells how many of its Ready pods have yet to outlast minReadySeconds. It is older than
+ * our list, so a pod that has turned Ready since is one of those too. */
+static int64_t available_pods(const WorkloadCheck *check)
+{
+    if (json_int(check->owner, "spec.minReadySeconds", 0) <= 0)
+        return check->result.ready;
+    int64_t ready = MAX(check->ready_pods, json_int(check->owner, "status.readyReplicas", 0));
+    int64_t too_young = MAX(ready - json_int(check->owner, "status.availableReplicas", 0), 0);
+    return MAX(check->result.ready - too_young, 0);
+}
+
 static bool take_pods(WorkloadCheck *check, const KubeReply *last, KubeStep *out)
 {
     Preflight *result = &check->result;
     const char *pinned_to = json_text(check->owner, "spec.template.spec.nodeName");
     if (!kube_ok(last))
         return fail(check, "list its workload's pods", last->error.text);
+    result->available = available_pods(check);
     if (result->depth < PREFLIGHT_ROOM)
         return false;
     if (*pinned_to) {
         result->has_room = node_is_sound(check->cluster, map_get(&check->cluster->nodes, pinned_to));
         FORMAT(result->problem, "its template names the node %s", pinned_to);
-        return false;
-    }
-    if (!check->owner) {
-        FORMAT(result->problem, "its %s is gone", check->owner_ref.kind);
         return false;
     }
     if (waits_for_lower_ordinals(check)) {
@@ -130,28 +139,21 @@ static bool take_pods(WorkloadCheck *check, const KubeReply *last, KubeStep *out
     return true;
 }
 
-/* `workload` is the Deployment, or the owner where there is none. */
-static bool list_pods(WorkloadCheck *check, const cJSON *workload, KubeStep *out)
+static bool list_pods(WorkloadCheck *check, KubeStep *out)
 {
-    autojson cJSON *selector = cJSON_CreateObject();
-    if (!workload) {
-        FORMAT(check->result.problem, "its %s is gone", check->owner_ref.kind);
-        return false;
-    }
-    check->result.desired = json_int(workload, "spec.replicas", 1);
-    json_put(selector, "matchLabels", json_copy(json_at(workload, "spec.selector")));
-    bool is_plain = streq(check->owner_ref.kind, "ReplicationController");
-    selector_text(is_plain ? selector : json_at(workload, "spec.selector"), &check->selector);
+    const cJSON *selector = json_at(check->owner, "spec.selector");
+    autojson cJSON *plain = cJSON_CreateObject();
+    json_put(plain, "matchLabels", json_copy(selector));
+    selector_text(owner_kind(&check->owner_ref)->plain_selector ? plain : selector, &check->selector);
     out->list =
         (KubeQuery){.path = set_path(check, "/api/v1", "pods", ""), .label_selector = check->selector.data};
     check->stage = take_pods;
     return true;
 }
 
-/* A Deployment repeats the failure of any of its ReplicaSets. */
-static void note_failure(WorkloadCheck *check, const cJSON *workload)
+static void note_failure(WorkloadCheck *check)
 {
-    const cJSON *failure = condition_of(workload, "ReplicaFailure");
+    const cJSON *failure = condition_of(check->owner, "ReplicaFailure");
     Obstacle *obstacle = &check->result.obstacle;
     if (!streq(json_text(failure, "status"), "True"))
         return;
@@ -161,57 +163,58 @@ static void note_failure(WorkloadCheck *check, const cJSON *workload)
            json_text(failure, "message"));
 }
 
-static bool selects_on_hash(const cJSON *workload)
+/* Returns false, and ends the check, unless the object was read whole or is gone. */
+static bool was_read(WorkloadCheck *check, const KubeReply *reply, const char *kind)
 {
-    return json_member(json_at(workload, "spec.selector.matchLabels"), TEMPLATE_HASH_LABEL);
+    autofree char *what = xformat("read its %s", kind);
+    if (!kube_ok(reply) && reply->status != 404)
+        return fail(check, what, reply->error.text);
+    return !json_flag(reply->body, TOO_LARGE) || fail(check, what, "it is too large");
 }
 
-static bool take_deployment(WorkloadCheck *check, const KubeReply *last, KubeStep *out)
+static bool take_parent(WorkloadCheck *check, const KubeReply *last, KubeStep *out)
 {
-    const cJSON *deployment = live_object(last, check->result.deployment.uid);
-    if (!kube_ok(last) && last->status != 404)
-        return fail(check, "read its Deployment", last->error.text);
-    if (json_flag(last->body, TOO_LARGE))
-        return fail(check, "read its Deployment", "it is too large");
-    note_failure(check, deployment);
-    check->result.recreate = streq(json_text(deployment, "spec.strategy.type"), "Recreate");
-    check->result.releasable = deployment && selects_on_hash(check->owner) && !selects_on_hash(deployment);
-    return list_pods(check, deployment ? deployment : check->owner, out);
+    const cJSON *parent = live_object(last, check->result.parent.uid);
+    if (!was_read(check, last, check->result.parent.kind))
+        return false;
+    check->result.recreate = streq(json_text(parent, "spec.strategy.type"), "Recreate");
+    if (!parent)
+        check->result.parent = (OwnerRef){.uid = ""};
+    return list_pods(check, out);
 }
 
 static bool take_owner(WorkloadCheck *check, const KubeReply *last, KubeStep *out)
 {
-    OwnerRef *deployment = &check->result.deployment;
-    if (!kube_ok(last) && last->status != 404)
-        return fail(check, "read its owner", last->error.text);
-    if (json_flag(last->body, TOO_LARGE))
-        return fail(check, "read its owner", "it is too large");
+    OwnerRef parent;
+    if (!was_read(check, last, "owner"))
+        return false;
     check->owner = json_copy(live_object(last, check->owner_ref.uid));
-    check->result.rolled_on = json_int(check->owner, "spec.replicas", check->owner != NULL) == 0;
-    note_failure(check, check->owner);
-    if (check->owner)
-        owner_read(controller_of(check->owner), deployment);
-    if (!streq(deployment->kind, "Deployment") || !after_prefix(deployment->api_version, "apps/") ||
-        !is_object_name(deployment->name)) {
-        *deployment = (OwnerRef){.uid = ""};
-        return list_pods(check, check->owner, out);
+    if (!check->owner) {
+        FORMAT(check->result.problem, "its %s is gone", check->owner_ref.kind);
+        return false;
     }
-    out->request = (KubeRequest){.path = set_path(check, "/apis/apps/v1", "deployments", deployment->name),
-                                 .trim = TRIM_BOTH};
-    check->stage = take_deployment;
+    check->result.desired = json_int(check->owner, "spec.replicas", 1);
+    note_failure(check);
+    owner_read(controller_of(check->owner), &parent);
+    const OwnerKind *kind = owner_kind(&parent);
+    if (kind->hand_over != HAND_OVER_BY_PARENT || !is_object_name(parent.name))
+        return list_pods(check, out);
+    check->result.parent = parent;
+    if (!kind->api)
+        return list_pods(check, out);
+    out->request =
+        (KubeRequest){.path = set_path(check, kind->api, kind->collection, parent.name), .trim = TRIM_BOTH};
+    check->stage = take_parent;
     return true;
 }
 
 static bool read_owner(WorkloadCheck *check, const KubeReply *last, KubeStep *out)
 {
-    const OwnerRef *owner = &check->owner_ref;
-    if (!is_object_name(owner->name))
-        return fail(check, "read its owner", "the reference to it has no valid name");
-    out->request.path =
-        streq(owner->kind, "ReplicationController")
-            ? set_path(check, "/api/v1", "replicationcontrollers", owner->name)
-            : set_path(check, "/apis/apps/v1",
-                       streq(owner->kind, "ReplicaSet") ? "replicasets" : "statefulsets", owner->name);
+    const OwnerKind *kind = owner_kind(&check->owner_ref);
+    if (!kind->api || !is_object_name(check->owner_ref.name))
+        return fail(check, "read its owner",
+                    "the reference to it has no valid name, or is of an unknown kind");
+    out->request.path = set_path(check, kind->api, kind->collection, check->owner_ref.name);
     out->request.trim = TRIM_SIZE; /* the dry run needs its whole template */
     check->stage = take_owner;
     return true;
@@ -245,20 +248,6 @@ bool workload_check_next(void *check, const KubeReply *last, KubeStep *out)
     return ((WorkloadCheck *)check)->stage(check, last, out);
 }
 
-/* Another workload's pods can match the same selector. A Deployment names its ReplicaSets NAME-HASH, with a
- * long name cut short. */
-static bool is_of_workload(const WorkloadCheck *check, const PodFacts *pod)
-{
-    const OwnerRef *owner = owner_of(pod), *deployment = &check->result.deployment;
-    const char *dash = strrchr(owner->name, '-');
-    if (streq(owner->uid, check->owner_ref.uid))
-        return true;
-    size_t length = dash ? (size_t)(dash - owner->name) : 0;
-    return *deployment->uid && streq(owner->kind, "ReplicaSet") &&
-           strncmp(owner->name, deployment->name, length) == 0 &&
-           (!deployment->name[length] || strlen(owner->name) == NAME_SIZE - 1);
-}
-
 void workload_check_listed(void *core, const cJSON *pod)
 {
     WorkloadCheck *check = core;
@@ -268,8 +257,10 @@ void workload_check_listed(void *core, const cJSON *pod)
     }
     AUTO(pod_facts_free) PodFacts facts;
     pod_facts_read(pod, &facts);
-    if (!is_of_workload(check, &facts))
+    if (!streq(owner_of(&facts)->uid, check->owner_ref.uid)) /* other pods can match the same selector */
         return;
+    check->ready_pods +=
+        facts.ready && !facts.terminating && streq(facts.controller.uid, check->owner_ref.uid);
     preflight_note_pod(&check->result, check->cluster, check->node, &facts);
     check->ready_before +=
         ordinal_of(facts.ref.name) < ordinal_of(check->pod.name) && pod_serves(check->cluster, &facts);
@@ -291,8 +282,6 @@ WorkloadCheck *workload_check_new(const Cluster *cluster, const Action *action)
                              .result.depth = action->depth,
                              .stage = action->stateful ? read_stateful_pod : read_owner};
     COPY(check->node, pod->node);
-    if (pod->release) /* a rollout may have removed its ReplicaSet */
-        check->result.deployment = pod->release->deployment;
     return check;
 }
 

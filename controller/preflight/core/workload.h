@@ -1,7 +1,7 @@
 /* Makes one Preflight, a request at a time:
  *
- *     a stateful pod's volumes, as volumes.h says; the pod's owner, that one's Deployment, the workload's
- * pods; for PREFLIGHT_ROOM then a dry run of the replacement, the pod itself, and the search of room.h */
+ *     a stateful pod's volumes, as volumes.h says; the pod's owner, that one's parent, the owner's pods;
+ *     for PREFLIGHT_ROOM then a dry run of the replacement, the pod itself, and the search of room.h */
 #pragma once
 
 #include "common/api/request.h"

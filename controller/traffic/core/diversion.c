@@ -1,6 +1,7 @@
 #include "controller/traffic/core/diversion.h"
 
 #include "common/base/text.h"
+#include "controller/failover/core/pod/eligibility.h"
 
 typedef struct {
     PodRef ref;
@@ -53,8 +54,8 @@ static bool would_be_ready(const Diversion *diversion, const cJSON *pod)
 static bool is_being_deleted(const Cluster *cluster, const char *uid)
 {
     const Pod *pod = map_get(&cluster->pods, uid);
-    return pod && (pod->deleted_at != NEVER ||
-                   (pod->plan.action == POD_DELETE && !pod->plan.hold && !pod->failures));
+    return pod && (pod->deleted_gracefully || pod->removed_at != NEVER ||
+                   (pod->plan.action == POD_DELETE_GRACEFULLY && !pod->plan.hold && !pod->failures));
 }
 
 static void note_pod(Diversion *diversion, const cJSON *pod)

@@ -13,12 +13,23 @@ spec:
   variables:
   - {name: labels, expression: "object.metadata.?labels.orValue({})"}
   - {name: oldLabels, expression: "oldObject.metadata.?labels.orValue({})"}
-  - {name: ourLabels, expression: "['lifeboat.dev/replacing', 'pod-template-hash']"}
   - {name: notes, expression: "object.metadata.?annotations.orValue({})"}
   - {name: oldNotes, expression: "oldObject.metadata.?annotations.orValue({})"}
   - {name: ourNotes, expression: "['lifeboat.dev/release', 'cluster-autoscaler.kubernetes.io/safe-to-evict']"}
   - {name: owners, expression: "object.metadata.?ownerReferences.orValue([])"}
   - {name: oldOwners, expression: "oldObject.metadata.?ownerReferences.orValue([])"}
+  - name: handedOver
+    expression: "'lifeboat.dev/replacing' in variables.labels || 'lifeboat.dev/replacing' in variables.oldLabels"
+  - name: ownCatalog
+    expression: >-
+      variables.oldOwners.exists(o, o.kind == 'CatalogSource' &&
+      variables.labels[?'olm.catalogSource'].orValue(o.name) == o.name)
+  # A hand-over takes OLM's label off for a moment. Lifeboat 0.2.0 took the template's hash off, which goes back.
+  - name: ourLabels
+    expression: >-
+      ['lifeboat.dev/replacing', 'lifeboat.dev/stopping'] + (variables.handedOver ? ['pod-template-hash'] : []) +
+      (variables.handedOver && variables.ownCatalog ? ['olm.catalogSource'] : [])
+  - {name: parents, expression: "['Deployment', 'DeploymentConfig', 'Rollout']"}
   validations:
   - expression: object.spec == oldObject.spec && object.metadata.?finalizers == oldObject.metadata.?finalizers
     reason: Forbidden
@@ -31,12 +42,13 @@ spec:
     reason: Forbidden
     message: the controller may change only Lifeboat's own labels and annotations
   - expression: >-
-      variables.oldOwners.all(old, variables.owners.exists(o, o.uid == old.uid && o.kind == old.kind && o.name == old.name)) &&
+      variables.oldOwners.all(old, (variables.handedOver && old.kind in variables.parents) ||
+      variables.owners.exists(o, o.uid == old.uid && o.kind == old.kind && o.name == old.name)) &&
       variables.owners.all(o, o in variables.oldOwners ||
       (o.kind == 'CatalogSource' && variables.oldOwners.exists(old, old.uid == o.uid)) ||
-      (o.kind == 'ReplicaSet' && 'lifeboat.dev/replacing' in variables.oldLabels))
+      (variables.handedOver && o.kind in variables.parents + ['ReplicaSet', 'ReplicationController']))
     reason: Forbidden
-    message: the controller may only mark a CatalogSource reference, or give a released pod back to a ReplicaSet
+    message: the controller may only mark a CatalogSource reference, or hand a pod over and give it back
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

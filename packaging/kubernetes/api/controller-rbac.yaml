@@ -11,6 +11,7 @@ rules:
 - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, delete]}
 - {apiGroups: [""], resources: [replicationcontrollers], verbs: [get]}
 - {apiGroups: [apps], resources: [replicasets, deployments], verbs: [get]}
+- {apiGroups: [apps.openshift.io], resources: [deploymentconfigs], verbs: [get]}
 - {apiGroups: [""], resources: [events], verbs: [create]}
 - {apiGroups: [""], resources: [namespaces], resourceNames: [lifeboat], verbs: [get, list, watch, patch]}
 - {apiGroups: [lifeboat.dev], resources: [nodereports], verbs: [get, list, watch, create, patch]}

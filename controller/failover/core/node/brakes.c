@@ -59,7 +59,7 @@ void brakes_count(Cluster *cluster, Millis now)
     forget_long_down(cluster, now);
     cluster->counted = cluster->healthy = 0;
     MAP_EACH (const Node, node, &cluster->nodes) {
-        any_loss |= node->exists && node->verdict.loss;
+        any_loss |= node_is_known(node) && node->verdict.loss;
         cluster->counted += counts(node);
         cluster->healthy += counts(node) && node->verdict.healthy;
     }

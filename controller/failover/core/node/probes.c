@@ -1,5 +1,7 @@
 #include "controller/failover/core/node/probes.h"
 
+#include "controller/failover/core/node/verdict.h"
+
 /* A heartbeat that is later than this counts as missed. */
 #define MISSED_AFTER 300
 /* By then Kubernetes has given up on a silent node, so there is no more hurry. */
@@ -21,7 +23,7 @@ enum {
 
 static bool can_be_probed(const Cluster *cluster, const Node *node)
 {
-    return cluster->rules->probe_nodes && node->exists && *node->facts.kubelet_address;
+    return cluster->rules->probe_nodes && node_is_known(node) && *node->facts.kubelet_address;
 }
 
 /* NEVER for a node that owes no fast heartbeat. One without an agent goes by its Lease, once it is lost. */

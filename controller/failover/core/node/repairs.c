@@ -12,8 +12,8 @@ enum {
 static RepairTarget what_hangs(const Cluster *cluster, const Node *node)
 {
     const Heartbeat *heartbeat = &node->evidence.heartbeat;
-    bool allowed = cluster->rules->repair_nodes && !cluster->rules->dry_run && node->verdict.loss &&
-                   !node->hold && node->facts.marks.taint && !node->facts.unschedulable &&
+    bool allowed = cluster->rules->repair_nodes && node->verdict.loss && !node->hold &&
+                   node->facts.marks.taint && !node->facts.unschedulable &&
                    !report_spec_releases(&node->spec, NULL);
     if (allowed && node->verdict.loss == LOSS_KUBELET_HUNG)
         return REPAIR_KUBELET;

@@ -48,6 +48,7 @@ typedef struct {
     bool lease_overdue;
     bool agent_overdue;
     bool agent_current; /* its last heartbeat is recent, and we saw it arrive */
+    bool agent_lately;  /* it was heard within its timeout, or we have not listened for that long */
     bool report_trusted;
     bool not_ready_too_long, not_ready_repeated;
     bool stop_is_excused;    /* the node is cordoned, and its kubelet has not been stopped for long */
@@ -55,6 +56,11 @@ typedef struct {
     bool host_answers;
     bool probes_prove_silence;
 } Signs;
+
+static Loss deleted(const Signs *signs)
+{
+    return signs->evidence->deleted_at != NEVER ? LOSS_NODE_DELETED : LOSS_NONE;
+}
 
 static Loss announced_shutdown(const Signs *signs)
 {
@@ -173,10 +179,38 @@ static Hold doubt_of(const Signs *signs)
     return heartbeat->state == KUBELET_STOPPED && signs->stop_is_excused ? HOLD_CORDONED : HOLD_UNCONFIRMED;
 }
 
+static Millis first_sign(const Evidence *e, Loss loss)
+{
+    if (LOSSES[loss].agent_stands_in)
+        return e->state_since;
+    if (loss == LOSS_RUNTIME_DOWN)
+        return e->runtime_since;
+    if (loss == LOSS_NOT_READY)
+        return MIN(e->not_ready_since, MAX(e->renewed_at, e->first_seen_at));
+    return MAX(MAX(e->heartbeat_at, e->renewed_at), e->first_seen_at);
+}
+
+/* An agent that has only just fallen silent still counts, for it may be restarting. */
+static Stopper stopper_of(const Signs *signs, const Verdict *verdict)
+{
+    const Evidence *e = signs->evidence;
+    const Heartbeat *heartbeat = &e->heartbeat;
+    bool seems_well = heartbeat->state == KUBELET_HEALTHY || heartbeat->state == KUBELET_UNKNOWN;
+    if (!signs->lease_overdue && !verdict->unreachable && verdict->loss != LOSS_RUNTIME_DOWN &&
+        verdict->loss != LOSS_KUBELET_CRASHING &&
+        (seems_well || e->renewed_at > e->state_since + signs->slack))
+        return STOPPER_KUBELET;
+    bool reachable = signs->agent_lately && !verdict->may_be_dead && e->deleted_at == NEVER;
+    return reachable && heartbeat->stops_pods != STOPS_NEVER &&
+                   (!seems_well || heartbeat->runtime > RUNTIME_HEALTHY)
+               ? STOPPER_AGENT
+               : STOPPER_NOBODY;
+}
+
 Verdict node_verdict(const Evidence *e, const Visibility *visibility, const Rules *rules, Millis now)
 {
-    static Loss (*const rows[])(const Signs *) = {announced_shutdown, reported_loss, runtime_loss, silence,
-                                                  not_ready};
+    static Loss (*const rows[])(const Signs *) = {deleted, announced_shutdown, reported_loss, runtime_loss,
+                                                  silence, not_ready};
     Millis lease_since = lease_silent_since(e, visibility),
            heartbeat_expected = heartbeat_expected_at(e, visibility);
     bool has_agent = e->heartbeat.sequence && !e->heartbeat.stopping && !e->agent_absent;
@@ -193,6 +227,8 @@ Verdict node_verdict(const Evidence *e, const Visibility *visibility, const Rule
         .agent_current =
             has_agent && heard_live &&
             now <= e->heartbeat_at + rules->fast_heartbeat + HEARTBEAT_SLACK + 2 * visibility->lag,
+        .agent_lately = e->heartbeat.sequence && now < MAX(e->heartbeat_at, visibility->listening_since) +
+                                                           rules->agent_timeout + 2 * visibility->lag,
         .report_trusted = e->heartbeat_at >= visibility->trusting_since,
         .not_ready_too_long = now >= not_ready_since + rules->not_ready_timeout,
         .not_ready_repeated =
@@ -211,10 +247,9 @@ Verdict node_verdict(const Evidence *e, const Visibility *visibility, const Rule
         verdict.loss = rows[i](&signs);
     verdict.doubt = verdict.loss ? HOLD_NONE : doubt_of(&signs);
     verdict.lifeless = verdict.loss && is_lifeless(&signs, visibility, rules, now);
-    verdict.kubelet_runs = !signs.lease_overdue && verdict.loss != LOSS_RUNTIME_DOWN &&
-                           !verdict.unreachable &&
-                           (e->heartbeat.state == KUBELET_HEALTHY || e->heartbeat.state == KUBELET_UNKNOWN ||
-                            e->renewed_at > e->state_since + signs.slack);
+    verdict.may_be_dead = verdict.lifeless || LOSSES[verdict.loss].silent;
+    verdict.since = first_sign(e, verdict.loss);
+    verdict.stopper = stopper_of(&signs, &verdict);
 
     bool announced = e->heartbeat.shutting_down && signs.report_trusted;
     if ((signs.lease_overdue || signs.probes_prove_silence) && !signs.agent_current && !announced) {

@@ -19,38 +19,34 @@ typedef struct {
     Millis wanted_at, used_at;
 } Share;
 
-bool pod_is_stuck(const Cluster *cluster, const Pod *pod, const PodFacts *facts, Millis now)
+static void check_fit(const Cluster *cluster, const Node *home, Pod *pod, Millis now)
 {
-    return facts->terminating &&
-           now >= pod->terminating_since + facts->deletion_grace + cluster->rules->terminating_timeout;
-}
-
-DeleteReason deletion_cause(const Cluster *cluster, const Pod *pod, const PodFacts *facts,
-                            Protection protection, bool lost, Millis now)
-{
-    bool is_catalog = protection == PROTECTION_CATALOG || protection == PROTECTION_CATALOG_UPDATE;
-    if (!protection)
-        return DELETE_NOT_DUE;
-    if (lost && (!facts->finished || facts->terminating || is_catalog))
-        return DELETE_NODE_LOST;
-    if (facts->terminating && protection != PROTECTION_STATEFUL) /* safety rule 6: a timeout is no proof */
-        return pod_is_stuck(cluster, pod, facts, now) ? DELETE_STUCK_TERMINATING : DELETE_NOT_DUE;
-    return is_catalog && facts->finished ? DELETE_FINISHED : DELETE_NOT_DUE;
+    if (now - pod->fit_checked_at < RECHECK_FIT_AFTER)
+        return;
+    autojson cJSON *placement = pod_placement(&pod->facts);
+    pod->fit_checked_at = now;
+    pod->may_return = home->exists && home->verdict.loss && !home->facts.unschedulable &&
+                      pod_tolerates_lost_taint(placement) &&
+                      pod_fits_node(placement, home->name, &home->facts);
+    pod->fits_elsewhere = false;
+    MAP_EACH (const Node, node, &cluster->nodes)
+        if ((pod->fits_elsewhere =
+                 node_takes_pods(cluster, node) && pod_fits_node(placement, node->name, &node->facts)))
+            return;
 }
 
 /* Safety rule 5. A pod on a lost node may still be serving, which is better than a replacement that stays
  * Pending. */
-static bool has_somewhere_to_go(const Cluster *cluster, Pod *pod, Millis now)
+static bool has_somewhere_to_go(const Cluster *cluster, const Node *home, Pod *pod, Plan *plan, Millis now)
 {
-    if (now - pod->fit_checked_at < RECHECK_FIT_AFTER)
-        return pod->fits_elsewhere;
-    pod->fit_checked_at = now;
-    pod->fits_elsewhere = false;
-    autojson cJSON *placement = pod_placement(&pod->facts);
-    MAP_EACH (const Node, node, &cluster->nodes)
-        if (node_takes_pods(cluster, node) && pod_fits_node(placement, node->name, &node->facts))
-            return pod->fits_elsewhere = true;
-    return false;
+    if (plan->destination == GOES_ANYWHERE)
+        return true;
+    check_fit(cluster, home, pod, now);
+    bool may_return = pod->may_return && plan->destination == GOES_ONLY_TO_HEALTHY_NODE;
+    if (may_return && pod->fits_elsewhere)
+        plan->detail =
+            "it tolerates the taint " LOST_TAINT ", so its replacement could land on this node again";
+    return pod->fits_elsewhere && !may_return;
 }
 
 /* Safety rule 1: a pod that tolerates the taint can land on the lost node again, and again. */
@@ -75,21 +71,30 @@ static bool within_rate_limit(const Cluster *cluster, const char *namespace, Mil
            (!share || pace_allows(&share->pace, share_interval(cluster), burst, now));
 }
 
-Hold deletion_hold(const Cluster *cluster, const Node *node, Pod *pod, bool needs_destination, Millis now)
+bool finalizer_holds(const PodFacts *pod)
 {
-    const Rules *rules = cluster->rules;
-    const PodFacts *facts = &pod->facts;
-    if (facts->terminating && facts->deletion_grace == 0 && facts->has_finalizers)
-        return HOLD_FINALIZER; /* safety rule 9 */
-    if (pod->deleted_at != NEVER)
-        return rules->dry_run ? HOLD_DRY_RUN : HOLD_NONE;
-    if (cluster->paused || node->facts.paused)
-        return HOLD_PAUSED;
-    if (needs_destination && !has_somewhere_to_go(cluster, pod, now))
-        return HOLD_NOWHERE_TO_GO;
-    if (backing_off(cluster, pod, now))
-        return HOLD_BACKOFF;
-    return within_rate_limit(cluster, facts->ref.namespace, now) ? HOLD_NONE : HOLD_RATE_LIMIT;
+    return pod->terminating && pod->deletion_grace == 0 && pod->has_finalizers;
+}
+
+bool deletion_needs_turn(const Pod *pod, const Plan *plan)
+{
+    return !POD_ACTIONS[plan->action].undoes && !pod->facts.handover && !pod->facts.marked &&
+           !(pod->deleted_gracefully && pod->facts.terminating);
+}
+
+void deletion_hold(const Cluster *cluster, const Node *node, Pod *pod, Plan *plan, Millis now)
+{
+    bool first = deletion_needs_turn(pod, plan);
+    if (finalizer_holds(&pod->facts))
+        plan->hold = HOLD_FINALIZER;
+    else if (cluster->paused || node->facts.paused)
+        plan->hold = HOLD_PAUSED;
+    else if (!has_somewhere_to_go(cluster, node, pod, plan, now))
+        plan->hold = HOLD_NOWHERE_TO_GO;
+    else if (first && backing_off(cluster, pod, now))
+        plan->hold = HOLD_BACKOFF;
+    else if (first && !within_rate_limit(cluster, pod->facts.ref.namespace, now))
+        plan->hold = HOLD_RATE_LIMIT;
 }
 
 static Share *share_of(Cluster *cluster, const char *namespace, Millis now)
@@ -123,6 +128,8 @@ bool deletion_goes_before(const Cluster *cluster, const Pod *a, const Pod *b)
     Millis a_turn = last_turn(cluster, first->namespace), b_turn = last_turn(cluster, second->namespace);
     if (a->failures != b->failures)
         return a->failures < b->failures;
+    if (POD_ACTIONS[a->plan.action].undoes != POD_ACTIONS[b->plan.action].undoes)
+        return POD_ACTIONS[a->plan.action].undoes;
     if (a_is_operator != (b->eligibility.protection == PROTECTION_CATALOG_OPERATOR))
         return a_is_operator;
     if (a_turn != b_turn)

@@ -1,24 +1,24 @@
-/* When a protected pod may be deleted. */
+/* What holds back a write to a pod that is otherwise due. */
 #pragma once
 
 #include "controller/model/core/cluster.h"
 
-/* Whether it is still Terminating well past its grace period. */
-bool pod_is_stuck(const Cluster *cluster, const Pod *pod, const PodFacts *facts, Millis now);
+/* Sets the plan's hold, if anything stands in the way of its action. */
+void deletion_hold(const Cluster *cluster, const Node *node, Pod *pod, Plan *plan, Millis now);
 
-/* `facts` are the pod's own or those of a fresh read. `lost` is whether its node is lost. */
-DeleteReason deletion_cause(const Cluster *cluster, const Pod *pod, const PodFacts *facts,
-                            Protection protection, bool lost, Millis now);
+/* Safety rule 9. */
+bool finalizer_holds(const PodFacts *pod);
 
-/* What stands in the way of deleting a pod, or of releasing it. */
-Hold deletion_hold(const Cluster *cluster, const Node *node, Pod *pod, bool needs_destination, Millis now);
+/* Only the first write of a pod's move counts against the rate limit, so a move is never left half done. */
+bool deletion_needs_turn(const Pod *pod, const Plan *plan);
 
 /* The namespaces that want to delete share the rate limit evenly. A turn counts one attempt against it,
  * unless that would exceed it. */
 void deletion_is_wanted(Cluster *cluster, const char *namespace, Millis now);
 bool deletion_take_turn(Cluster *cluster, const char *namespace, Millis now);
 
-/* One that the API refuses to change must not keep the others waiting. No catalog pod is recreated without
+/* One that the API refuses to change must not keep the others waiting. An undo comes next, for a
+ * catalog is out of its Service until then. No catalog pod is recreated without
  * the catalog operator. Namespaces take turns (safety rule 11), and in each the catalogs go first. Then the
  * names decide, so that `lifeboat plan` can tell. */
 bool deletion_goes_before(const Cluster *cluster, const Pod *a, const Pod *b);

@@ -13,14 +13,19 @@ typedef struct {
     bool missing_explained, unready_explained;
 } Move;
 
-bool move_is_expected(const Pod *pod)
+bool move_begins(const Pod *pod, PodAction action)
 {
-    if (is_of_stateful_set(&pod->facts))
-        return pod->facts.terminating && pod->deleted_gracefully;
-    /* A ReplicaSet has long replaced a pod that was Terminating or released, or it was scaling down. */
-    return pod->eligibility.protection == PROTECTION_CATALOG ||
-           (pod->eligibility.protection != PROTECTION_CATALOG_UPDATE && !pod->facts.terminating &&
-            !pod->facts.release);
+    const PodFacts *facts = &pod->facts;
+    if (pod->eligibility.protection == PROTECTION_CATALOG_UPDATE || facts->handover)
+        return false;
+    if (action == POD_HAND_OVER)
+        return true;
+    /* Such an owner has long replaced a pod that was Terminating, or it was scaling down. */
+    if (owner_kind(owner_of(facts))->replaces_terminating)
+        return !facts->terminating &&
+               (action == POD_LINGER || action == POD_DELETE_GRACEFULLY || action == POD_REMOVE);
+    return action == POD_REMOVE &&
+           (pod->eligibility.protection == PROTECTION_CATALOG || pod->deleted_gracefully);
 }
 
 void move_begin(Cluster *cluster, const PodRef *pod, const OwnerRef *owner, Millis since, Millis now)
@@ -56,7 +61,7 @@ bool move_awaits(const Cluster *cluster, const Pod *replacement, const char *own
         if (streq(move->owner.uid, owner_uid) && replacement->first_seen_at >= move->since)
             return true;
     MAP_EACH (const Pod, pod, &cluster->pods)
-        if (pod->facts.release && streq(pod->facts.release->replica_set.uid, owner_uid)) {
+        if (pod->facts.handover && streq(pod->facts.handover->owner.uid, owner_uid)) {
             const Node *node = map_get(&cluster->nodes, pod->facts.node);
             if (node && node_marks(cluster, node).taint)
                 return true;
@@ -70,7 +75,7 @@ static Pod *best_replacement(const Cluster *cluster, const Move *move)
     MAP_EACH (Pod, pod, &cluster->pods) {
         const PodFacts *facts = &pod->facts;
         if (pod->first_seen_at >= move->since && streq(owner_of(facts)->uid, move->owner.uid) &&
-            !facts->terminating && !facts->release && !pod->counted_as_replacement &&
+            !facts->terminating && !facts->handover && !pod->counted_as_replacement &&
             pod->eligibility.protection != PROTECTION_CATALOG_UPDATE &&
             !streq(facts->ref.uid, move->pod.uid) && (!best || pod_serves(cluster, facts)))
             best = pod;
@@ -84,7 +89,8 @@ static bool follow(Cluster *cluster, Move *move, Millis now)
     Pod *replacement = best_replacement(cluster, move);
 
     Millis waited = now - move->deleted_at;
-    if (streq(move->owner.kind, "CatalogSource") && !map_get(&cluster->catalogs, move->owner.uid))
+    if (owner_kind(&move->owner)->hand_over == HAND_OVER_BY_LABEL &&
+        !map_get(&cluster->catalogs, move->owner.uid))
         return true;
     if (replacement && pod_serves(cluster, &replacement->facts)) {
         replacement->counted_as_replacement = move->since > LONG_AGO;

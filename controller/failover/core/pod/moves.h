@@ -1,11 +1,12 @@
-/* Follows each deleted or released pod until its replacement is Ready, and says so when that does not happen.
+/* Follows each deleted or handed-over pod until its replacement is Ready, and says so when that does not
+ * happen.
  */
 #pragma once
 
 #include "controller/model/core/cluster.h"
 
-/* Whether the owner recreates this pod at once. OLM starts an update pod only at its next poll. */
-bool move_is_expected(const Pod *pod);
+/* Whether this action makes the owner start another pod. OLM starts an update pod only at its next poll. */
+bool move_begins(const Pod *pod, PodAction action);
 
 /* Pods of that owner that were first seen from `since` on count as replacements. */
 void move_begin(Cluster *cluster, const PodRef *pod, const OwnerRef *owner, Millis since, Millis now);

@@ -10,6 +10,7 @@ typedef struct {
     const Verdict *verdict;
     Pod *pod;
     const PodFacts *facts;
+    StopState stop;                 /* the agent's answers */
     const TeardownStatus *teardown; /* or NULL */
     Protection protection;
     bool paused, braked, back;

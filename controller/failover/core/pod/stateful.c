@@ -1,34 +1,12 @@
 #include "controller/failover/core/pod/stateful.h"
 
-#include "common/api/fence.h"
-#include "controller/failover/core/report/teardown_orders.h"
-
-bool node_is_fenced(const PlanInput *input)
-{
-    const Evidence *e = input->evidence;
-    if (!input->node_facts->fence || !input->verdict->lifeless)
-        return false;
-    autofree char *last_heard = fence_text(e->boot_id, e->stored_sequence, e->lease_stamp);
-    return streq(input->node_facts->fence, last_heard);
-}
-
-/* NULL unless the pod has one for the boot that the agent is in. */
-static const TeardownOrder *order_of(const PlanInput *input)
-{
-    const TeardownOrder *order = report_spec_teardown(&input->node->spec, input->facts->ref.uid);
-    return order && streq(order->boot_id, input->evidence->heartbeat.boot_id) ? order : NULL;
-}
-
-/* NULL unless the agent has answered that very order. */
-static const TeardownStatus *answer_to(const TeardownOrder *order, const PlanInput *input)
-{
-    return order && input->teardown && input->teardown->id == order->id ? input->teardown : NULL;
-}
+#include "controller/failover/core/pod/proof.h"
+#include "controller/model/core/report_room.h"
 
 const Volume *stateful_volumes(const PlanInput *input, size_t *count)
 {
     const Preflight *preflight = input->pod->preflight;
-    const TeardownOrder *order = node_is_fenced(input) ? NULL : order_of(input);
+    const TeardownOrder *order = proof_of(input) == PROOF_DECLARED ? NULL : teardown_order_of(input);
     *count = order ? order->volume_count : preflight->volume_count;
     return order ? order->volumes : preflight->volumes;
 }
@@ -40,7 +18,7 @@ static PodAction remove_for_good(const PlanInput *input)
     JSON_EACH (entry, input->node_facts->volumes_in_use, "")
         if (is_one_of_volumes(entry, volumes, count))
             return POD_FREE_VOLUMES;
-    return POD_DELETE;
+    return POD_REMOVE;
 }
 
 static Plan held(Hold hold, const char *detail, Plan plan)
@@ -80,18 +58,19 @@ static bool preflight_allows(const PlanInput *input, bool fenced, Plan *plan)
 static Plan leave_fenced_node(const PlanInput *input)
 {
     Plan plan;
-    if (preflight_allows(input, true, &plan))
-        plan.action = input->facts->terminating ? remove_for_good(input) : POD_DELETE_GRACEFULLY;
+    if (!preflight_allows(input, true, &plan))
+        return plan;
+    plan.action = input->facts->terminating ? remove_for_good(input) : POD_DELETE_GRACEFULLY;
+    plan.why = proof_text(PROOF_DECLARED);
     return plan;
 }
 
 static Plan why_no_proof(const PlanInput *input)
 {
     const Heartbeat *heartbeat = &input->evidence->heartbeat;
-    Loss loss = input->verdict->loss;
     if (!input->verdict->agent_current)
         return (Plan){.hold = HOLD_NO_PROOF};
-    if (loss != LOSS_KUBELET_STOPPED && loss != LOSS_KUBELET_CRASHING && loss != LOSS_KUBELET_HUNG)
+    if (!LOSSES[input->verdict->loss].agent_stands_in)
         return (Plan){.hold = HOLD_KUBELET_ALIVE,
                       .detail = heartbeat->shutting_down
                                     ? "the node is shutting down, which is left to its kubelet"
@@ -100,14 +79,13 @@ static Plan why_no_proof(const PlanInput *input)
         return (Plan){.hold = HOLD_NO_ADMISSION_POLICY};
     if (!heartbeat->can_release)
         return (Plan){.hold = HOLD_NOT_RELEASABLE,
-                      .detail = "its agent is too old to release volumes, or lacks the privileges; `lifeboat "
-                                "doctor` on the node says which"};
+                      .detail = "its agent cannot release volumes; `lifeboat doctor` on the node says why"};
     return (Plan){0};
 }
 
 static Plan begin_teardown(const Cluster *cluster, const PlanInput *input, Millis now)
 {
-    const TeardownOrder *order = order_of(input);
+    const TeardownOrder *order = teardown_order_of(input);
     const Preflight *preflight = input->pod->preflight;
     Plan plan;
     if (!preflight_allows(input, false, &plan))
@@ -116,7 +94,7 @@ static Plan begin_teardown(const Cluster *cluster, const PlanInput *input, Milli
         return held(HOLD_NOT_RELEASABLE, "the node's report has no room for another order", plan);
 
     plan.ask = ASK_CHECK;
-    const TeardownStatus *answer = answer_to(order, input);
+    const TeardownStatus *answer = teardown_answer_of(input);
     if (answer && !teardown_order_has_volumes(order, preflight->volumes, preflight->volume_count))
         answer = NULL;
     if (answer && answer->state == TEARDOWN_BLOCKED)
@@ -129,15 +107,15 @@ static Plan begin_teardown(const Cluster *cluster, const PlanInput *input, Milli
 
     plan.ask = ASK_RELEASE;
     if (input->facts->terminating)
-        return held(cluster->rules->dry_run ? HOLD_DRY_RUN : HOLD_RELEASING_VOLUMES, NULL, plan);
+        return held(HOLD_RELEASING_VOLUMES, NULL, plan);
     plan.action = POD_DELETE_GRACEFULLY;
+    plan.why = "The agent is to stop it and release its volumes";
+    plan.destination = GOES_ONLY_TO_HEALTHY_NODE;
     return plan;
 }
 
-static Plan finish_teardown(const PlanInput *input, const TeardownStatus *answer)
+static Plan await_release(const TeardownStatus *answer)
 {
-    if (answer && answer->state == TEARDOWN_RELEASED)
-        return (Plan){remove_for_good(input)};
     if (answer && (answer->state == TEARDOWN_FAILED || answer->state == TEARDOWN_BLOCKED))
         return (Plan){.hold = HOLD_RELEASE_FAILED, .detail = answer->message};
     return (Plan){.hold = HOLD_RELEASING_VOLUMES};
@@ -145,13 +123,15 @@ static Plan finish_teardown(const PlanInput *input, const TeardownStatus *answer
 
 Plan stateful_plan(const Cluster *cluster, const PlanInput *input, Millis now)
 {
-    const TeardownOrder *order = order_of(input);
-    if (node_is_fenced(input))
+    const TeardownOrder *order = teardown_order_of(input);
+    Proof proof = proof_of(input);
+    if (proof == PROOF_DECLARED)
         return leave_fenced_node(input);
+    if (proof)
+        return (Plan){remove_for_good(input), proof_text(proof)};
     Plan refusal = why_no_proof(input);
     if (refusal.hold)
         return refusal;
-    return order && order->release && input->facts->terminating
-               ? finish_teardown(input, answer_to(order, input))
-               : begin_teardown(cluster, input, now);
+    return order && order->release && input->facts->terminating ? await_release(teardown_answer_of(input))
+                                                                : begin_teardown(cluster, input, now);
 }

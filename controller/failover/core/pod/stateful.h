@@ -14,7 +14,5 @@
 /* For a pod whose node is lost. */
 Plan stateful_plan(const Cluster *cluster, const PlanInput *input, Millis now);
 
-bool node_is_fenced(const PlanInput *input);
-
 /* Those that POD_FREE_VOLUMES is about. */
 const Volume *stateful_volumes(const PlanInput *input, size_t *count);

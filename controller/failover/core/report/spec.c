@@ -80,7 +80,7 @@ static bool shutdown_handled(const Cluster *cluster, const Node *node)
     if (node->hold)
         return true;
     EACH_POD (pod, node)
-        if (plan_is_due(pod))
+        if (plan_is_due(&pod->plan) || (pod->plan.preflight && !pod->plan.hold))
             return false;
     return node_marks(cluster, node).taint;
 }
@@ -99,14 +99,27 @@ static bool needs_fast_heartbeat(const Cluster *cluster, const Node *node)
     return node->pods || node->episode.since != NEVER || map_get(&cluster->fast_nodes, node->name);
 }
 
-static ReportSpec wanted_spec(const Cluster *cluster, Node *node, Millis now)
+/* The report is written for real in a dry run too, and an agent would obey it. A check changes nothing. */
+static void withhold_orders(ReportSpec *spec)
+{
+    AUTO(report_spec_free)
+    ReportSpec withheld = {.orders = TAKE(spec->orders),
+                           .order_count = spec->order_count,
+                           .dead_connections = TAKE(spec->dead_connections)};
+    spec->order_count = spec->dead_connection_count = 0;
+    spec->repair = (RepairOrder){0};
+    for (size_t i = 0; i < spec->teardown_count; i++)
+        spec->teardowns[i].release = false;
+}
+
+static ReportSpec wanted_spec(const Cluster *cluster, const Node *node, Millis now)
 {
     bool fast = needs_fast_heartbeat(cluster, node) || node->verdict.lease_late;
     bool pretended = !node_shown_hold(node) && node->verdict.loss && cluster->rules->dry_run;
     ReportSpec spec = {
         .period = fast ? cluster->rules->fast_heartbeat : cluster->rules->slow_heartbeat,
         .shutdown_handled = node->evidence.heartbeat.shutting_down && shutdown_handled(cluster, node),
-        .verdict.loss = reason_of(&LOSSES[node->verdict.loss]),
+        .verdict.loss = loss_text(node->verdict.loss),
         .verdict.hold = pretended ? hold_text(HOLD_DRY_RUN, NULL) : node_hold_text(cluster, node),
         .verdict.agent_absent = node->evidence.agent_absent && node->evidence.heartbeat.sequence,
         .verdict.probe_filtered = probes_are_filtered(node),
@@ -122,6 +135,8 @@ static ReportSpec wanted_spec(const Cluster *cluster, Node *node, Millis now)
     stranded_list(cluster, node, &spec);
     spec.repair = repairs_order(cluster, node, &spec, now);
     limit_details(&spec);
+    if (cluster->rules->dry_run)
+        withhold_orders(&spec);
     return spec;
 }
 
@@ -135,6 +150,14 @@ static bool only_tells(const ReportSpec *wanted, const ReportSpec *stored)
     untold.stranded = stored->stranded;
     untold.stranded_count = stored->stranded_count;
     return report_spec_equal(&untold, stored);
+}
+
+void reports_keep_in_memory(const Cluster *cluster, Node *node, Millis now)
+{
+    ReportSpec spec = wanted_spec(cluster, node, now);
+    report_spec_free(&node->spec);
+    node->spec = spec;
+    node->pending_report = (PendingAction){0};
 }
 
 bool reports_step(Cluster *cluster, Node *node, size_t under_way, Millis now)

@@ -1,4 +1,5 @@
-/* Stateful pods on a lost node that will not move unless someone acts, and what that someone can do. */
+/* Pods on a lost node that must not run twice, and will not move unless someone acts, and what that someone
+ * can do. */
 #pragma once
 
 #include "controller/model/core/cluster.h"

@@ -1,21 +1,6 @@
 #include "controller/failover/core/report/teardown_orders.h"
 
-enum {
-    FEW_ORDERS = 4,
-    MAX_PARTS = 1024, /* containers and volumes, in all the orders of a node */
-};
-
-/* Safety rule 11: the last quarter of the room is for namespaces that have few orders. */
-bool teardown_orders_have_room(const ReportSpec *spec, const PodFacts *pod, const Preflight *preflight)
-{
-    size_t own = 0, parts = pod->container_count + preflight->volume_count;
-    for (size_t i = 0; i < spec->teardown_count; i++) {
-        own += streq(spec->teardowns[i].stop.ref.namespace, pod->ref.namespace);
-        parts += spec->teardowns[i].stop.container_count + spec->teardowns[i].volume_count;
-    }
-    size_t quarters = own < FEW_ORDERS ? 4 : 3;
-    return spec->teardown_count < MAX_TEARDOWNS * quarters / 4 && parts <= MAX_PARTS * quarters / 4;
-}
+#include "controller/model/core/report_room.h"
 
 static void add_order(ReportSpec *spec, const TeardownOrder *order)
 {
@@ -23,15 +8,13 @@ static void add_order(ReportSpec *spec, const TeardownOrder *order)
 }
 
 /* `stored` may be NULL. Its id goes on only if it is about the same boot and the same volumes. */
-static void add_as_planned(const Cluster *cluster, const Node *node, const Pod *pod,
-                           const TeardownOrder *stored, ReportSpec *spec)
+static void add_as_planned(const Node *node, const Pod *pod, const TeardownOrder *stored, ReportSpec *spec)
 {
     const PodFacts *facts = &pod->facts;
     TeardownOrder order = {.stop = stop_order_of(facts),
                            .id = node->generation + 1,
                            .release = pod->plan.ask == ASK_RELEASE &&
-                                      (facts->terminating || !pod->plan.hold || plan_is_due(pod)) &&
-                                      !cluster->rules->dry_run,
+                                      (facts->terminating || !pod->plan.hold || plan_is_due(&pod->plan)),
                            .volumes = pod->preflight->volumes,
                            .volume_count = pod->preflight->volume_count};
     COPY(order.boot_id, node->evidence.heartbeat.boot_id);
@@ -56,13 +39,13 @@ void teardown_orders_list(const Cluster *cluster, const Node *node, ReportSpec *
     for (size_t i = 0; i < node->spec.teardown_count; i++) {
         const TeardownOrder *stored = &node->spec.teardowns[i];
         const Pod *pod = map_get(&cluster->pods, stored->stop.ref.uid);
-        if (pod && pod->plan.ask)
-            add_as_planned(cluster, node, pod, stored, spec);
+        if (pod && pod->plan.ask >= ASK_CHECK)
+            add_as_planned(node, pod, stored, spec);
         else if (must_stay(node, stored, pod))
             add_order(spec, stored);
     }
     EACH_POD (pod, node)
-        if (pod->plan.ask && !report_spec_teardown(spec, pod->facts.ref.uid) &&
+        if (pod->plan.ask >= ASK_CHECK && !report_spec_teardown(spec, pod->facts.ref.uid) &&
             teardown_orders_have_room(spec, &pod->facts, pod->preflight))
-            add_as_planned(cluster, node, pod, NULL, spec);
+            add_as_planned(node, pod, NULL, spec);
 }

@@ -6,5 +6,3 @@
 
 /* Adds those that the last step calls for. */
 void teardown_orders_list(const Cluster *cluster, const Node *node, ReportSpec *spec);
-
-bool teardown_orders_have_room(const ReportSpec *spec, const PodFacts *pod, const Preflight *preflight);

@@ -70,22 +70,20 @@ static char *pod_path(const PodRef *pod)
 /* Safety rule 2: this pod and no other of its name, and only as we have just read it. */
 static Write deletion(const Action *action)
 {
-    Write write = {.method = "DELETE", .path = pod_path(&action->id.pod), .body = cJSON_CreateObject()};
-    if (action->id.kind == ACTION_DELETE_POD || action->linger)
-        json_put_int(write.body, "gracePeriodSeconds", action->linger ? 1 : 0);
-    json_put_text(write.body, "preconditions.uid", action->id.pod.uid);
-    json_put_text(write.body, "preconditions.resourceVersion", action->pod_version);
+    Write write = {.method = "DELETE", .path = pod_path(&action->pod->ref), .body = cJSON_CreateObject()};
+    if (action->id.kind == ACTION_DELETE_POD || action->grace)
+        json_put_int(write.body, "gracePeriodSeconds", action->grace / 1000);
+    json_put_text(write.body, "preconditions.uid", action->pod->ref.uid);
+    json_put_text(write.body, "preconditions.resourceVersion", action->pod->version);
     return write;
 }
 
-static Write release(const Action *action)
+static Write pod_patch(const Action *action)
 {
     return (Write){.method = "PATCH",
                    .content_type = STRATEGIC_PATCH,
                    .path = pod_path(&action->id.pod),
-                   .body = action->id.kind == ACTION_RELEASE_POD
-                               ? release_patch(action->release, action->pod_version)
-                               : release_undo_patch(action->release, action->pod_version)};
+                   .body = json_copy(action->patch)};
 }
 
 static Write new_report(const Action *action)
@@ -117,9 +115,8 @@ Write write_for(const Action *action, int64_t wall_time)
     case ACTION_DELETE_POD:
     case ACTION_DELETE_GRACEFULLY:
         return deletion(action);
-    case ACTION_RELEASE_POD:
-    case ACTION_GIVE_BACK_POD:
-        return release(action);
+    case ACTION_PATCH_POD:
+        return pod_patch(action);
     case ACTION_FREE_VOLUMES:
         return volumes_in_use(action);
     case ACTION_CREATE_REPORT:

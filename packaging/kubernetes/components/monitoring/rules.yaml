@@ -15,7 +15,7 @@ spec:
         summary: "Node {{ $labels.node }} is lost: {{ $labels.reason }}."
         runbook_url: file:///usr/share/doc/lifeboat/monitoring.md#lifeboatnodelost
     - alert: LifeboatFailoverHeld
-      expr: max by (node, reason) (lifeboat_failover_held{reason!~"Paused|DryRun|Cordoned|Stalled|StopFailed|AwaitingKubelet"} unless on (node, reason) lifeboat_stranded_pods) == 1
+      expr: max by (node, reason) (lifeboat_failover_held{reason!~"Paused|DryRun|Cordoned|Stalled|StopFailed|AwaitingKubelet|Stopping"} unless on (node, reason) lifeboat_stranded_pods) == 1
       for: 2m
       labels: {severity: critical}
       annotations:

@@ -1,0 +1,102 @@
+#include "controller/failover/core/pod/begin.h"
+
+#include "controller/failover/core/pod/hand_over.h"
+#include "controller/failover/core/pod/waits.h"
+
+/* A pod that has to be interrupted serves on first, in case its kubelet comes back. */
+static bool awaits_kubelet(const Cluster *cluster, const PlanInput *input, Millis now)
+{
+    Millis since = MIN(input->verdict->since, input->node->episode.since);
+    return input->facts->ready && !input->verdict->may_be_dead &&
+           now < since + cluster->rules->stateful_after;
+}
+
+static Plan delete_first(Destination destination, const char *why)
+{
+    return (Plan){POD_DELETE_GRACEFULLY, why, .destination = destination};
+}
+
+/* A workload has at most one spare pod for each that it lost, so a spare is not handed over in turn. */
+static bool is_spare(const PlanInput *input)
+{
+    const Preflight *preflight = input->pod->preflight;
+    return preflight->handed_over >= preflight->desired ||
+           (preflight->handed_over && input->pod->placed_at > input->node->episode.since);
+}
+
+static Plan replace_first(const Cluster *cluster, const PlanInput *input, Millis now)
+{
+    const Preflight *preflight = input->pod->preflight;
+    const Verdict *verdict = input->verdict;
+    if (!input->facts->started || input->protection == PROTECTION_CATALOG_UPDATE ||
+        !cluster->rules->make_before_break)
+        return delete_first(GOES_TO_HEALTHY_NODE, NULL);
+    if (preflight->ready && (verdict->may_be_dead || LOSSES[verdict->loss].shuts_down))
+        return delete_first(GOES_ANYWHERE, "Other pods of its owner take its requests");
+    if (is_spare(input))
+        return delete_first(GOES_ANYWHERE, NULL);
+
+    HandOverWay way = handover_way(input->facts, &preflight->parent);
+    bool refused = input->pod->patch_refused;
+    if (way == HAND_OVER_BY_LABEL && refused)
+        return awaits_kubelet(cluster, input, now) ? (Plan){.hold = PHASES[PHASE_DUE].hold}
+                                                   : delete_first(GOES_ONLY_TO_HEALTHY_NODE, NULL);
+    if (refused)
+        return linger_plan(input);
+    if (way == HAND_OVER_BY_DELETION)
+        return once_there_is_room(input, PHASES[PHASE_DUE].next, NULL);
+    return (Plan){PHASES[PHASE_DUE].next, .destination = way == HAND_OVER_BY_LABEL
+                                                             ? unlabel_destination(input->facts)
+                                                             : GOES_ANYWHERE};
+}
+
+/* NULL if the agent would stop a pod that is only marked. */
+static const char *why_agent_cannot(const PlanInput *input)
+{
+    const Heartbeat *heartbeat = &input->evidence->heartbeat;
+    if (!input->verdict->agent_current)
+        return "two of it must not run, and no agent on its node reports that could stop it first";
+    if (heartbeat->stops_pods != STOPS_DELETED_OR_MARKED)
+        return "two of it must not run, and its agent stops no pod that is not deleted; upgrade the agent, "
+               "or "
+               "switch stopPods on";
+    if (input->pod->patch_refused)
+        return "two of it must not run, and the API server refuses the mark that lets the agent stop it "
+               "first";
+    return NULL;
+}
+
+/* Safety rule 6, with its one exception. */
+static Plan stop_first(const Cluster *cluster, const PlanInput *input, Millis now)
+{
+    const Verdict *verdict = input->verdict;
+    const Heartbeat *heartbeat = &input->evidence->heartbeat;
+    const char *problem = why_agent_cannot(input);
+    bool agent_may = verdict->stopper == STOPPER_AGENT && (heartbeat->lost || heartbeat->runtime_lost);
+    if (verdict->may_be_dead && input->braked)
+        return (Plan){.hold = input->node->hold};
+    if (verdict->may_be_dead)
+        return once_there_is_room(input, POD_DELETE_GRACEFULLY,
+                                  "Its replacement starts although the old process may still run");
+    if (LOSSES[verdict->loss].shuts_down && (problem || !agent_may))
+        return (Plan){.hold = PHASES[PHASE_DUE].hold,
+                      .detail = "two of it must not run, so it moves once the machine is off"};
+    if (problem && verdict->stopper != STOPPER_KUBELET)
+        return (Plan){.hold = HOLD_NO_PROOF, .detail = problem};
+    if (!agent_may)
+        return (Plan){.hold = HOLD_KUBELET_ALIVE};
+    if (awaits_kubelet(cluster, input, now))
+        return (Plan){.hold = PHASES[PHASE_DUE].hold};
+    return once_there_is_room(input, POD_MARK, NULL);
+}
+
+Plan begin_plan(const Cluster *cluster, const PlanInput *input, Millis now)
+{
+    Plan plan;
+    if (!workload_is_known(input, &plan))
+        return plan;
+    plan = pod_order(input) == ORDER_REPLACE_FIRST ? replace_first(cluster, input, now)
+                                                   : stop_first(cluster, input, now);
+    plan.preflight = MAX(plan.preflight, PREFLIGHT_WORKLOAD); /* its strategy or its replicas may change */
+    return plan;
+}

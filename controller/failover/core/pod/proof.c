@@ -1,0 +1,88 @@
+#include "controller/failover/core/pod/proof.h"
+
+#include "common/api/fence.h"
+
+const TeardownOrder *teardown_order_of(const PlanInput *input)
+{
+    const TeardownOrder *order = report_spec_teardown(&input->node->spec, input->facts->ref.uid);
+    return order && streq(order->boot_id, input->evidence->heartbeat.boot_id) ? order : NULL;
+}
+
+const TeardownStatus *teardown_answer_of(const PlanInput *input)
+{
+    const TeardownOrder *order = teardown_order_of(input);
+    return order && input->teardown && input->teardown->id == order->id ? input->teardown : NULL;
+}
+
+/* The word counts only for as long as nothing has been heard from the node since it was given. */
+static bool is_declared(const PlanInput *input)
+{
+    const Evidence *e = input->evidence;
+    if (!input->node_facts->fence || !input->verdict->lifeless)
+        return false;
+    autofree char *last_heard = fence_text(e->boot_id, e->stored_sequence, e->lease_stamp);
+    return streq(input->node_facts->fence, last_heard);
+}
+
+static bool is_released(const PlanInput *input)
+{
+    const Verdict *verdict = input->verdict;
+    const TeardownStatus *answer = teardown_answer_of(input);
+    return verdict->agent_current && verdict->report_trusted && LOSSES[verdict->loss].agent_stands_in &&
+           input->facts->terminating && answer && answer->state == TEARDOWN_RELEASED &&
+           teardown_order_of(input)->release;
+}
+
+static bool is_finished(const PlanInput *input)
+{
+    return input->facts->finished;
+}
+
+/* A kubelet would start a pod again that is only marked, so there the answer must be of the present. */
+static StopState answer_that_stands(const PlanInput *input)
+{
+    bool present = input->verdict->stopper == STOPPER_AGENT && input->verdict->agent_current;
+    bool stands = input->facts->terminating || (input->facts->marked && present);
+    return stands && report_spec_order(&input->node->spec, input->facts->ref.uid) ? input->stop
+                                                                                  : STOP_UNANSWERED;
+}
+
+static bool is_stopped(const PlanInput *input)
+{
+    return answer_that_stands(input) == STOP_STOPPED;
+}
+
+/* A missing cgroup alone proves nothing: the agent may be looking in the wrong place. */
+static bool never_ran(const PlanInput *input)
+{
+    const Evidence *e = input->evidence;
+    bool rebooted = *e->boot_id && !streq(e->boot_id, e->heartbeat.boot_id);
+    return answer_that_stands(input) == STOP_NOT_FOUND && (!input->facts->started || rebooted);
+}
+
+static const struct {
+    bool (*holds)(const PlanInput *input);
+    bool frees_volumes; /* so it serves for a stateful pod */
+    const char *text;
+} PROOFS[PROOF_COUNT] = {
+    [PROOF_DECLARED] = {is_declared, true, "The node is fenced"},
+    [PROOF_RELEASED] = {is_released, true,
+                        "The agent has proved that it is stopped, and its volumes released"},
+    [PROOF_FINISHED] = {is_finished, false, "Its containers have ended"},
+    [PROOF_STOPPED] = {is_stopped, false, "The agent has confirmed that it is stopped"},
+    [PROOF_NEVER_RAN] = {never_ran, false, "The agent sees that it has not run since the machine booted"},
+};
+
+Proof proof_of(const PlanInput *input)
+{
+    for (Proof proof = PROOF_NONE + 1; proof < PROOF_COUNT; proof++)
+        if ((PROOFS[proof].frees_volumes || input->protection != PROTECTION_STATEFUL) &&
+            PROOFS[proof].holds(input))
+            return proof;
+    return PROOF_NONE;
+}
+
+const char *proof_text(Proof proof)
+{
+    return PROOFS[proof].text;
+}

@@ -1,0 +1,129 @@
+#include "controller/failover/core/pod/stop.h"
+
+#include "controller/failover/core/pod/begin.h"
+#include "controller/failover/core/pod/phase.h"
+#include "controller/failover/core/pod/waits.h"
+#include "controller/model/core/replacements.h"
+#include "controller/olm/core/catalog.h"
+
+/* Each node's proxy takes a moment to learn that the new pod serves and the old one does not. */
+#define SERVICES_FOLLOW_WITHIN SECONDS(3)
+
+static bool is_ordered(const PlanInput *input)
+{
+    return report_spec_order(&input->node->spec, input->facts->ref.uid);
+}
+
+/* NULL while the mark stands. Once the stop is ordered a pause leaves it: nothing would start the pod again.
+ */
+static const char *why_unmark(const PlanInput *input)
+{
+    if (!input->protection)
+        return "it is no longer protected";
+    if (input->back || (input->verdict->loss && input->verdict->stopper == STOPPER_KUBELET))
+        return "the kubelet is back";
+    return input->paused && !is_ordered(input) ? "Lifeboat is paused" : NULL;
+}
+
+/* OLM makes no other pod for as long as this one exists. */
+static bool blocks_olm(const Cluster *cluster, const PlanInput *input)
+{
+    return is_of_catalog(input->protection) &&
+           (input->protection != PROTECTION_CATALOG || !catalog_spare(cluster, input->facts));
+}
+
+/* An agent that fails at its order still counts, unless it cannot find the pod or OLM cannot wait. */
+static Stopper stopper_of(const Cluster *cluster, const PlanInput *input, Millis now)
+{
+    Millis deadline =
+        input->pod->ordered_since + pod_grace(input->facts) + 2 * cluster->rules->terminating_timeout;
+    if (input->verdict->stopper != STOPPER_AGENT || !is_ordered(input))
+        return input->verdict->stopper;
+    return input->stop == STOP_NOT_FOUND || (now >= deadline && blocks_olm(cluster, input)) ? STOPPER_NOBODY
+                                                                                            : STOPPER_AGENT;
+}
+
+static Plan await_agent(const PlanInput *input, Millis now)
+{
+    bool unheeded = input->stop != STOP_STOPPING && now >= input->pod->ordered_since + DUE_WITHIN;
+    return (Plan){.hold = input->stop == STOP_NOT_EMPTY || unheeded ? HOLD_STOP_FAILED
+                                                                    : PHASES[PHASE_TERMINATING].hold};
+}
+
+static bool needs_replacement(const Cluster *cluster, const PlanInput *input, Stopper stopper)
+{
+    bool runs_once = pod_order(input) != ORDER_REPLACE_FIRST;
+    if (!input->facts->started)
+        return false;
+    if (stopper == STOPPER_NOBODY && input->braked)
+        return true;
+    if (runs_once)
+        return stopper == STOPPER_NOBODY && input->verdict->may_be_dead;
+    return cluster->rules->make_before_break && !blocks_olm(cluster, input);
+}
+
+/* Returns true, with the plan to follow meanwhile, while clients may still depend on the pod. */
+static bool serves_on(const Cluster *cluster, const PlanInput *input, Stopper stopper, Plan *meanwhile,
+                      Millis now)
+{
+    const PodFacts *facts = input->facts;
+    Millis since = input->pod->terminating_since;
+    if (needs_replacement(cluster, input, stopper)) {
+        *meanwhile = await_replacement(input, now);
+        if (meanwhile->hold && !is_in_the_way(input))
+            return true;
+        /* Its owner tries again at once only if it sees one of its own pods go. */
+        if (meanwhile->hold && facts->handover && !is_of_catalog(input->protection) &&
+            !streq(facts->controller.uid, facts->handover->owner.uid)) {
+            *meanwhile = (Plan){POD_GIVE_BACK, "it has to make way for its replacement"};
+            return true;
+        }
+        since = meanwhile->hold ? since : MAX(since, input->pod->replaced_since);
+    }
+    /* Where nobody can stop a catalog, its client is restarted instead. */
+    bool has_clients = facts->ready && facts->terminating && input->pod->preflight->ready &&
+                       !(is_of_catalog(input->protection) && stopper == STOPPER_NOBODY);
+    *meanwhile = (Plan){.hold = PHASES[PHASE_TERMINATING].hold, .preflight = PREFLIGHT_WORKLOAD};
+    return has_clients && now < since + SERVICES_FOLLOW_WITHIN;
+}
+
+/* Safety rule 6. The order is for an agent that is heard again. */
+static Plan remove_without_proof(const PlanInput *input, DeleteReason cause)
+{
+    const Verdict *verdict = input->verdict;
+    if (pod_order(input) != ORDER_REPLACE_FIRST && !verdict->may_be_dead)
+        return (Plan){.hold = verdict->stopper == STOPPER_AGENT ? HOLD_STOP_FAILED : HOLD_NO_PROOF,
+                      .detail = "two of it must not run, and nothing confirms that it has stopped",
+                      .preflight = PREFLIGHT_WORKLOAD};
+    return (Plan){POD_REMOVE,
+                  input->facts->started ? "Nobody can confirm that it has stopped, so it may still run"
+                                        : NULL,
+                  .preflight = PREFLIGHT_WORKLOAD, .ask = cause == DELETE_NODE_LOST ? ASK_STOP : ASK_NOTHING};
+}
+
+Plan stop_plan(const Cluster *cluster, const PlanInput *input, DeleteReason cause, Millis now)
+{
+    const PodFacts *facts = input->facts;
+    Stopper stopper = stopper_of(cluster, input, now);
+    Plan plan;
+    if (!facts->terminating && why_unmark(input))
+        return (Plan){POD_GIVE_BACK, why_unmark(input)};
+    if (!cause)
+        return (Plan){0};
+    if (cause == DELETE_STUCK_TERMINATING && pod_lingers(facts))
+        return (Plan){POD_DELETE_GRACEFULLY, "That ends the long grace period of its hand-over"};
+    if (cause == DELETE_NODE_LOST && stopper == STOPPER_AGENT && is_ordered(input))
+        return await_agent(input, now);
+    if (!workload_is_known(input, &plan))
+        return plan;
+    if (cause == DELETE_STUCK_TERMINATING)
+        return remove_without_proof(input, cause);
+    if (!facts->terminating && input->verdict->stopper != STOPPER_AGENT)
+        return begin_plan(cluster, input, now);
+    if (serves_on(cluster, input, stopper, &plan, now))
+        return plan;
+    if (stopper == STOPPER_NOBODY || (stopper == STOPPER_KUBELET && pod_is_stuck(cluster, input, now)))
+        return remove_without_proof(input, cause);
+    plan.ask = stopper == STOPPER_AGENT ? ASK_STOP : ASK_NOTHING;
+    return plan;
+}

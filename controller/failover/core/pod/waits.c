@@ -1,0 +1,62 @@
+#include "controller/failover/core/pod/waits.h"
+
+bool workload_is_known(const PlanInput *input, Plan *meanwhile)
+{
+    const Preflight *preflight = input->pod->preflight;
+    *meanwhile =
+        (Plan){.preflight = preflight ? MAX(preflight->depth, PREFLIGHT_WORKLOAD) : PREFLIGHT_WORKLOAD};
+    if (preflight && preflight->failed) {
+        meanwhile->hold = HOLD_CHECK_FAILED;
+        meanwhile->detail = preflight->problem;
+    }
+    return preflight && !preflight->failed;
+}
+
+Order pod_order(const PlanInput *input)
+{
+    const Preflight *preflight = input->pod->preflight;
+    if (input->facts->marked)
+        return ORDER_STOP_FIRST;
+    return owner_order(owner_kind(owner_of(input->facts)), preflight->recreate, preflight->desired);
+}
+
+int64_t replacements_needed(const PlanInput *input)
+{
+    const HandOver *handover = input->facts->handover;
+    int64_t desired = input->pod->preflight->desired;
+    return handover ? MIN(handover->ready_needed, desired) : desired;
+}
+
+Plan await_replacement(const PlanInput *input, Millis now)
+{
+    Pod *pod = input->pod;
+    const Obstacle *obstacle = &pod->preflight->obstacle;
+    bool replaced = pod->preflight->available >= replacements_needed(input);
+    pod->replaced_since = replaced ? MIN(pod->replaced_since, now) : NEVER;
+    if (replaced)
+        return (Plan){.preflight = PREFLIGHT_WORKLOAD};
+    return (Plan){.hold = obstacle->hold ? obstacle->hold : PHASES[PHASE_HANDED_OVER].hold,
+                  .detail = obstacle->text,
+                  .preflight = PREFLIGHT_WORKLOAD};
+}
+
+/* A Service sends nothing to a deleted pod while another is Ready. */
+bool is_in_the_way(const PlanInput *input)
+{
+    const Preflight *preflight = input->pod->preflight;
+    bool given_up = input->verdict->may_be_dead && input->facts->terminating &&
+                    (preflight->ready || pod_order(input) != ORDER_REPLACE_FIRST);
+    return preflight->obstacle.old_pod_may_block && (!input->facts->ready || given_up) && !input->braked;
+}
+
+Plan once_there_is_room(const PlanInput *input, PodAction action, const char *why)
+{
+    const Preflight *preflight = input->pod->preflight;
+    if (!preflight || preflight->depth < PREFLIGHT_ROOM)
+        return (Plan){.preflight = PREFLIGHT_ROOM};
+    if (preflight->has_room)
+        return (Plan){action, why, .preflight = PREFLIGHT_ROOM, .destination = GOES_ONLY_TO_HEALTHY_NODE};
+    return (Plan){.hold = preflight->failed ? HOLD_CHECK_FAILED : HOLD_NOWHERE_TO_GO,
+                  .detail = preflight->problem,
+                  .preflight = PREFLIGHT_ROOM};
+}

@@ -1,0 +1,29 @@
+#include "controller/model/core/pod_plan.h"
+
+const PhaseRow PHASES[PHASE_COUNT] = {
+    [PHASE_STAYING] = {POD_WAIT, HOLD_NONE, "ReleaseUndone", POD_STAYED},
+    [PHASE_DUE] = {POD_HAND_OVER, HOLD_AWAITING_KUBELET, NULL, POD_WAITING},
+    [PHASE_HANDED_OVER] = {POD_DELETE_GRACEFULLY, HOLD_AWAITING_REPLACEMENT, "Released", POD_RELEASED},
+    [PHASE_TERMINATING] = {POD_WAIT, HOLD_STOPPING, "Deleted", POD_DELETED},
+    [PHASE_STOPPED] = {POD_REMOVE, HOLD_NONE, NULL, POD_DELETED},
+    [PHASE_REMOVED] = {POD_WAIT, HOLD_NONE, "ForceDeleted", POD_DELETED},
+};
+
+const PodActionRow POD_ACTIONS[POD_ACTION_COUNT] = {
+    [POD_WAIT] = {""},
+    [POD_HAND_OVER] = {"release it"},
+    [POD_UNLABEL] = {"take OLM's label off it"},
+    [POD_RELABEL] = {"put OLM's label back on it", .undoes = true},
+    [POD_DELETE_SPARE] = {"delete the pod that was to replace it", .undoes = true},
+    [POD_GIVE_BACK] = {"give it back to its owner", .undoes = true},
+    [POD_MARK] = {"mark it to be stopped"},
+    [POD_LINGER] = {"delete it"},
+    [POD_DELETE_GRACEFULLY] = {"delete it"},
+    [POD_FREE_VOLUMES] = {"take its volumes off the node's volumesInUse"},
+    [POD_REMOVE] = {"delete it"},
+};
+
+bool plan_is_due(const Plan *plan)
+{
+    return plan->action && (plan->hold == HOLD_NONE || plan->hold == HOLD_RATE_LIMIT);
+}
