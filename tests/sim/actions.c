@@ -7,10 +7,6 @@
 
 #define REQUEST_TIMEOUT SECONDS(5)
 
-static const char *const ACTION_NAMES[] = {
-    "read",      "taint",        "set condition",   "delete",  "delete gracefully", "release",
-    "give back", "free volumes", "clear condition", "untaint", "create report",     "write spec"};
-
 typedef struct {
     Replica *replica;
     Machine *machine;
@@ -19,9 +15,10 @@ typedef struct {
     const ReportSpec *spec;
     int64_t precondition; /* a version or generation, or 0 for none */
     const SimPod *only;   /* the UID precondition */
-    int64_t ready_needed; /* of a release */
-    bool keeps_volume, removes_fence, gives_grace;
-    bool dry_run, applied, refused;
+    const cJSON *body;    /* NULL for a spec */
+    PodChange change;
+    const Look *basis; /* the last fresh read before a write, or NULL */
+    bool dry_run, applied, refused, needs_event;
     Look look;
 } Call;
 
@@ -43,7 +40,8 @@ static void serve_read(void *data)
                         .node = machine->node,
                         .lease = machine->lease,
                         .report = machine->report,
-                        .paused = world.paused};
+                        .paused = world.paused,
+                        .node_gone = machine->left};
     if (pod)
         call->look.pod = *pod;
     fault_between_steps(call->replica, pod_by_name(call));
@@ -53,15 +51,19 @@ static void on_read(void *data)
 {
     Call *call = data;
     const Look *look = &call->look;
-    Fresh fresh = {.node = facts_of_node(call->machine, &look->node),
-                   .heartbeat = look->report.heartbeat,
-                   .paused = look->paused,
-                   .teardown = status_of_teardown(&look->report.teardown)};
-    stamp_of(&look->lease, fresh.lease_stamp);
+    Fresh fresh = {.paused = look->paused};
+    if (look->node_gone) { /* its Lease and its report have gone with it */
+        node_facts_read(NULL, &fresh.node);
+    } else {
+        fresh.node = facts_of_node(call->machine, &look->node);
+        fresh.heartbeat = look->report.heartbeat;
+        fresh.teardown = status_of_teardown(&look->report.teardown);
+        stamp_of(&look->lease, fresh.lease_stamp);
+    }
     if (!streq(fresh.teardown.ref.uid, call->id.pod.uid))
         fresh.teardown.id = 0;
     if (look->pod.workload)
-        fresh.pod = facts_of_pod(&look->pod);
+        pod_facts_read(look->pod.object, &fresh.pod);
     call->replica->looks[call->machine - world.machines] = look;
     failover_read(&call->replica->cluster, &call->id, &fresh, clock_of(&call->replica->process));
     node_facts_free(&fresh.node);
@@ -78,10 +80,10 @@ static bool write_node(const Call *call)
     if (call->dry_run)
         return true;
     if (kind == ACTION_FREE_VOLUMES) {
-        node->volume_in_use = call->keeps_volume;
+        node->volume_in_use = json_first(call->body, "status.volumesInUse");
     } else if (kind == ACTION_TAINT || kind == ACTION_UNTAINT) {
         node->marks.taint = kind == ACTION_TAINT;
-        node->marks.fence &= !call->removes_fence;
+        node->marks.fence &= !json_member(json_at(call->body, "metadata.annotations"), FENCED_ANNOTATION);
     } else {
         node->marks.condition = kind == ACTION_SET_CONDITION;
         node->marked_for = node->marks.condition ? call->loss : LOSS_NONE;
@@ -91,28 +93,34 @@ static bool write_node(const Call *call)
     return true;
 }
 
+static bool admission_refuses(const SimPod *pod, const Call *call)
+{
+    Kind kind = pod->workload->kind;
+    return call->change.kind != CHANGE_DELETE &&
+           (kind == KIND_UNPATCHABLE ||
+            (kind == KIND_FIXED_OWNER && json_at(call->body, "metadata.ownerReferences")));
+}
+
 static bool write_pod(Call *call)
 {
     SimPod *pod = pod_by_name(call);
     if (!pod || (call->only && call->only != pod) ||
         (call->precondition && call->precondition != pod->version))
         return false;
-    ActionKind kind = call->id.kind;
-    call->refused = kind == ACTION_RELEASE_POD && pod->workload->kind == KIND_UNRELEASABLE;
-    if (kind != ACTION_GIVE_BACK_POD)
-        oracle_check_deleted(pod, &call->id);
+    call->refused = admission_refuses(pod, call);
+    oracle_check_target(pod, &call->id, call->change);
     if (call->dry_run || call->refused)
         return !call->refused;
     oracle_check_change();
-    if (kind == ACTION_DELETE_POD || kind == ACTION_DELETE_GRACEFULLY) {
-        pod->deleted_by_lifeboat = kind == ACTION_DELETE_POD || pod->machine->node.marks.taint;
-        pod->deleted_at = pod->workload->deleted_at = now;
-        pod_delete(pod, kind == ACTION_DELETE_POD || (pod->no_grace && !call->gives_grace));
-        return true;
+    oracle_note_change(pod, call->basis, call->change);
+    bool was_active = pod_is_active(pod), was_terminating = pod->terminating;
+    if (call->change.kind == CHANGE_DELETE) {
+        pod_delete(pod, call->change.grace);
+        call->needs_event = !was_terminating || !call->change.grace;
+    } else {
+        pod_patch(pod, call->body);
+        call->needs_event = is_replicated(pod->workload) && was_active != pod_is_active(pod);
     }
-    pod->ready_needed = kind == ACTION_RELEASE_POD ? call->ready_needed : 0;
-    pod_changed(pod);
-    schedule(now + between(10, 100), NULL, workload_sync, pod->workload);
     return true;
 }
 
@@ -126,12 +134,7 @@ static bool write_report(Call *call)
     call->look.report.generation = ++report->generation;
     for (size_t i = 0; i < call->spec->order_count; i++) {
         oracle_check_change();
-        SimPod *pod = pod_with_uid(call->spec->orders[i].ref.uid);
-        pod->ordered = pod->listed_for_stop = true;
-    }
-    for (size_t i = 0; i < call->spec->pending_stop_count; i++) {
-        oracle_check_change();
-        pod_with_uid(call->spec->pending_stops[i].order.ref.uid)->listed_for_stop = true;
+        pod_with_uid(call->spec->orders[i].ref.uid)->ordered = true;
     }
     for (size_t i = 0; i < call->spec->teardown_count; i++)
         if (call->spec->teardowns[i].release) {
@@ -145,22 +148,30 @@ static bool write_report(Call *call)
     return true;
 }
 
+static void tell_write(const Call *call)
+{
+    autofree char *body = is_verbose() && call->body ? json_print(call->body) : NULL;
+    tell("api: %s %s %s%s%s %s", call->replica->name,
+         call->spec                           ? "writes the report of"
+         : call->change.kind == CHANGE_DELETE ? "deletes"
+                                              : "patches",
+         call->change.kind ? call->id.pod.uid : call->machine->name, call->refused ? " (refused)" : "",
+         call->applied || call->refused ? "" : " (outdated)", body ? body : "");
+}
+
 static void serve_write(void *data)
 {
     Call *call = data;
     call->refused =
         !call->spec && world.refusal == (*call->id.pod.uid ? REFUSE_POD_WRITES : REFUSE_NODE_WRITES);
-    if (call->refused && call->id.kind == ACTION_RELEASE_POD)
-        pod_with_uid(call->id.pod.uid)->release_refused = true;
-    if (call->refused || call->machine->left)
-        return;
-    bool of_pod = *call->id.pod.uid && call->id.kind != ACTION_FREE_VOLUMES;
-    bool done = call->spec ? write_report(call) : of_pod ? write_pod(call) : write_node(call);
-    call->applied = done;
-    tell("api: %s %s %s for %s%s", ACTION_NAMES[call->id.kind], call->machine->name, call->id.pod.uid,
-         call->replica->name, done ? "" : ": outdated");
-    if (!call->spec || call->spec->order_count || call->spec->pending_stop_count ||
-        call->spec->teardown_count)
+    if (!call->refused && call->change.kind)
+        call->applied = write_pod(call);
+    else if (!call->refused && !call->machine->left)
+        call->applied = call->spec ? write_report(call) : write_node(call);
+    if (call->refused && call->change.kind == CHANGE_MARK)
+        pod_with_uid(call->id.pod.uid)->patch_refused = true;
+    tell_write(call);
+    if (!call->refused && (!call->spec || call->spec->order_count || call->spec->teardown_count))
         fault_between_steps(call->replica, NULL);
 }
 
@@ -179,10 +190,12 @@ static void finish(Call *call, Outcome outcome)
         if (outcome >= OUTCOME_FAILED)
             cluster_note_problem(&replica->cluster, call->id.node, problem);
         failover_written(&replica->cluster, &call->id, outcome, problem, local);
-        if (outcome == OUTCOME_DONE)
-            oracle_check_explained(replica, &call->id, replica->notices > notices);
-        else if (call->applied && call->id.kind == ACTION_DELETE_POD &&
-                 !pod_with_uid(call->id.pod.uid)->explained)
+        bool forced = call->change.kind == CHANGE_DELETE && !call->change.grace;
+        if (outcome == OUTCOME_DONE && forced)
+            oracle_note_removal(replica, pod_with_uid(call->id.pod.uid));
+        if (outcome == OUTCOME_DONE && call->needs_event && replica->notices == notices)
+            violation("rule 10: a write to %s %s was not explained", call->id.node, call->id.pod.uid);
+        else if (call->applied && forced && !pod_with_uid(call->id.pod.uid)->explained)
             violation("rule 10: no Event tells of the deletion of %s", call->id.pod.uid);
     }
     alarm_by(&replica->step, now);
@@ -199,31 +212,53 @@ static void on_failed(void *data)
     finish(data, OUTCOME_TIMED_OUT);
 }
 
-/* The preconditions are those of the real request. */
+static PodChange change_of(const Write *write, const SimPod *pod)
+{
+    if (streq(write->method, "DELETE"))
+        return (PodChange){CHANGE_DELETE,
+                           SECONDS(json_int(write->body, "gracePeriodSeconds", own_grace(pod) / 1000))};
+    if (!streq(write->content_type, STRATEGIC_PATCH))
+        violation("the model: it cannot apply %s to a pod", write->content_type);
+    SimPod patched = *pod;
+    pod_apply_patch(&patched, write->body);
+    bool marks = patched.replacing > pod->replacing || patched.stopping > pod->stopping ||
+                 patched.selected < pod->selected ||
+                 (pod->controller == CONTROLLER_OWNER && patched.controller != CONTROLLER_OWNER);
+    return (PodChange){marks ? CHANGE_MARK : CHANGE_RESTORE};
+}
+
+/* What it does, and its preconditions, are those of the real request. */
 static void prepare_write(Call *call, const Action *action)
 {
     AUTO(write_free) Write write = write_for(action, 0);
     const cJSON *preconditions =
         json_at(write.body, streq(write.method, "DELETE") ? "preconditions" : "metadata");
     const char *uid = *action->id.pod.uid ? json_text(preconditions, "uid") : "";
-    call->only = *uid ? pod_with_uid(uid) : NULL;
-    call->precondition = strtoll(json_text(preconditions, "resourceVersion"), NULL, 10);
-    call->gives_grace = json_int(write.body, "gracePeriodSeconds", 0) > 0;
-    call->keeps_volume = json_first(write.body, "status.volumesInUse");
-    call->removes_fence = json_member(json_at(write.body, "metadata.annotations"), FENCED_ANNOTATION);
-    call->dry_run = world.rules.dry_run && !write.own_object;
-    call->ready_needed = action->release ? action->release->ready_needed : 0;
     if (json_at(write.body, "metadata.finalizers"))
         violation("rule 9: a %s of %s changes its finalizers", write.method, write.path);
+    call->only = *uid ? pod_with_uid(uid) : NULL;
+    call->precondition = strtoll(json_text(preconditions, "resourceVersion"), NULL, 10);
+    call->dry_run = world.rules.dry_run && !write.own_object;
+    call->basis = call->replica->looks[call->machine - world.machines];
+    if (strstr(write.path, "/pods/")) {
+        bool was_read = call->basis && streq(call->basis->pod.uid, action->id.pod.uid);
+        call->change = change_of(&write, was_read ? &call->basis->pod : pod_with_uid(action->id.pod.uid));
+    }
+    call->needs_event = call->change.kind ? call->dry_run && call->change.kind == CHANGE_DELETE
+                                          : !json_at(write.body, "status.conditions");
+    call->body = keep_json(TAKE(write.body));
+}
+
+static void release_spec(void *spec)
+{
+    report_spec_free(spec);
+    free(spec);
 }
 
 static void prepare_spec(Call *call, const Action *action)
 {
-    char key[24];
-    ReportSpec *spec = NEW(ReportSpec);
+    ReportSpec *spec = keep(NEW(ReportSpec), release_spec);
     *spec = report_spec_copy(action->spec);
-    FORMAT(key, "%zu", map_count(&world.specs));
-    map_put(&world.specs, key, spec);
     call->spec = spec;
     call->precondition = action->generation;
 }
@@ -253,7 +288,7 @@ void action_start(void *data, const Action *action)
         request.serve = serve_write;
         request.answer = on_written;
         (action->spec ? prepare_spec : prepare_write)(call, action);
-        oracle_check_write(replica, call->machine, &action->id);
+        oracle_check_write(replica, call->machine, &action->id, call->change);
     }
     request_send(request);
 }

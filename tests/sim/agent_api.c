@@ -7,6 +7,8 @@ typedef struct {
     Machine *machine;
     Heartbeat heartbeat;
     SimTeardown teardown;
+    const StopStatus *stops;
+    size_t stop_count;
     bool stored;
 } HeartbeatWrite;
 
@@ -24,6 +26,8 @@ static void serve_heartbeat(void *data)
     }
     report->heartbeat = write->heartbeat;
     report->teardown = write->teardown;
+    report->stops = write->stops;
+    report->stop_count = write->stop_count;
     report_changed(write->machine);
 }
 
@@ -45,6 +49,8 @@ void api_send_heartbeat(Machine *machine, Millis timeout)
     agent_report_status(machine->agent.core, agent_clocks_of(machine), &status);
     HeartbeatWrite *write = SCRATCH(HeartbeatWrite, .machine = machine, .heartbeat = heartbeat_of(&status));
     oracle_check_heartbeat(machine, &write->heartbeat);
+    write->stop_count = status.stop_count;
+    write->stops = status.stops ? keep(TAKE(status.stops), free) : NULL;
     for (size_t i = 0; i < status.teardown_count; i++) {
         write->teardown = (SimTeardown){pod_with_uid(status.teardowns[i].ref.uid), status.teardowns[i].id,
                                         status.teardowns[i].state};
@@ -57,16 +63,6 @@ void api_send_heartbeat(Machine *machine, Millis timeout)
                            .answer = on_heartbeat_reply,
                            .fail = on_heartbeat_timeout,
                            .data = write});
-}
-
-static cJSON *pod_object(const SimPod *pod)
-{
-    cJSON *object = cJSON_CreateObject();
-    json_put_text(object, "metadata.uid", pod->uid);
-    json_put_text(object, "metadata.name", pod->workload->name);
-    if (pod->terminating)
-        json_put_text(object, "metadata.deletionTimestamp", "2030-01-01T00:00:00Z");
-    return object;
 }
 
 typedef struct {
@@ -93,7 +89,7 @@ static void on_read(void *data)
     autojson cJSON *list = cJSON_CreateObject();
     json_put_text(list, "kind", "PodList");
     if (!read->as_read.gone)
-        cJSON_AddItemToArray(json_put_array(list, "items"), pod_object(&read->as_read));
+        cJSON_AddItemToArray(json_put_array(list, "items"), pod_metadata(&read->as_read));
     note_read(read->pod, &(KubeReply){.status = 200, .body = list});
 }
 
@@ -143,7 +139,7 @@ void api_publish_report(Machine *machine)
 static void deliver_pod(const SimPod *pod)
 {
     const SimAgent *agent = &pod->machine->agent;
-    autojson cJSON *object = pod->gone ? NULL : pod_object(pod);
+    autojson cJSON *object = pod->gone ? NULL : pod_metadata(pod);
     if (object)
         agent_note_pod(agent->core, object, clock_of(&agent->process));
     else

@@ -107,7 +107,10 @@ void host_list_processes(const SimPod *pod)
 static void end_process(void *data)
 {
     SimPod *pod = data;
-    pod->alive &= is_database(pod) && pod->machine->disk.snag == SNAG_UNKILLABLE;
+    /* A kubelet may have started another since the signal. */
+    if (pod->alive && pod->signalled_at != NEVER &&
+        !(is_database(pod) && pod->machine->disk.snag == SNAG_UNKILLABLE))
+        pod_end_process(pod);
 }
 
 static void note_phase(const SimPod *pod, ContainerPhase phase)
@@ -154,6 +157,7 @@ void host_kill(SimPod *pod)
         return;
     tell("%s: the agent kills %s", pod->machine->name, pod->uid);
     oracle_check_stop(pod, true);
+    pod->signalled_at = MIN(pod->signalled_at, now);
     end_process(pod);
 }
 
@@ -161,8 +165,7 @@ void host_kill_kubelet(Machine *machine, const SimPod *pod)
 {
     tell("%s: the agent kills the kubelet", machine->name);
     oracle_check_hung(machine);
-    if (!pod->ordered || !pod->terminating)
-        violation("rule 7: killing the kubelet for %s, which is not ordered and deleted", pod->uid);
+    oracle_check_order(pod, "killing the kubelet for");
     kubelet_note_kill(&machine->agent.core->kubelet.kubelet);
     kubelet_enter(machine, machine->broken && chance(50) ? PHASE_STOPPED : PHASE_WAITING);
     machine->kubelet_killed = true;

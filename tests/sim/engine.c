@@ -11,6 +11,12 @@ typedef struct {
     void *data;
 } Event;
 
+typedef struct Kept {
+    void *value;
+    Handler *release;
+    struct Kept *next;
+} Kept;
+
 Millis now;
 
 static struct {
@@ -18,6 +24,7 @@ static struct {
     size_t count, used;
     uint32_t order;
     Random random;
+    Kept *kept;
     bool verbose;
     char violation[300];
     _Alignas(16) char arena[16 << 20];
@@ -130,6 +137,28 @@ void *scratch(size_t size)
     return memset(memory, 0, size);
 }
 
+void *keep(void *value, Handler *release)
+{
+    engine.kept = SCRATCH(Kept, value, release, engine.kept);
+    return value;
+}
+
+static void release_json(void *json)
+{
+    cJSON_Delete(json);
+}
+
+cJSON *keep_json(cJSON *json)
+{
+    return keep(json, release_json);
+}
+
+void engine_end_seed(void)
+{
+    for (; engine.kept; engine.kept = engine.kept->next)
+        engine.kept->release(engine.kept->value);
+}
+
 void tell(const char *format, ...)
 {
     va_list args;
@@ -140,6 +169,11 @@ void tell(const char *format, ...)
     vprintf(format, args);
     putchar('\n');
     va_end(args);
+}
+
+bool is_verbose(void)
+{
+    return engine.verbose;
 }
 
 void violation(const char *format, ...)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/base/backoff.h"
+#include "common/base/json.h"
 
 extern Millis now; /* true time, which no process under test can read */
 
@@ -44,8 +45,14 @@ bool chance(int percent);
 void *scratch(size_t size);
 #define SCRATCH(type, ...) ((type *)memcpy(scratch(sizeof(type)), &(type){__VA_ARGS__}, sizeof(type)))
 
+/* Returns `value`, and frees it at engine_end_seed. */
+void *keep(void *value, Handler *release);
+cJSON *keep_json(cJSON *json);
+void engine_end_seed(void);
+
 /* A line of the timeline. */
 void tell(const char *format, ...) PRINTF(1);
+bool is_verbose(void); /* there is one */
 
 /* Fails the seed. Only the first one counts. */
 void violation(const char *format, ...) PRINTF(1);

@@ -264,15 +264,17 @@ static void meddle_with(SimPod *pod)
         return;
     tell("%s %s", pod->uid, (const char *[]){"is evicted", "is replaced", "opts out", "may end"}[how]);
     if (how < 2) {
-        pod_delete(pod, how == 1);
+        pod_delete(pod, how == 1 ? 0 : pod->grace);
         if (chance(50)) /* in time to take its name before a write that is on its way */
             workload_sync(pod->workload);
-        return;
+    } else if (how == 2) {
+        autojson cJSON *patch = cJSON_CreateObject();
+        cJSON_AddStringToObject(json_put_object(patch, "metadata.labels"), FAILOVER_LABEL, "false");
+        pod_patch(pod, patch);
+    } else if (pod->workload->kind == KIND_CATALOG && pod->machine) {
+        pod_end_process(pod);
+        pod_finish(pod);
     }
-    pod->opted_out |= how == 2;
-    pod->finished |= how == 3 && pod->workload->kind == KIND_CATALOG && pod->machine;
-    pod_set_ready(pod, pod->ready && !pod->finished);
-    pod_changed(pod);
 }
 
 static void meddle(Machine *unused, Millis until)

@@ -1,7 +1,7 @@
 /* Probes and preflights, as controller/failover/prober.c and controller/preflight/ would answer them. */
 #include "controller/failover/core/node/probes.h"
-#include "controller/model/core/replacements.h"
 #include "controller/preflight/core/schedule.h"
+#include "controller/preflight/core/workload.h"
 #include "tests/sim/world.h"
 
 typedef struct {
@@ -37,25 +37,42 @@ void probe_start(Replica *replica, const Action *action)
              SCRATCH(PortProbe, replica, action->id, now, answer));
 }
 
+/* The real check reads the owners and lists their pods. Room and volumes are the model's answers. */
 typedef struct {
     Replica *replica;
     ActionId id;
     PreflightDepth depth;
-    SimPod *pods; /* of the workload, as they were listed */
+    WorkloadCheck *check;
+    const cJSON **pods; /* of the workload, as they were listed */
     size_t count;
+    int available;
 } Inquiry;
 
 static void list_pods(void *data)
 {
     Inquiry *inquiry = data;
     const Workload *workload = pod_with_uid(inquiry->id.pod.uid)->workload;
-    size_t count = 0;
+    inquiry->pods = (const cJSON **)scratch(world.pod_count * sizeof *inquiry->pods);
     EACH_SIM_POD (pod)
-        count += pod->workload == workload && !pod->gone;
-    inquiry->pods = scratch((count + 1) * sizeof(SimPod));
-    EACH_SIM_POD (pod)
-        if (pod->workload == workload && !pod->gone)
-            inquiry->pods[inquiry->count++] = *pod;
+        if (pod->workload == workload && !pod->gone) {
+            inquiry->pods[inquiry->count++] = pod->object;
+            inquiry->available += pod_is_active(pod) && pod_is_available(pod);
+        }
+}
+
+static void run_check(const Inquiry *inquiry, const Workload *workload)
+{
+    KubeReply reply = {0};
+    for (KubeStep step = {0}; workload_check_next(inquiry->check, &reply, &step); step = (KubeStep){0}) {
+        cJSON_Delete(reply.body);
+        reply = (KubeReply){.status = 200};
+        for (size_t i = 0; step.list.path && i < inquiry->count; i++)
+            workload_check_listed(inquiry->check, inquiry->pods[i]);
+        if (!step.list.path)
+            reply.body = owner_object(workload, strstr(step.request.path, "/deployments/") != NULL,
+                                      inquiry->available);
+    }
+    cJSON_Delete(reply.body);
 }
 
 static void finish(const Inquiry *inquiry, Preflight *preflight)
@@ -71,17 +88,11 @@ static void on_listed(void *data)
     const Inquiry *inquiry = data;
     const Cluster *cluster = &inquiry->replica->cluster;
     const SimPod *pod = pod_with_uid(inquiry->id.pod.uid);
-    Preflight preflight = {.recreate = pod->workload->kind == KIND_OPERATOR,
-                           .releasable = true,
-                           .desired = pod->workload->replicas};
+    run_check(inquiry, pod->workload);
+    Preflight preflight = *workload_check_result(inquiry->check);
     Volume volume = {.name = "volume", .driver = "driver", .handle = "handle"};
-    COPY(preflight.deployment.uid, pod->workload->uid);
     preflight.volumes = &volume;
     preflight.volume_count = is_database(pod);
-    for (size_t i = 0; i < inquiry->count; i++) {
-        AUTO(pod_facts_free) PodFacts facts = facts_of_pod(&inquiry->pods[i]);
-        preflight_note_pod(&preflight, cluster, inquiry->id.node, &facts);
-    }
     EACH_MACHINE (machine)
         if (pod_fits(pod, machine) && node_is_sound(cluster, map_get(&cluster->nodes, machine->name))) {
             preflight.has_room = true;
@@ -95,13 +106,22 @@ static void on_failed(void *data)
     finish(data, &(Preflight){.failed = true});
 }
 
+static void release_check(void *check)
+{
+    workload_check_free(check);
+}
+
 void preflight_start(Replica *replica, const Action *action)
 {
+    Action owners_only = *action;
+    owners_only.depth = PREFLIGHT_WORKLOAD;
+    owners_only.stateful = false;
+    WorkloadCheck *check = keep(workload_check_new(&replica->cluster, &owners_only), release_check);
     request_send((Request){.client = &replica->process,
                            .link = &replica->link,
                            .timeout = SECONDS(10),
                            .serve = list_pods,
                            .answer = on_listed,
                            .fail = on_failed,
-                           .data = SCRATCH(Inquiry, replica, action->id, action->depth)});
+                           .data = SCRATCH(Inquiry, replica, action->id, action->depth, check)});
 }

@@ -9,6 +9,11 @@ bool kubelet_reaches_api(const Machine *machine)
     return machine->phase == PHASE_RUNNING && now >= machine->kubelet_cut_until && link_is_up(&machine->link);
 }
 
+bool kubelet_works(const Machine *machine)
+{
+    return kubelet_reaches_api(machine) && !machine->runtime_down;
+}
+
 /* A kubelet needs two minutes to give up on a runtime that is frozen. */
 static bool runtime_shows_down(const Machine *machine)
 {
@@ -83,7 +88,7 @@ void machine_power_off(Machine *machine)
     kubelet_enter(machine, PHASE_OFF);
     EACH_SIM_POD (pod)
         if (pod->machine == machine)
-            pod->alive = false;
+            pod_end_process(pod);
 }
 
 static void finish_shutdown(void *data)

@@ -21,6 +21,7 @@ int main(int argc, char **argv)
     for (seed = first; seed - first < count && failures < MAX_FAILURES; seed++) {
         engine_reset((uint64_t)seed, argc == 2);
         scenario_run();
+        engine_end_seed();
         if (first_violation()) {
             printf("seed %lld violates %s\n", (long long)seed, first_violation());
             fflush(stdout);

@@ -51,21 +51,21 @@ static bool is_reported_lost(const Replica *replica, const Look *look, const Rep
     return heartbeat->lost && current && (lease_overdue || heartbeat->state != KUBELET_UNRESPONSIVE);
 }
 
-/* A pod that is released, or a replacement that has not started, belongs to a failover that has begun. */
+/* A pod that is marked or deleted, or a replacement that has not started, belongs to a failover that has
+ * begun. */
 static bool is_under_way(const SimPod *pod)
 {
     EACH_SIM_POD (other)
         if (!pod->started && other->workload == pod->workload &&
-            (other->release_attempts || other->deleted_by_lifeboat ||
-             (other->terminating && other->listed_for_stop)))
+            (other->patch_attempts || other->moved_at != NEVER || (other->terminating && other->ordered)))
             return true;
-    return pod->ready_needed;
+    return pod->replacing || pod->stopping || (pod->terminating && (pod->moved_at != NEVER || pod->ordered));
 }
 
 static bool is_finishing(const Machine *machine)
 {
     EACH_SIM_POD (pod)
-        if (pod->machine == machine && is_under_way(pod))
+        if (pod->machine == machine && !pod->gone && is_under_way(pod))
             return true;
     return false;
 }
@@ -158,47 +158,82 @@ static void check_loss(const Replica *replica, const Machine *machine, const Loo
 {
     if (world.harmless)
         violation("rules 3 and 4: a false alarm about %s", machine->name);
-    check_verdict(replica, machine, look);
+    if (!look->node_gone)
+        check_verdict(replica, machine, look);
     if (is_well_informed(replica) && !finishing)
         check_brake();
 }
 
-static void check_removal(const Replica *replica, const Machine *machine, const Look *look, bool release)
+/* What must hold before a pod is marked or deleted because its node is lost. */
+static void check_move(const Replica *replica, const Machine *machine, const Look *look, PodChange change)
 {
     const SimPod *pod = &look->pod;
-    const ReportSpec *spec = machine->report.spec; /* it can be stored while the read is on its way */
-    bool stuck =
-        pod->terminating && now - pod->terminating_since >= (pod->forced ? 0 : pod->grace) + SECONDS(10);
-    if (stuck && !pod->finished && is_well_informed(replica))
-        check_brake();
-    if (stuck || pod->finished)
-        return;
+    bool recreate = KINDS[pod->workload->kind].recreate;
+    /* A hand-over leaves the search for a node to the scheduler, but a catalog's costs new connections. */
+    bool interrupts = change.kind == CHANGE_MARK ? recreate || (!is_replicated(pod->workload) && pod->ready)
+                      : is_replicated(pod->workload) ? pod_is_active(pod) && !pod->stopping
+                                                     : !pod->replacing;
     check_loss(replica, machine, look, is_under_way(pod));
-    if (!pod->terminating && !pod->ready_needed && !release && is_well_informed(replica))
+    if (!pod->terminating && interrupts && is_well_informed(replica))
         check_destination(pod);
     if (world.rules.dry_run)
         return;
-    if (!look->node.marks.taint)
+    if (!look->node.marks.taint && !look->node_gone)
         violation("rule 1: removing %s before %s is tainted", pod->uid, machine->name);
     if (pod->workload->deletions && pod->placed_at >= pod->workload->deleted_at &&
         now - pod->placed_at < SECONDS(2))
         violation("rule 1: removing %s without backoff", pod->uid);
-    if (release) {
-        pod_with_uid(pod->uid)->release_attempts++;
+    if (recreate && pod->ready && world.calm && !seems_silent(look) && !seems_shutting_down(look) &&
+        now - machine->unstable_since < STATEFUL_AFTER)
+        violation("rule 5: interrupting %s before its kubelet has had time to return", pod->uid);
+}
+
+static void check_deletion(const Replica *replica, const Machine *machine, const Look *look, PodChange change)
+{
+    const SimPod *pod = &look->pod;
+    bool stuck = pod->terminating && now - pod->terminating_since >= pod->deletion_grace + SECONDS(10);
+    /* These finish a move, and are right whether or not the node is still lost. */
+    bool stopped = pod->terminating && !pod->alive && pod->ordered;
+    bool replaced = change.grace && (pod->terminating || (pod->replacing && is_replaced(pod)));
+    if (!change.grace && !world.rules.dry_run)
+        oracle_check_force(look);
+    if (pod->finished || stopped || replaced)
         return;
-    }
-    if (!spec || !(report_spec_order(spec, pod->uid) || report_spec_pending_stop(spec, pod->uid)))
-        violation("rule 10: deleting %s before its stop order is stored", pod->uid);
-    oracle_check_service(look);
+    if (!stuck)
+        check_move(replica, machine, look, change);
+    else if (is_well_informed(replica) && !is_under_way(pod))
+        check_brake();
+    if (world.rules.dry_run)
+        return;
+    oracle_check_service(look, change.grace);
+    if (!change.grace)
+        oracle_check_replaced(pod, "force-deleting");
 }
 
 static void check_stateful_removal(const Replica *replica, const Machine *machine, const Look *look,
-                                   ActionKind kind)
+                                   PodChange change)
 {
-    oracle_check_stateful_write(machine, look, kind);
+    oracle_check_stateful_write(machine, look, change.grace);
     check_loss(replica, machine, look, look->pod.terminating && look->pod.ordered);
     if (!look->pod.terminating && is_well_informed(replica))
         check_destination(&look->pod);
+}
+
+/* To delete the newer of a catalog's two pods undoes a hand-over, which needs no loss and ignores a pause. */
+static bool is_spare_catalog(const SimPod *pod)
+{
+    EACH_SIM_POD (other)
+        if (pod->workload->kind == KIND_CATALOG && other->workload == pod->workload && other < pod &&
+            other->moved_at != NEVER && !other->terminating)
+            return !pod->replacing;
+    return false;
+}
+
+static bool is_restart(const Look *look, PodChange change)
+{
+    const SimPod *pod = &look->pod;
+    return change.grace && pod->workload->kind == KIND_OPERATOR && !pod->stopping && !pod->terminating &&
+           !look->node.marks.taint && !look->node_gone;
 }
 
 static bool holds_lease(const Replica *replica)
@@ -206,36 +241,61 @@ static bool holds_lease(const Replica *replica)
     return strncmp(world.leader.holder, replica->name, strlen(replica->name)) == 0;
 }
 
-void oracle_check_write(const Replica *replica, const Machine *machine, const ActionId *id)
+void oracle_check_write(const Replica *replica, const Machine *machine, const ActionId *id, PodChange change)
 {
     const Look *look = replica->looks[machine - world.machines];
+    SimPod *pod = *id->pod.uid ? pod_with_uid(id->pod.uid) : NULL;
     if (!holds_lease(replica))
         violation("the election: %s writes while %s holds the Lease", replica->name, world.leader.holder);
-    if (id->kind == ACTION_GIVE_BACK_POD || (!*id->pod.uid && id->kind != ACTION_TAINT))
+    if (pod ? change.kind == CHANGE_RESTORE || (change.grace && is_spare_catalog(pod))
+            : id->kind != ACTION_TAINT)
         return;
     if (!look || now - look->at > READ_HOLDS_FOR + 2 * extra_age(replica) ||
-        (*id->pod.uid && !streq(look->pod.uid, id->pod.uid)))
+        (pod && !streq(look->pod.uid, pod->uid)))
         violation("rule 2: writing to %s without a fresh read", machine->name);
     else if (look->paused || look->node.paused)
         violation("the pause: writing to %s", machine->name);
-    else if (id->kind == ACTION_TAINT)
+    else if (!pod)
         check_loss(replica, machine, look, is_finishing(machine));
-    else if (is_database(&look->pod))
-        check_stateful_removal(replica, machine, look, id->kind);
-    else if (id->kind == ACTION_DELETE_GRACEFULLY && !look->node.marks.taint &&
-             look->pod.workload->kind == KIND_OPERATOR)
+    else if (is_database(pod))
+        check_stateful_removal(replica, machine, look, change);
+    else if (is_restart(look, change))
         oracle_check_restart(&look->pod);
+    else if (change.kind == CHANGE_MARK)
+        check_move(replica, machine, look, change);
     else
-        check_removal(replica, machine, look, id->kind == ACTION_RELEASE_POD);
+        check_deletion(replica, machine, look, change);
+    if (pod && change.kind == CHANGE_MARK)
+        pod->patch_attempts++;
 }
 
-void oracle_check_deleted(const SimPod *pod, const ActionId *id)
+/* A move that has gone too far to be undone is finished, even if the pod has opted out since. */
+void oracle_check_target(const SimPod *pod, const ActionId *id, PodChange change)
 {
+    bool must_finish =
+        change.kind == CHANGE_DELETE && (pod->deleted_by_lifeboat || pod->replacing || is_spare_catalog(pod));
     if (!streq(pod->uid, id->pod.uid))
-        violation("rule 2: %s was deleted in place of %s", pod->uid, id->pod.uid);
-    if (!may_be_deleted(pod) && (!is_database(pod) || pod->opted_out))
+        violation("rule 2: %s was written to in place of %s", pod->uid, id->pod.uid);
+    if (change.kind != CHANGE_RESTORE && !must_finish && !may_be_deleted(pod) &&
+        (!is_database(pod) || pod->opted_out))
         violation("rule %d: %s of %s is not protected", pod->opted_out ? 2 : 6, pod->uid,
                   pod->workload->name);
+}
+
+void oracle_note_change(SimPod *pod, const Look *basis, PodChange change)
+{
+    bool deletes = change.kind == CHANGE_DELETE, was_read = basis && streq(basis->pod.uid, pod->uid);
+    if (change.kind == CHANGE_RESTORE)
+        return;
+    if (deletes)
+        pod->workload->deleted_at = now;
+    if (pod->terminating)
+        return;
+    pod->deleted_by_lifeboat = deletes;
+    if (!was_read || (change.grace && is_spare_catalog(pod)) || is_restart(basis, change))
+        return;
+    oracle_note_move(pod);
+    oracle_note_replaceable(pod, basis);
 }
 
 void oracle_check_change(void)
@@ -244,17 +304,15 @@ void oracle_check_change(void)
         violation("rule 10: a dry run changed something");
 }
 
-void oracle_check_explained(const Replica *replica, const ActionId *id, bool explained)
+void oracle_note_removal(const Replica *replica, const SimPod *pod)
 {
-    if (id->kind == ACTION_DELETE_POD && holds_lease(replica)) /* an old leader may get its answer late */
-        pod_with_uid(id->pod.uid)->workload->deletions++;
-    if (!explained && id->kind != ACTION_SET_CONDITION && id->kind != ACTION_CLEAR_CONDITION)
-        violation("rule 10: a write to %s %s was not explained", id->node, id->pod.uid);
+    if (holds_lease(replica)) /* an old leader may get its answer late */
+        pod->workload->deletions++;
 }
 
 /* A backoff is kept in the leader's memory, so each new leader may retry once without it. */
 void oracle_note_new_leader(void)
 {
-    for (size_t i = 0; i < world.workload_count; i++)
-        world.workloads[i].deletions = 0;
+    for (Workload *workload = world.workloads; workload < world.workloads + world.workload_count; workload++)
+        workload->deletions = 0;
 }

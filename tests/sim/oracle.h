@@ -4,33 +4,48 @@
 #include "tests/sim/world.h"
 
 /* oracle.c: the controller. */
-void oracle_check_write(const Replica *replica, const Machine *machine,
-                        const ActionId *id);                      /* as it leaves */
-void oracle_check_deleted(const SimPod *pod, const ActionId *id); /* as it lands */
+void oracle_check_write(const Replica *replica, const Machine *machine, const ActionId *id,
+                        PodChange change); /* as it leaves */
+/* These two as it lands. `basis` is the writer's last fresh read, or NULL. */
+void oracle_check_target(const SimPod *pod, const ActionId *id, PodChange change);
+void oracle_note_change(SimPod *pod, const Look *basis, PodChange change);
 void oracle_check_change(void);
-void oracle_check_explained(const Replica *replica, const ActionId *id, bool explained);
+void oracle_note_removal(const Replica *replica, const SimPod *pod); /* as the answer arrives */
 void oracle_note_new_leader(void);
 
 bool may_be_deleted(const SimPod *pod);
 
 /* oracle_service.c: rule 5. */
-void oracle_check_service(const Look *look);   /* before its pod is deleted */
-void oracle_check_replaced(const SimPod *pod); /* before it is signalled */
+void oracle_note_move(SimPod *pod);                              /* before it is marked or deleted */
+void oracle_check_service(const Look *look, Millis grace);       /* before its pod is deleted */
+void oracle_check_replaced(const SimPod *pod, const char *deed); /* before it is signalled or removed */
+void oracle_check_requests(void);
 void oracle_check_restart(const SimPod *pod);
+bool is_replaced(const SimPod *pod);
 bool is_fully_served(const Workload *workload);
+
+/* oracle_leaving.c: rule 12, rule 6 for Recreate pods, and spare pods. */
+bool seems_silent(const Look *look);
+bool seems_shutting_down(const Look *look);
+void oracle_check_force(const Look *look);                   /* before its pod is force-deleted */
+void oracle_note_replaceable(SimPod *pod, const Look *look); /* as Lifeboat takes it from its owner */
+void oracle_check_start(const SimPod *pod);                  /* before its process starts */
+void oracle_check_spare(SimPod *created);
 
 /* oracle_agent.c */
 void oracle_note_phase(Machine *machine); /* before it changes */
 void oracle_check_heartbeat(const Machine *machine, const Heartbeat *heartbeat);
+void oracle_check_order(const SimPod *pod, const char *deed);
 void oracle_check_stop(const SimPod *pod, bool kill);
 void oracle_check_hung(const Machine *machine); /* before its kubelet is killed or restarted */
 void oracle_check_agent_step(const Machine *machine);
 
 /* oracle_stateful.c: rule 6. */
+#define STATEFUL_AFTER SECONDS(30)
 void oracle_check_volume(void);
 void oracle_check_release_task(const SimPod *pod);
 void oracle_check_proof(const Machine *machine, const SimTeardown *teardown); /* as the agent sends it */
-void oracle_check_stateful_write(const Machine *machine, const Look *look, ActionKind kind);
+void oracle_check_stateful_write(const Machine *machine, const Look *look, bool graceful);
 const char *database_lacks(void); /* as those of oracle_outcome.c */
 
 /* oracle_policy.c */

@@ -64,17 +64,24 @@ void oracle_check_heartbeat(const Machine *machine, const Heartbeat *heartbeat)
                   KUBELET_STATE_NAMES[heartbeat->state]);
 }
 
+/* A mark that is taken back counts until the agent's watch has shown that. */
+void oracle_check_order(const SimPod *pod, const char *deed)
+{
+    bool marked = pod->stopping || pod->machine->agent.pods_version < pod->unmarked_version;
+    if (!pod->ordered || !(pod->terminating || marked))
+        violation("rule 7: %s %s, which is %s", deed, pod->uid,
+                  pod->ordered ? "live in the API, and not marked" : "not ordered");
+}
+
 void oracle_check_stop(const SimPod *pod, bool kill)
 {
-    if (!pod->ordered || !pod->terminating)
-        violation("rule 7: stopping %s, which is %s", pod->uid,
-                  pod->ordered ? "live in the API" : "not ordered");
+    oracle_check_order(pod, "stopping");
     if (pod->machine->phase == PHASE_RUNNING && !seems_hung(pod->machine) &&
         !runtime_seems_lost(pod->machine))
         violation("rule 7: stopping %s beside a running kubelet", pod->uid);
     if (is_database(pod) && pod->machine->phase == PHASE_HUNG && pod->signalled_at == NEVER)
         violation("rule 6: stopping %s beside a kubelet that may thaw", pod->uid);
-    oracle_check_replaced(pod);
+    oracle_check_replaced(pod, "stopping");
     if (kill && !pod->no_grace && now - pod->signalled_at < pod->grace)
         violation("rule 7: killing %s within its grace period", pod->uid);
 }

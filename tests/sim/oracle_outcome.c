@@ -1,5 +1,12 @@
 #include "tests/sim/oracle.h"
 
+static const char *about(const SimPod *pod, const char *lack)
+{
+    static char text[200];
+    FORMAT(text, "%s: %s of %s", lack, pod->uid, pod->workload->name);
+    return text;
+}
+
 static bool has_somewhere_to_go(const SimPod *pod)
 {
     EACH_MACHINE (machine)
@@ -8,17 +15,19 @@ static bool has_somewhere_to_go(const SimPod *pod)
     return false;
 }
 
-static bool agent_could_stop(const SimPod *pod)
+static bool agent_could_stop(const Machine *machine)
 {
-    const Machine *machine = pod->machine;
     bool sees_loss =
         machine->agent.process.running &&
         !(machine->agent.wrong_unit && machine->report.heartbeat.state == KUBELET_UNKNOWN) &&
         (machine->phase == PHASE_STOPPED ||
          (machine->phase == PHASE_HUNG && machine->report.heartbeat.state == KUBELET_UNRESPONSIVE));
-    bool due = report_spec_order(machine->report.spec, pod->uid) ||
-               (report_spec_pending_stop(machine->report.spec, pod->uid) && is_fully_served(pod->workload));
-    return sees_loss && link_is_up(&machine->link) && due;
+    return sees_loss && link_is_up(&machine->link);
+}
+
+static bool is_silent(const Machine *machine)
+{
+    return (machine->phase == PHASE_OFF && !machine->shutting_down) || machine->link.cut_until == NEVER;
 }
 
 /* It counts as a replica, so its owner starts one replacement fewer. */
@@ -31,27 +40,45 @@ static bool sibling_stays(const SimPod *pod)
     return false;
 }
 
+static bool can_be_replaced(const SimPod *pod, bool stopping_too)
+{
+    const Workload *workload = pod->workload;
+    /* A Recreate pod first serves on for statefulAfter, and then needs an agent to stop it. */
+    if (KINDS[workload->kind].recreate && !is_silent(pod->machine) &&
+        !(stopping_too && agent_could_stop(pod->machine)))
+        return false;
+    /* A replacement that tolerates the taint may land on the lost node for a long time. */
+    return has_somewhere_to_go(pod) && workload->kind != KIND_TOLERANT && !sibling_stays(pod) &&
+           (workload->kind != KIND_CATALOG || running_operator());
+}
+
+/* A move has begun once the pod is marked or deleted. With `stopping_too` it must be over. */
 static const char *pod_lacks(const SimPod *pod, bool stopping_too)
 {
+    bool moved = pod->moved_at != NEVER, begun = moved || pod->terminating;
     if (pod->forced)
-        return stopping_too && pod->alive && pod->deleted_by_lifeboat && agent_could_stop(pod)
+        return stopping_too && pod->alive && moved && agent_could_stop(pod->machine)
                    ? "a deleted pod's process runs on"
                    : NULL;
-    if (pod->terminating && pod->deleted_by_lifeboat && !stopping_too)
-        return NULL; /* its kubelet lives, so it has its grace period */
     if (pod->opted_out || pod->workload->kind == KIND_IMPOSTOR)
         return NULL;
-    if (pod->ready_needed && !pod->terminating) {
-        /* A replacement that tolerates the taint may land on the lost node for a long time. */
-        bool replaceable =
-            has_somewhere_to_go(pod) && pod->workload->kind != KIND_TOLERANT && !sibling_stays(pod);
-        return stopping_too && (replaceable || is_fully_served(pod->workload))
-                   ? "a released pod is still there"
-                   : NULL;
-    }
-    if (world.rules.dry_run || !may_be_deleted(pod) || !has_somewhere_to_go(pod))
+    if (world.rules.dry_run || !may_be_deleted(pod))
         return pod->explained ? NULL : "a pod stays, and no Event says why (rule 10)";
-    return "a protected pod is still there";
+    if (can_be_replaced(pod, stopping_too) ||
+        (moved && !KINDS[pod->workload->kind].recreate && is_fully_served(pod->workload)))
+        return !begun ? "a protected pod is still there" : stopping_too ? "a pod's move does not end" : NULL;
+    return begun || pod->explained || !stopping_too ? NULL : "a pod stays, and no Event says why (rule 10)";
+}
+
+/* Beside other faults a close can be lost though the agent has stopped the pod, and nobody can know. */
+static const char *operator_lacks(void)
+{
+    const SimPod *client = running_operator();
+    for (Workload *catalog = world.workloads; catalog < world.workloads + world.workload_count; catalog++)
+        if (world.calm && client && has_dead_connection(catalog) && catalog->connection.to->gone &&
+            catalog->connection.to->deleted_by_lifeboat && is_fully_served(catalog))
+            return "the catalog operator hangs on a dead connection";
+    return NULL;
 }
 
 /* A controller that has never seen a node Ready takes it to be joining, unless it holds a protected pod. */
@@ -67,13 +94,33 @@ const char *failover_lacks(const Machine *victim, Millis lost_at, bool stopping_
 {
     if (may_seem_to_be_joining(victim))
         return NULL;
-    if (!world.rules.dry_run && !(victim->node.marks.taint && victim->node.marks.condition))
+    if (!world.rules.dry_run && !victim->left && !(victim->node.marks.taint && victim->node.marks.condition))
         return "the node is not marked";
-    if (!victim->explained_at)
+    if (!victim->explained_at && !victim->left)
         return "no Event tells of the loss (rule 10)";
     EACH_SIM_POD (pod)
         if (pod->machine == victim && pod->placed_at <= lost_at && pod_lacks(pod, stopping_too))
-            return pod_lacks(pod, stopping_too);
+            return about(pod, pod_lacks(pod, stopping_too));
+    return stopping_too ? operator_lacks() : NULL;
+}
+
+static const char *mark_left_on(const SimPod *pod)
+{
+    const cJSON *labels = json_member(pod->metadata, "labels");
+    bool is_catalog = KINDS[pod->workload->kind].owner == OWNER_CATALOG_SOURCE;
+    if (pod->replacing || json_member(labels, SIM_STOPPING_LABEL) || json_first(pod->metadata, "annotations"))
+        return "a mark is left on a pod (rule 10)";
+    if (!pod->selected)
+        return "a pod is left without its label (rule 10)";
+    if (pod->controller != (is_catalog ? CONTROLLER_NONE : CONTROLLER_OWNER) ||
+        cJSON_GetArraySize(json_member(pod->metadata, "ownerReferences")) != 1)
+        return "a pod is left with the wrong controller or owners (rule 10)";
+    if (pod->terminating && pod->deleted_by_lifeboat)
+        return "a deleted pod is left (rule 10)";
+    EACH_SIM_POD (other)
+        if (pod->workload->kind == KIND_CATALOG && other->workload == pod->workload && other < pod &&
+            !other->gone)
+            return "a second catalog pod is left (rule 10)";
     return NULL;
 }
 
@@ -90,8 +137,10 @@ const char *recovery_lacks(void)
             return "the catalog operator still has a dead connection";
     }
     EACH_SIM_POD (pod)
-        if (pod->ready_needed && !pod->terminating)
-            return "a released pod is left (rule 10)";
+        if (!pod->forced && mark_left_on(pod))
+            return about(pod, mark_left_on(pod));
+    if (operator_lacks())
+        return operator_lacks();
     if (world.database && database_lacks())
         return database_lacks();
     return world.policy.webhook_open ? "a webhook is left open (rule 10)" : NULL;

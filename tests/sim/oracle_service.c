@@ -1,76 +1,113 @@
-/* Rule 5: Lifeboat never leaves a workload with fewer serving pods than Kubernetes alone would have. A
- * Service sends to a pod for as long as it is Ready and not Terminating, so Kubernetes alone keeps a pod
- * under a dead kubelet until its node turns not Ready. The design excepts a node that is silent or shutting
- * down, and pods that must not run twice. A catalog's pod, or one that cannot be released, leaves its
- * Service, but its process has to stay. */
+/* Rule 5: Lifeboat never leaves a workload's users worse off than Kubernetes alone would. A pod that served
+ * when Lifeboat began to move it is owed a replacement for as long as its process runs, even after the node
+ * controller has marked it not Ready. A pod that must not run twice is owed none. */
 #include "tests/sim/oracle.h"
 
 /* What the controller acts on may be this old: a preflight, its time to live, and a fresh read. */
 #define KNOWN_WITHIN SECONDS(2 * 3 + 2 + 2)
-#define LEFT_RUNNING_FOR MINUTES(3)
+/* A returning kubelet aside, the grace period must not be what ends a pod or its token. */
+#define LONG_GRACE MINUTES(5)
+/* A catalog may be out of its Service for 10 s, and then the write that puts it back takes a moment. */
+#define LABEL_OFF_FOR SECONDS(10 + 2)
 
-/* Other pods of its workload that have served since that moment. A released one counts only if
- * `released_too`. */
-static int others_serving(const SimPod *pod, Millis since, bool released_too)
+static bool runs_on(const SimPod *pod)
 {
-    int count = 0;
-    EACH_SIM_POD (other)
-        if (other->workload == pod->workload && !streq(other->uid, pod->uid))
-            count += other->ready_needed ? released_too && !other->terminating : other->served_until >= since;
-    return count;
+    return pod->owed_replacement && pod->alive && !pod->forced && pod->signalled_at == NEVER;
 }
 
 bool is_fully_served(const Workload *workload)
 {
     int count = 0;
     EACH_SIM_POD (pod)
-        count += pod->workload == workload && pod_is_active(pod) && pod->ready && !pod->terminating &&
-                 !pod->machine->broken;
+        count +=
+            pod->workload == workload && pod_is_active(pod) && pod_is_available(pod) && !pod->machine->broken;
     return count >= workload->replicas;
 }
 
-static bool is_excepted(const Look *look)
+/* With no other fault, every replica served when the node was lost, so each needs a replacement of its own.
+ * Beside other faults, an order may be carried out long after the replacement that justified it has gone. */
+bool is_replaced(const SimPod *pod)
 {
-    const Machine *machine = look->pod.machine;
-    bool silent = now - look->report.stored_at > SECONDS(7);
-    return silent || look->report.newest.shutting_down || machine->report.newest.shutting_down ||
-           now < machine->report.forged_until || look->pod.workload->kind == KIND_OPERATOR;
+    Millis since = (world.calm ? now : MIN(pod->moved_at, now)) - KNOWN_WITHIN;
+    int available = 0, running_on = 0;
+    EACH_SIM_POD (other) {
+        if (other->workload != pod->workload || streq(other->uid, pod->uid))
+            continue;
+        if (world.calm && other->machine == pod->machine && other->moved_at != NEVER)
+            running_on += runs_on(other);
+        else
+            available += was_available(other, since);
+    }
+    return available && (!world.calm || available + running_on >= pod->workload->replicas);
 }
 
-void oracle_check_service(const Look *look)
+static bool has_ready_sibling(const SimPod *pod)
+{
+    EACH_SIM_POD (other)
+        if (other->workload == pod->workload && !streq(other->uid, pod->uid) &&
+            other->ready_until >= now - KNOWN_WITHIN - 2 * world.worst_lag)
+            return true;
+    return false;
+}
+
+void oracle_note_move(SimPod *pod)
+{
+    pod->moved_at = MIN(pod->moved_at, now);
+    if (!pod->replacing && pod->selected)
+        pod->owed_replacement = pod->ready && !KINDS[pod->workload->kind].recreate && !is_database(pod);
+}
+
+static bool can_be_handed_over(const SimPod *pod)
+{
+    return KINDS[pod->workload->kind].owner != OWNER_REPLICA_SET && !pod->patch_refused &&
+           pod->patch_attempts < 3;
+}
+
+/* A Terminating pod loses its traffic to any other, and its process to a kubelet that returns. */
+void oracle_check_service(const Look *look, Millis grace)
 {
     const SimPod *pod = &look->pod;
-    Kind kind = pod->workload->kind;
-    if (pod->served_until != NEVER || is_excepted(look))
+    bool serves = pod->replacing ? pod->owed_replacement : pod->ready;
+    if (!serves || !pod->alive || pod->terminating || KINDS[pod->workload->kind].recreate)
         return;
-    if (pod->ready_needed) {
-        /* With no other fault, every replica served when the node was lost. */
-        if (!others_serving(pod, now - KNOWN_WITHIN, false) ||
-            (world.calm && others_serving(pod, now, true) < pod->workload->replicas))
-            violation("rule 5: deleting %s before its own replacement is Ready", pod->uid);
-    } else if (kind != KIND_CATALOG &&
-               !(pod->release_attempts >= (kind == KIND_UNRELEASABLE || pod->release_refused ? 1U : 3U))) {
-        violation("rule 5: deleting %s, which serves and could be released", pod->uid);
-    } else if (world.calm || !report_spec_order(look->report.spec, pod->uid)) {
-        /* In chaos, an order may date from a spell in which the node was silent. */
-        pod_with_uid(pod->uid)->left_serving = true;
+    if ((pod->replacing && is_replaced(pod)) ||
+        (grace && (seems_silent(look) || seems_shutting_down(look)) && has_ready_sibling(pod)))
+        return;
+    if (pod->replacing && !pod_is_active(pod))
+        violation("rule 5: deleting %s before its own replacement is available", pod->uid);
+    else if (can_be_handed_over(pod))
+        violation("rule 5: deleting %s, which serves and could be handed over", pod->uid);
+    else if (grace < LONG_GRACE)
+        violation("rule 5: deleting %s, which serves, without a long grace period", pod->uid);
+}
+
+void oracle_check_replaced(const SimPod *pod, const char *deed)
+{
+    if (runs_on(pod) && pod->deleted_by_lifeboat && !pod->machine->shutting_down && !is_replaced(pod))
+        violation("rule 5: %s %s before its replacement is available", deed, pod->uid);
+}
+
+void oracle_check_requests(void)
+{
+    EACH_SIM_POD (pod) {
+        /* Left alone, it would be in its Service and answer. */
+        bool would_serve = pod->owed_replacement && pod->ready && pod->alive && !pod->finished &&
+                           link_is_up(&pod->machine->link) && (!pod->terminating || pod->deleted_by_lifeboat);
+        if (!would_serve || service_reaches(pod->workload))
+            pod->served_at = now;
+        else if (world.calm && now - pod->served_at > (is_replicated(pod->workload) ? 0 : LABEL_OFF_FOR))
+            violation("rule 5: requests to %s fail, though %s could answer", pod->workload->name, pod->uid);
     }
 }
 
-void oracle_check_replaced(const SimPod *pod)
-{
-    if (pod->left_serving && pod->deleted_by_lifeboat && now - pod->deleted_at < LEFT_RUNNING_FOR &&
-        !others_serving(pod, world.calm ? now : LONG_AGO + 1, false))
-        violation("rule 5: stopping %s before its replacement is Ready", pod->uid);
-}
-
-/* A dead connection is to a catalog's pod that Lifeboat has deleted since the operator's pod was placed. */
+/* The controller cannot see a connection, so any catalog pod that it has moved away is reason enough. */
 void oracle_check_restart(const SimPod *pod)
 {
-    bool catalog_left = false;
+    bool has_reason = false;
     EACH_SIM_POD (other)
-        catalog_left |= other->workload->kind == KIND_CATALOG && other->ordered &&
-                        other->terminating_since >= pod->placed_at;
-    if (pod->workload->kind != KIND_OPERATOR || (world.calm && !catalog_left && !world.rules.dry_run))
+        has_reason |= other->workload->kind == KIND_CATALOG &&
+                      (has_dead_connection(other->workload) ||
+                       (other->moved_at != NEVER && other->terminating_since >= pod->placed_at));
+    if (world.calm && !has_reason && !world.rules.dry_run)
         violation("rule 5: restarting %s, which has no dead connection", pod->uid);
 }

@@ -3,8 +3,6 @@
 #include "common/api/fence.h"
 #include "tests/sim/oracle.h"
 
-#define STATEFUL_AFTER SECONDS(30)
-
 void oracle_check_volume(void)
 {
     size_t processes = 0, writers = 0;
@@ -52,16 +50,16 @@ static bool is_answered(const Machine *machine, const Look *look, TeardownState 
            answer->state == state;
 }
 
-void oracle_check_stateful_write(const Machine *machine, const Look *look, ActionKind kind)
+void oracle_check_stateful_write(const Machine *machine, const Look *look, bool graceful)
 {
     if (world.rules.dry_run)
         return;
     if (!look->node.marks.taint)
         violation("rule 1: removing %s before %s is tainted", look->pod.uid, machine->name);
-    if (kind != ACTION_DELETE_GRACEFULLY &&
+    if (!graceful &&
         !(look->pod.terminating && (is_fenced(look) || is_answered(machine, look, TEARDOWN_RELEASED))))
         violation("rule 6: removing %s without proof", look->pod.uid);
-    if (kind != ACTION_DELETE_GRACEFULLY || is_fenced(look))
+    if (!graceful || is_fenced(look))
         return;
     if (!is_answered(machine, look, TEARDOWN_RELEASABLE))
         violation("rule 5: deleting %s before its agent has found the volume releasable", look->pod.uid);

@@ -1,22 +1,23 @@
-/* What a seed does: it builds a cluster, plays one of five stories, and waits for all to be well again. */
+/* What a seed does: it builds a cluster, plays one story, and waits for all to be well again. */
 #include "tests/sim/scenario.h"
 
 #include "tests/sim/oracle.h"
 
 Workload *add_workload(Kind kind)
 {
-    static const char *const names[] = {"crowd",       "catalog",   "operator", "opted-in",     "tolerant",
-                                        "pinned",      "finalized", "twins",    "unreleasable", "statefulset",
-                                        "with-volume", "impostor",  "database"};
     Workload *workload = &world.workloads[world.workload_count];
-    *workload = (Workload){.kind = kind,
-                           .zone = (int)between(0, 1),
-                           .replicas = kind == KIND_TWINS ? 2 : 1,
-                           .start_time = between(0, SECONDS(10))};
-    FORMAT(workload->name, "%s-%zu", names[kind], world.workload_count);
+    *workload =
+        (Workload){.kind = kind,
+                   .zone = (int)between(0, 1),
+                   .replicas = kind == KIND_TWINS ? 2 : 1,
+                   .start_time = between(0, SECONDS(10)),
+                   .min_ready = KINDS[kind].may_have_min_ready && chance(50) ? SECONDS(between(3, 8)) : 0,
+                   .polled = chance(70)};
+    FORMAT(workload->name, "%s-%zu", KINDS[kind].name, world.workload_count);
     FORMAT(workload->uid, "w%zu", world.workload_count++);
     if (kind == KIND_DATABASE)
         world.database = workload;
+    workload_make_template(workload);
     workload_sync(workload);
     return workload;
 }
@@ -130,7 +131,7 @@ static void play_one_loss(void)
 {
     world.calm = true;
     warm_up();
-    Machine *victim = world.pods[0].machine;
+    Machine *victim = chance(50) ? world.pods[0].machine : pick_victim();
     Millis lost_at = now;
     Row row = pick_row();
     loss_begin(victim, row);
@@ -160,20 +161,33 @@ static void play_chaos(void)
     loss_repair(victim);
 }
 
-static void free_spec(void *spec)
+/* As when a cloud reclaims a machine: it goes dark, and its Node is deleted before or after the verdict. */
+static void play_deleted_node(void)
 {
-    report_spec_free(spec);
-    free(spec);
+    warm_up();
+    Machine *victim = pick_victim();
+    Millis lost_at = now;
+    world.calm = chance(60);
+    world.ambushes = world.calm ? 0 : (unsigned)between(1, 2);
+    loss_begin(victim, chance(50) ? ROW_POWER_LOSS : ROW_PARTITION);
+    run_until(now + between(0, SECONDS(12)));
+    tell("FAULT on %s: its Node is deleted", victim->name);
+    machine_left(victim);
+    if (world.calm) /* well before the garbage collector would */
+        await_failover(victim, lost_at, now - lost_at + SECONDS(20), false);
+    await_failover(victim, lost_at, MINUTES(2), true);
+    machine_power_off(victim);
 }
 
 void scenario_run(void)
 {
     build_cluster();
-    int64_t story = between(0, 14);
+    int64_t story = between(0, 15);
     (story < 3    ? play_false_alarm
      : story < 5  ? play_one_loss
      : story < 7  ? play_unwell
      : story < 12 ? play_chaos
+     : story < 13 ? play_deleted_node
                   : play_stateful)();
     await_recovery();
     EACH_REPLICA (replica)
@@ -182,5 +196,4 @@ void scenario_run(void)
         agent_kill(machine);
         stops_free(&machine->agent.files.stops);
     }
-    map_clear(&world.specs, free_spec);
 }

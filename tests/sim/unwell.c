@@ -94,7 +94,6 @@ static void play_passing_node(void)
     machine_power_off(guest);
     guest->agent_disabled = true;
     machine_left(guest);
-    world.machine_count--;
     run_until(now + between(SECONDS(15), SECONDS(30)));
     world.harmless = false;
     Millis lost_at = now;
@@ -123,7 +122,7 @@ static void play_crowd(void)
     Millis lost_at = now;
     lose_catalog_node(ROW_POWER_LOSS);
     run_until(now + promised_time(ROW_POWER_LOSS) + SECONDS(2 * MAX_WORKLOADS));
-    if (!world.pods[0].terminating)
+    if (world.pods[0].moved_at == NEVER)
         violation("rule 11: the catalog waits for a tenant's pods");
     oracle_check_overdue(victim, lost_at);
     await_failover(victim, lost_at, MINUTES(2), false);

@@ -39,7 +39,8 @@ static void deliver(void *data)
     } else if (((const SimPod *)news->object)->gone) {
         cluster_forget_pod(cluster, 1, ((const SimPod *)news->object)->uid);
     } else {
-        PodFacts facts = facts_of_pod(news->object);
+        PodFacts facts;
+        pod_facts_read(((const SimPod *)news->object)->object, &facts);
         cluster_note_pod(cluster, 1, &facts, local);
     }
     if (urgent || news->feed >= FEED_PODS)
@@ -84,6 +85,7 @@ void report_changed(Machine *machine)
 void pod_changed(SimPod *pod)
 {
     pod->version = ++world.version;
+    pod->object = pod_object(pod);
     publish(FEED_PODS, NULL, pod, sizeof *pod);
     if (pod->machine)
         api_publish_pods(pod->machine);
@@ -92,6 +94,7 @@ void pod_changed(SimPod *pod)
 void machine_left(Machine *machine)
 {
     machine->left = true;
+    machine->left_at = now;
     node_changed(machine);
 }
 
@@ -130,9 +133,9 @@ void watches_list(void *data)
     }
     EACH_SIM_POD (pod)
         deliver(&(News){.replica = replica, .feed = FEED_PODS, .machine = NULL, .object = pod});
-    for (const Workload *workload = world.workloads; workload < world.workloads + world.workload_count;
+    for (Workload *workload = world.workloads; workload < world.workloads + world.workload_count;
          workload++) {
-        Catalog catalog = {.namespace = "olm", .polled = true};
+        Catalog catalog = {.namespace = "olm", .polled = workload->polled};
         COPY(catalog.name, workload->name);
         if (workload->kind == KIND_CATALOG)
             cluster_note_catalog(&replica->cluster, workload->uid, &catalog);

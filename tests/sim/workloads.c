@@ -1,8 +1,9 @@
-/* What the rest of the cluster does to pods: owners recreate them, the scheduler places them, kubelets run
- * them, and the node controller notices silent kubelets. */
+/* What the rest of the cluster does to pods: the scheduler places them, kubelets run them, the node
+ * controller notices silent kubelets, and the garbage collector removes the pods of a deleted Node. */
 #include "tests/sim/oracle.h"
 
 #define NODE_MONITOR_GRACE SECONDS(50)
+#define ORPHANS_GO_AFTER SECONDS(40)
 
 bool pod_fits(const SimPod *pod, const Machine *machine)
 {
@@ -13,7 +14,7 @@ bool pod_fits(const SimPod *pod, const Machine *machine)
 }
 
 /* A node that has just been emptied is attractive, so the scheduler prefers a tainted one if it may. */
-static void place(SimPod *pod)
+void pod_place(SimPod *pod)
 {
     int64_t best = -1;
     EACH_MACHINE (machine) {
@@ -30,88 +31,26 @@ static void place(SimPod *pod)
     pod_changed(pod);
 }
 
-static bool olm_runs(void)
-{
-    EACH_SIM_POD (pod)
-        if (pod->workload->kind == KIND_OPERATOR && pod->alive && !pod->gone &&
-            link_is_up(&pod->machine->link))
-            return true;
-    return false;
-}
-
-bool is_replicated(const Workload *workload)
-{
-    return workload->kind != KIND_CATALOG && workload->kind != KIND_IMPOSTOR &&
-           workload->kind != KIND_STATEFUL_SET && workload->kind != KIND_DATABASE;
-}
-
-bool pod_is_active(const SimPod *pod)
-{
-    return is_replicated(pod->workload) ? !pod->terminating && !pod->ready_needed : !pod->gone;
-}
-
-static int free_slot(const Workload *workload, int slot)
-{
-    EACH_SIM_POD (pod)
-        if (pod->workload == workload && !pod->gone && pod->slot == slot)
-            return free_slot(workload, slot + 1);
-    return slot;
-}
-
-static void create_pod(Workload *workload)
-{
-    if (world.pod_count == MAX_PODS) {
-        violation("rule 1: pods are deleted and recreated without end");
-        return;
-    }
-    SimPod *pod = &world.pods[world.pod_count];
-    *pod = (SimPod){.workload = workload,
-                    .slot = free_slot(workload, 0),
-                    .grace = SECONDS(between(1, 10)),
-                    .ignores_sigterm = chance(40),
-                    .no_grace = workload == world.database && chance(20),
-                    .pre_stop = chance(30) ? between(1, SECONDS(6)) : 0,
-                    .signalled_at = NEVER,
-                    .served_until = LONG_AGO};
-    FORMAT(pod->uid, "p%zu", world.pod_count++);
-    pod_changed(pod);
-    place(pod);
-}
-
-static int progress_of(const SimPod *pod)
-{
-    return (pod->machine != NULL) + pod->started + pod->ready;
-}
-
-/* Of too many pods, a ReplicaSet drops the one that is least far on, and of those the newest. */
-void workload_sync(void *data)
-{
-    Workload *workload = data;
-    SimPod *least = NULL;
-    int count = 0;
-    if (now < world.api_down_until || (workload->kind == KIND_CATALOG && now > 0 && !olm_runs())) {
-        schedule(now + SECONDS(1), NULL, workload_sync, workload);
-        return;
-    }
-    EACH_SIM_POD (pod)
-        if (pod->workload == workload && pod_is_active(pod)) {
-            count++;
-            least = !least || progress_of(pod) <= progress_of(least) ? pod : least;
-        }
-    if (least && count > workload->replicas)
-        pod_delete(least, false);
-    for (; count < workload->replicas; count++)
-        create_pod(workload);
-}
-
 void pod_set_ready(SimPod *pod, bool ready)
 {
     if (pod->ready == ready)
         return;
+    if (pod_is_available(pod))
+        pod->available_until = now;
     pod->ready = ready;
-    pod->served_until = pod->terminating ? pod->served_until : ready ? NEVER : now;
+    if (!pod->terminating) {
+        pod->ready_since = ready ? now : pod->ready_since;
+        pod->ready_until = ready ? NEVER : now;
+    }
     if (!pod->gone)
         pod_changed(pod);
+}
+
+void pod_finish(SimPod *pod)
+{
+    pod_set_ready(pod, false);
+    pod->finished = true;
+    pod_changed(pod);
 }
 
 /* That takes them out of their Services. */
@@ -122,37 +61,53 @@ void node_turned_unready(const Machine *machine)
             pod_set_ready(pod, false);
 }
 
-void pod_delete(SimPod *pod, bool force)
+/* SIGTERM comes at once, whatever the grace period. Only the SIGKILL waits for its end. */
+static void terminate(SimPod *pod)
 {
-    if (pod->gone || pod->forced || (pod->terminating && !force))
+    bool holds_out = pod->ignores_sigterm && now < pod->terminating_since + pod->deletion_grace;
+    if (pod->alive && !holds_out && !(is_database(pod) && pod->machine->disk.snag == SNAG_UNKILLABLE)) {
+        tell("%s: the kubelet ends %s", pod->machine->name, pod->uid);
+        pod_end_process(pod);
+    }
+    if (!pod->alive && (!is_database(pod) || kubelet_unmounts(pod)))
+        pod_delete(pod, 0);
+}
+
+/* Also one that the agent has stopped, unless the pod is deleted. */
+static void start(SimPod *pod)
+{
+    if (is_database(pod) && !kubelet_mounts(pod))
         return;
-    pod->terminating_since = pod->terminating ? pod->terminating_since : now;
-    pod->terminating = true;
-    pod->forced = force || !pod->machine;
-    pod->gone = pod->forced && pod->workload->kind != KIND_FINALIZED;
-    pod->served_until = MIN(pod->served_until, now);
+    tell("%s: the kubelet starts %s", pod->machine->name, pod->uid);
+    oracle_check_start(pod);
+    pod->alive = pod->started = true;
+    pod->alive_since = now;
+    pod->signalled_at = NEVER;
+    pod_set_ready(pod, false);
     pod_changed(pod);
-    schedule(now + between(10, 100), NULL, workload_sync, pod->workload);
 }
 
 static void sync_pod(SimPod *pod)
 {
-    if (pod->terminating) {
-        pod->alive &= (pod->ignores_sigterm && !pod->forced && now < pod->terminating_since + pod->grace) ||
-                      (is_database(pod) && pod->machine->disk.snag == SNAG_UNKILLABLE);
-        if (!pod->alive && (!is_database(pod) || kubelet_unmounts(pod)))
-            pod_delete(pod, true);
-    } else if (!pod->alive && !pod->finished) {
-        if (is_database(pod) && !kubelet_mounts(pod))
-            return;
-        pod->alive = pod->started = true;
-        pod->alive_since = now;
-        pod->signalled_at = NEVER;
-        pod_set_ready(pod, false);
-        pod_changed(pod);
-    } else if (!pod->finished) {
-        pod_set_ready(pod, now >= pod->alive_since + pod->workload->start_time);
+    if (pod->stumbles && pod->ready) {
+        pod->stumbles = false;
+        pod_end_process(pod);
     }
+    if (pod->terminating)
+        terminate(pod);
+    else if (!pod->alive && !pod->finished)
+        start(pod);
+    else if (!pod->finished)
+        pod_set_ready(pod, now >= pod->alive_since + pod->workload->start_time);
+}
+
+static void collect_orphan(SimPod *pod)
+{
+    if (pod->forced || now < pod->machine->left_at + ORPHANS_GO_AFTER)
+        return;
+    tell("the garbage collector removes %s", pod->uid);
+    pod_finish(pod);
+    pod_delete(pod, 0);
 }
 
 static void monitor_node(Machine *machine)
@@ -175,9 +130,13 @@ void workloads_tick(void *unused)
         monitor_node(machine);
     EACH_SIM_POD (pod)
         if (!pod->machine && !pod->terminating)
-            place(pod);
-        else if (pod->machine && kubelet_reaches_api(pod->machine) && !pod->machine->runtime_down)
+            pod_place(pod);
+        else if (pod->machine && pod->machine->left)
+            collect_orphan(pod);
+        else if (pod->machine && kubelet_works(pod->machine))
             sync_pod(pod);
+    connections_tick();
+    oracle_check_requests();
     if (world.database) {
         volume_attach_or_detach();
         oracle_check_volume();

@@ -7,6 +7,8 @@
 #include "controller/model/core/effects.h"
 #include "tests/sim/network.h"
 
+#define SIM_STOPPING_LABEL "lifeboat.dev/stopping"
+
 enum {
     MAX_MACHINES = 6,
     MAX_WORKLOADS = 7,
@@ -17,13 +19,16 @@ enum {
 typedef enum {
     KIND_CROWD, /* a tenant with many pods on one node */
     KIND_CATALOG,
-    KIND_OPERATOR, /* must not run twice */
+    KIND_OPERATOR, /* OLM's catalog operator, which must not run twice */
     KIND_OPTED_IN,
     KIND_TOLERANT, /* of Lifeboat's taint */
     KIND_PINNED,   /* to a zone */
     KIND_FINALIZED,
     KIND_TWINS,        /* two replicas */
-    KIND_UNRELEASABLE, /* admission refuses the patch */
+    KIND_BARE,         /* a ReplicaSet without a Deployment */
+    KIND_RECREATE,     /* must not run twice */
+    KIND_UNPATCHABLE,  /* admission refuses every patch */
+    KIND_FIXED_OWNER,  /* admission refuses a patch of its ownerReferences */
     KIND_STATEFUL_SET, /* from here on, none may be deleted without proof */
     KIND_WITH_VOLUME,
     KIND_IMPOSTOR, /* has a catalog pod's labels, but not its owner */
@@ -31,39 +36,90 @@ typedef enum {
     KIND_COUNT
 } Kind;
 
+typedef enum {
+    OWNER_DEPLOYMENT, /* through a ReplicaSet */
+    OWNER_REPLICA_SET,
+    OWNER_STATEFUL_SET,
+    OWNER_CATALOG_SOURCE,
+} SimOwner;
+
+typedef struct {
+    const char *name;
+    SimOwner owner;
+    bool recreate, may_have_min_ready;
+} KindRow;
+
+extern const KindRow KINDS[KIND_COUNT];
+
 typedef struct Machine Machine;
+typedef struct SimPod SimPod;
+
+/* From the catalog operator to a catalog. */
+typedef struct {
+    const SimPod *to, *from; /* `to` is NULL if there is none */
+    Millis run;              /* when the operator's process started */
+    bool dead;               /* the catalog's process has ended, and its close never arrived */
+} Connection;
 
 typedef struct {
     char name[32], uid[16];
     Kind kind;
     int zone, replicas;
-    Millis start_time;  /* until a pod is Ready */
+    const cJSON *template, *selector;
+    Millis start_time; /* until a pod is Ready */
+    Millis min_ready;  /* from then until it is available */
+    bool polled;       /* a catalog */
+    Connection connection;
     Millis deleted_at;  /* when Lifeboat last deleted one */
     unsigned deletions; /* by Lifeboat, since the leader last changed */
 } Workload;
 
-typedef struct {
+struct SimPod {
     char uid[16];
     Workload *workload;
     int slot;         /* its name is the workload's and this, so that names are reused */
     Machine *machine; /* NULL while Pending */
     int64_t version;
-    bool gone, terminating, forced, finished, started, ready, opted_out;
-    int64_t ready_needed; /* 0 unless it is released */
-    Millis grace, placed_at, terminating_since;
+    const cJSON *object; /* as the API serves this version */
+    bool gone, terminating, forced, finished, started, ready;
+    Millis grace, deletion_grace, placed_at, terminating_since;
+    Millis ready_since,
+        ready_until;        /* its last spell of being Ready and not Terminating; NEVER if it lasts */
+    Millis available_until; /* the end of the last earlier spell that outlasted minReadySeconds */
+
+    /* Its labels, annotations and ownerReferences, and what pod_set_metadata reads from them. */
+    const cJSON *metadata;
+    bool selected;            /* by its owner, and by its Service */
+    bool replacing, stopping; /* it has that label of Lifeboat's */
+    bool opted_out;
+    enum {
+        CONTROLLER_NONE,
+        CONTROLLER_OWNER,
+        CONTROLLER_OTHER
+    } controller;
 
     bool alive, ignores_sigterm;      /* its process */
+    bool stumbles;                    /* it crashes once, just after it has turned Ready */
     bool no_grace;                    /* its spec says 0 */
     Millis alive_since, signalled_at; /* or when its hook began */
     Millis pre_stop;                  /* how long its hook takes, or 0 */
 
     /* For the oracle. */
-    bool ordered, deleted_by_lifeboat, explained;
-    bool left_serving; /* it was deleted while it served, and before it was replaced */
-    unsigned release_attempts;
-    bool release_refused, listed_for_stop; /* in an order or a pending stop */
-    Millis served_until, deleted_at;
-} SimPod;
+    Millis moved_at;  /* when Lifeboat first marked, handed over or deleted it for a loss; or NEVER */
+    Millis served_at; /* when its Service last answered, or would not have without Lifeboat either */
+    bool ordered, explained;
+    bool deleted_by_lifeboat; /* before anyone else had deleted it */
+    bool owed_replacement, may_not_overlap;
+    bool spare; /* it was created beside a pod that is handed over */
+    bool patch_refused;
+    unsigned patch_attempts;
+    int64_t unmarked_version; /* at which it lost the label lifeboat.dev/stopping */
+};
+
+static inline Millis own_grace(const SimPod *pod)
+{
+    return pod->no_grace ? 0 : pod->grace;
+}
 
 /* These three are as the API stores them. */
 typedef struct {
@@ -94,10 +150,12 @@ typedef struct {
     const ReportSpec *spec; /* NULL if there is no report */
     int64_t generation;
     Heartbeat heartbeat;
-    SimTeardown teardown; /* of that heartbeat */
-    Heartbeat newest;     /* differs from `heartbeat` after a late one has overwritten it */
-    Millis stored_at;     /* of the newest */
-    Millis forged_until;  /* it can hide the real heartbeats for that long */
+    SimTeardown teardown;    /* of that heartbeat */
+    const StopStatus *stops; /* likewise */
+    size_t stop_count;
+    Heartbeat newest;    /* differs from `heartbeat` after a late one has overwritten it */
+    Millis stored_at;    /* of the newest */
+    Millis forged_until; /* it can hide the real heartbeats for that long */
 } ReportObject;
 
 typedef enum {
@@ -177,7 +235,8 @@ struct Machine {
     Millis explained_at;
     Millis stall_told_at; /* by an Event about it, or one of its pods */
     bool broken;          /* by a fault that is not yet repaired */
-    bool left;            /* the cluster */
+    bool left;            /* its Node is deleted */
+    Millis left_at;
 };
 
 typedef enum {
@@ -255,13 +314,20 @@ typedef struct {
     Workload *database; /* NULL if the seed has none */
     bool attachable;    /* its volume */
     const Machine *attached;
-    Map specs; /* every one that was stored, to be freed */
 } World;
 
 extern World world;
 
+/* The first from there on that has not left the cluster, or NULL. */
+static inline Machine *machine_from(Machine *machine)
+{
+    while (machine < world.machines + world.machine_count && machine->left)
+        machine++;
+    return machine < world.machines + world.machine_count ? machine : NULL;
+}
+
 /* NOLINTBEGIN(bugprone-macro-parentheses): they declare the name */
-#define EACH_MACHINE(m) for (Machine *m = world.machines; m < world.machines + world.machine_count; m++)
+#define EACH_MACHINE(m) for (Machine *m = machine_from(world.machines); m; m = machine_from(m + 1))
 #define EACH_SIM_POD(p) for (SimPod *p = world.pods; p < world.pods + world.pod_count; p++)
 #define EACH_REPLICA(r) for (Replica *r = world.replicas; r < world.replicas + REPLICAS; r++)
 /* NOLINTEND(bugprone-macro-parentheses) */
@@ -273,14 +339,24 @@ typedef struct Look {
     LeaseObject lease;
     ReportObject report;
     SimPod pod;
-    bool paused;
+    bool paused, node_gone;
 } Look;
+
+/* What a request does to a pod. The oracle goes by this, and not by the core's name for the action. */
+typedef struct {
+    enum {
+        CHANGE_NONE,    /* it is not about a pod */
+        CHANGE_RESTORE, /* a patch that takes nothing more from the pod */
+        CHANGE_MARK,    /* one that adds a label of Lifeboat's, or takes the pod from its owner */
+        CHANGE_DELETE,
+    } kind;
+    Millis grace; /* of a deletion; 0 is by force */
+} PodChange;
 
 /* objects.c: from the model's objects to the controller's facts. */
 Machine *machine_named(const char *name);
 SimPod *pod_with_uid(const char *uid);
 NodeFacts facts_of_node(const Machine *machine, const NodeObject *node);
-PodFacts facts_of_pod(const SimPod *pod);
 TeardownStatus status_of_teardown(const SimTeardown *teardown); /* its id is 0 if there is none */
 void stamp_of(const LeaseObject *lease, char out[UID_SIZE]);
 
@@ -315,6 +391,7 @@ void machine_power_off(Machine *machine);
 void machine_shut_down(Machine *machine);
 void kubelet_enter(Machine *machine, Phase phase);
 bool kubelet_reaches_api(const Machine *machine);
+bool kubelet_works(const Machine *machine); /* it starts and stops pods */
 
 /* agent.c: the process around the real step. */
 void agent_start(void *machine);
@@ -350,12 +427,40 @@ void api_read_pod(SimPod *pod);
 void api_publish_report(Machine *machine);
 void api_publish_pods(Machine *machine);
 
-/* workloads.c: kubelets' pods, the scheduler, OLM and the other controllers. */
-void workload_sync(void *workload); /* creates or deletes pods until it has its replicas */
+/* kinds.c */
 bool is_replicated(const Workload *workload);
+const char *namespace_of(const Workload *workload);
+void workload_make_template(Workload *workload);
+/* The owner of its pods, or with `levels_up` 1 that one's Deployment. The caller frees it. */
+cJSON *owner_object(const Workload *workload, int levels_up, int available);
+
+/* pod_api.c */
+cJSON *pod_metadata(const SimPod *pod); /* a Pod with nothing else; the caller frees it */
+const cJSON *pod_object(const SimPod *pod);
+void pod_set_metadata(SimPod *pod, const cJSON *metadata);
+void pod_apply_patch(SimPod *pod, const cJSON *patch); /* a strategic merge patch; it tells nobody */
+void pod_patch(SimPod *pod, const cJSON *patch);
+void pod_delete(SimPod *pod, Millis grace); /* a later one can only shorten the grace period */
+
+/* owners.c */
+void workload_sync(void *workload);    /* creates or deletes pods until it has its replicas */
 bool pod_is_active(const SimPod *pod); /* its owner counts it */
+bool pod_is_available(const SimPod *pod);
+bool was_available(const SimPod *pod, Millis since); /* at some moment since then */
+
+/* traffic.c */
+bool pod_answers(const SimPod *pod);
+const SimPod *service_reaches(const Workload *workload); /* a pod that gets requests and answers, or NULL */
+const SimPod *running_operator(void);                    /* one that can do OLM's work, or NULL */
+void pod_end_process(SimPod *pod);
+void connection_close(Workload *catalog);
+void connections_tick(void);
+bool has_dead_connection(const Workload *catalog);
+
+/* workloads.c: the scheduler, kubelets' pods, the node controller and the pod garbage collector. */
+bool pod_fits(const SimPod *pod, const Machine *machine);
+void pod_place(SimPod *pod);
 void pod_set_ready(SimPod *pod, bool ready);
+void pod_finish(SimPod *pod); /* gives it a final phase */
 void node_turned_unready(const Machine *machine);
 void workloads_tick(void *unused);
-void pod_delete(SimPod *pod, bool force);
-bool pod_fits(const SimPod *pod, const Machine *machine);
