@@ -64,19 +64,23 @@ static const char *pod_lacks(const SimPod *pod, bool stopping_too)
         return NULL;
     if (world.rules.dry_run || !may_be_deleted(pod))
         return pod->explained ? NULL : "a pod stays, and no Event says why (rule 10)";
+    if (pod->terminating && pod->machine->phase == PHASE_HUNG && agent_waits_for_kubelet(pod->machine))
+        return NULL;
     if (can_be_replaced(pod, stopping_too) ||
         (moved && !KINDS[pod->workload->kind].recreate && is_fully_served(pod->workload)))
         return !begun ? "a protected pod is still there" : stopping_too ? "a pod's move does not end" : NULL;
     return begun || pod->explained || !stopping_too ? NULL : "a pod stays, and no Event says why (rule 10)";
 }
 
-/* Beside other faults a close can be lost though the agent has stopped the pod, and nobody can know. */
+/* Beside other faults a close can be lost though the agent has stopped the pod, and nobody can know. An
+ * operator on a lost node cannot be restarted there. */
 static const char *operator_lacks(void)
 {
     const SimPod *client = running_operator();
     for (Workload *catalog = world.workloads; catalog < world.workloads + world.workload_count; catalog++)
-        if (world.calm && client && has_dead_connection(catalog) && catalog->connection.to->gone &&
-            catalog->connection.to->deleted_by_lifeboat && is_fully_served(catalog))
+        if (world.calm && client && !client->machine->broken && has_dead_connection(catalog) &&
+            catalog->connection.to->gone && catalog->connection.to->deleted_by_lifeboat &&
+            is_fully_served(catalog))
             return "the catalog operator hangs on a dead connection";
     return NULL;
 }

@@ -131,7 +131,9 @@ static void play_one_loss(void)
 {
     world.calm = true;
     warm_up();
-    Machine *victim = chance(50) ? world.pods[0].machine : pick_victim();
+    /* The promised times hold for a node with a protected pod. */
+    const SimPod *pod = &world.pods[between(0, (int64_t)world.pod_count - 1)];
+    Machine *victim = (pod->machine && may_be_deleted(pod) ? pod : world.pods)->machine;
     Millis lost_at = now;
     Row row = pick_row();
     loss_begin(victim, row);
