@@ -83,6 +83,8 @@ void run_until(Millis moment)
     while (engine.count && engine.heap[0].at <= moment && !*engine.violation) {
         Event event = pop();
         now = event.at;
+        if (engine.used > sizeof engine.arena * 9 / 10)
+            violation("rule 11: requests are sent without end");
         if (event.process && (event.process->life != event.life || !event.process->running))
             continue;
         if (event.process && now < event.process->frozen_until) {

@@ -58,6 +58,7 @@ void oracle_check_cleanup(
 /* oracle_holds.c: rule 10. */
 void oracle_check_holds(const ReportSpec *spec); /* as it is stored */
 void oracle_check_overdue(const Machine *victim, Millis lost_at);
+void oracle_check_running_on(const Machine *victim); /* once its pods have waited long for replacements */
 
 /* oracle_outcome.c: each returns what is still missing, or NULL. */
 const char *failover_lacks(const Machine *victim, Millis lost_at, bool stopping_too);

@@ -39,3 +39,11 @@ void oracle_check_overdue(const Machine *victim, Millis lost_at)
     if (is_stalled(&spec->verdict.hold) && !victim->stall_told_at)
         violation("rule 10: the failover of %s is overdue, and no Event says why", victim->name);
 }
+
+void oracle_check_running_on(const Machine *victim)
+{
+    EACH_SIM_POD (pod)
+        if (pod->machine == victim && pod->owed_replacement && !pod->forced && !is_replaced(pod) &&
+            now - pod->moved_at > SECONDS(10 + 2) && !has_hold(victim->report.spec, pod))
+            violation("rule 10: %s waits for its replacement, and has no hold", pod->uid);
+}

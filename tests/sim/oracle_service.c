@@ -7,8 +7,9 @@
 #define KNOWN_WITHIN SECONDS(2 * 3 + 2 + 2)
 /* A returning kubelet aside, the grace period must not be what ends a pod or its token. */
 #define LONG_GRACE MINUTES(5)
-/* A catalog may be out of its Service for 10 s, and then the write that puts it back takes a moment. */
-#define LABEL_OFF_FOR SECONDS(10 + 2)
+/* A catalog is out of its Service until OLM has made another pod, or for 10 s if it makes none. */
+#define LABEL_OFF_FOR SECONDS(10)
+#define LABEL_BACK_WITHIN SECONDS(2)
 
 static bool runs_on(const SimPod *pod)
 {
@@ -73,7 +74,7 @@ void oracle_check_service(const Look *look, Millis grace)
     if ((pod->replacing && is_replaced(pod)) ||
         (grace && (seems_silent(look) || seems_shutting_down(look)) && has_ready_sibling(pod)))
         return;
-    if (pod->replacing && !pod_is_active(pod))
+    if (pod->replacing && !(is_replicated(pod->workload) && pod_is_active(pod)))
         violation("rule 5: deleting %s before its own replacement is available", pod->uid);
     else if (can_be_handed_over(pod))
         violation("rule 5: deleting %s, which serves and could be handed over", pod->uid);
@@ -87,6 +88,15 @@ void oracle_check_replaced(const SimPod *pod, const char *deed)
         violation("rule 5: %s %s before its replacement is available", deed, pod->uid);
 }
 
+static bool may_be_out_of_service(const SimPod *pod)
+{
+    Millis until = pod->served_at + LABEL_OFF_FOR;
+    EACH_SIM_POD (other)
+        if (other > pod && other->workload == pod->workload && other->machine && !other->terminating)
+            until = MIN(until, other->placed_at);
+    return !is_replicated(pod->workload) && now <= until + LABEL_BACK_WITHIN;
+}
+
 void oracle_check_requests(void)
 {
     EACH_SIM_POD (pod) {
@@ -95,7 +105,7 @@ void oracle_check_requests(void)
                            link_is_up(&pod->machine->link) && (!pod->terminating || pod->deleted_by_lifeboat);
         if (!would_serve || service_reaches(pod->workload))
             pod->served_at = now;
-        else if (world.calm && now - pod->served_at > (is_replicated(pod->workload) ? 0 : LABEL_OFF_FOR))
+        else if (world.calm && !may_be_out_of_service(pod))
             violation("rule 5: requests to %s fail, though %s could answer", pod->workload->name, pod->uid);
     }
 }

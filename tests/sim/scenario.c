@@ -127,6 +127,15 @@ Row pick_row(void)
     return row == ROW_CRASH_LOOP && !world.admission ? ROW_STOPPED : row;
 }
 
+/* For longer than a timer that might give up on them. */
+static void keep_replacements_unready(const Machine *victim)
+{
+    world.faults_end_at = world.unready_until = now + between(SECONDS(20), SECONDS(200));
+    tell("FAULT until %.3f: no pod turns Ready", (double)world.unready_until / 1000);
+    run_until(world.unready_until);
+    oracle_check_running_on(victim);
+}
+
 static void play_one_loss(void)
 {
     world.calm = true;
@@ -138,6 +147,8 @@ static void play_one_loss(void)
     Row row = pick_row();
     loss_begin(victim, row);
     await_failover(victim, lost_at, promised_time(row), false);
+    if (chance(15))
+        keep_replacements_unready(victim);
     if (chance(70)) /* or else the kubelet may return before the replacements are Ready */
         await_failover(victim, lost_at, MINUTES(2), true);
     run_until(now + between(0, SECONDS(10)));

@@ -97,8 +97,8 @@ static void sync_pod(SimPod *pod)
         terminate(pod);
     else if (!pod->alive && !pod->finished)
         start(pod);
-    else if (!pod->finished)
-        pod_set_ready(pod, now >= pod->alive_since + pod->workload->start_time);
+    else if (!pod->finished && now >= MAX(pod->alive_since + pod->workload->start_time, world.unready_until))
+        pod_set_ready(pod, true);
 }
 
 static void collect_orphan(SimPod *pod)

@@ -303,6 +303,7 @@ typedef struct {
     Refusal refusal;
     unsigned ambushes;
     Millis api_down_until, faults_end_at;
+    Millis unready_until; /* no pod turns Ready before then */
     int64_t version;
     LeaseRecord leader;
     Machine machines[MAX_MACHINES];
