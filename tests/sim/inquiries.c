@@ -52,7 +52,7 @@ static void list_pods(void *data)
 {
     Inquiry *inquiry = data;
     const Workload *workload = pod_with_uid(inquiry->id.pod.uid)->workload;
-    inquiry->pods = (const cJSON **)scratch(world.pod_count * sizeof *inquiry->pods);
+    inquiry->pods = (const cJSON **)scratch(world.pod_count * sizeof(const cJSON *));
     EACH_SIM_POD (pod)
         if (pod->workload == workload && !pod->gone) {
             inquiry->pods[inquiry->count++] = pod->object;
