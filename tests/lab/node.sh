@@ -79,14 +79,11 @@ boot() { # NODE
 }
 
 poweroff() { # NODE
-    local pid
-    if pid=$(pid_of "$1/init"); then
-        # A machine without power closes no connection, so the link goes first.
-        net ip link set "$1" down
-        kill -KILL "$pid"
-        wait_for "$1 to stop" ended "$1"
-    fi
+    # A machine without power closes no connection, so the link goes first.
+    if running "$1"; then net ip link set "$1" down; fi
+    # Then node_power, or a node in the middle of a reboot would come up again.
     end_process "$1" KILL
+    end_process "$1/init" KILL
     wait_for "the cgroups of $1 to empty" cgroups_remove "$1"
 }
 

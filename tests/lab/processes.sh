@@ -64,12 +64,13 @@ signal() { # SIGNAL NAME
     kill -s "$1" "$pid"
 }
 
+# The process may end by itself between any two steps, and make the next one fail. So only its end is checked.
 end_process() { # NAME SIGNAL
     local pid
     pid=$(pid_of "$1") || return 0
     # Its process group is its own, and holds whatever it started.
-    if [[ $2 == KILL ]]; then pid=-$(ps -o pgid= "$pid" | tr -d ' '); fi
-    kill -s "$2" -- "$pid"
+    if [[ $2 == KILL ]]; then pid=-$(ps -o pgid= "$pid" | tr -d ' ') || true; fi
+    kill -s "$2" -- "$pid" 2>/dev/null || true
     wait_for "$1 to end" ended "$1"
 }
 
