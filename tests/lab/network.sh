@@ -31,11 +31,14 @@ node_network() { # NODE
     link_to_hub "$1" "10.77.0.1$n"
     net ip route add "10.78.$n.0/24" via "10.77.0.1$n"
     ip netns exec "$LAB_NAME.$1" sysctl -qw net.ipv4.ip_forward=1
-    # Stands in for kube-proxy, for the one Service that pods need.
+    # The first two chains stand in for kube-proxy, for the one Service that pods need. The rest is the unplugger's.
     ip netns exec "$LAB_NAME.$1" nft -f - <<END
 table ip lab {
   chain pods { type nat hook prerouting priority -100; ip daddr 10.96.0.1 tcp dport 443 dnat to $LAB_API:6443; }
   chain host { type nat hook output priority -100; ip daddr 10.96.0.1 tcp dport 443 dnat to $LAB_API:6443; }
+  set unplugged { type ifname; }
+  chain from_pod { type filter hook prerouting priority -300; iifname @unplugged drop; }
+  chain to_pod { type filter hook postrouting priority 0; oifname @unplugged drop; }
 }
 END
 }
