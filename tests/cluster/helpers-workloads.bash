@@ -27,7 +27,7 @@ prefer() {
 }
 
 # catalog NAME NODE [SPEC]: a CatalogSource in olm. Returns once its pod is Ready on that node.
-# SPEC is a jq object, merged into the spec; tests/lab/olm/missing-pods.jq lists the keys. For example:
+# SPEC is a jq object, merged into the spec; tests/lab/olm/steps.jq lists the keys. For example:
 #   '{standIn: {oldStyle: true}}'   '{updateStrategy: {}}'   '{standIn: {pod: {metadata: {finalizers: ["a/b"]}}}}'
 catalog() {
     jq -n --arg name "$1" --argjson affinity "$(prefer "$2")" '{
