@@ -1,9 +1,23 @@
 # Services, and a client that counts its failed requests: `load helpers-services`. They need `lab services`.
 
-# web_service NAME NODE [TEMPLATE [SPEC]]: a Deployment whose pod answers HTTP with its own name, behind a Service.
-# With START_SECONDS set, each pod takes that long to start.
+# services_lab [CONTROLLER_CONFIG]: three nodes with Services and Lifeboat. n3 is kept for the clients and OLM's operator.
+# Services drop a dead kubelet's pods when its node turns not Ready. That comes late here, so that a test need not race it.
+services_lab() {
+    LAB_NODE_GRACE=20m cluster_up 3
+    lab services
+    install_api
+    install_admission
+    parents_up
+    olm_up n3
+    controller_start c1 "${1:-}"
+    agents_up ""
+    kubectl taint node n3 clients:NoSchedule
+}
+
+# web_service NAME NODE [TEMPLATE [SPEC]]: a workload whose pod answers HTTP with its own name, behind a Service.
+# KIND is Deployment unless set. With START_SECONDS set, each pod takes that long to start. POD_IMAGE may name another image.
 web_service() {
-    deployment "$1" "$2" '{spec: {containers: [{name: "main", image: "localhost/busybox:lab",
+    workload "${KIND:-Deployment}" "$1" "$2" '{spec: {containers: [{name: "main", image: "'"${POD_IMAGE:-localhost/busybox:lab}"'", imagePullPolicy: "Never",
         command: ["sh", "-c", "hostname >/index.html; trap exit TERM; sleep '"${START_SECONDS:-0}"'; httpd -f -p 8080 -h / & wait"],
         readinessProbe: {httpGet: {port: 8080}, periodSeconds: 1}}]}} * '"${3:-"{}"}" "${4:-"{}"}"
     service "$1" "{app: \"$1\"}" 80 8080
@@ -26,14 +40,15 @@ service() {
 
 service_address() { api "/api/v1/namespaces/olm/services/$1" | jq -er .spec.clusterIP; }
 
-# A TEMPLATE that opts in, and a SPEC for a catalog that OLM polls.
-export OPT_IN='{metadata: {labels: {"lifeboat.dev/failover": "true"}}}'
+# A SPEC for a catalog that OLM polls.
 export POLLED='{updateStrategy: {registryPoll: {interval: "10m"}}}'
 
 # serving_catalog NAME NODE [SPEC]: a catalog whose pod answers each line with its own name, behind a Service.
+# START_SECONDS and POD_IMAGE are as for web_service.
 serving_catalog() {
     local answer="while read -r _; do hostname; done"
-    catalog "$1" "$2" '{standIn: {pod: {spec: {containers: [{name: "registry-server", image: "localhost/busybox:lab",
+    catalog "$1" "$2" '{standIn: {pod: {spec: {containers: [{name: "registry-server",
+        image: "'"${POD_IMAGE:-localhost/busybox:lab}"'", imagePullPolicy: "Never",
         command: ["sh", "-c", "trap exit TERM; sleep '"${START_SECONDS:-0}; nc -ll -p 50051 -e sh -c '$answer'"' & wait"],
         readinessProbe: {tcpSocket: {port: 50051}, periodSeconds: 1}}]}}}} * '"${3:-"{}"}"
     service "$1" "{\"olm.catalogSource\": \"$1\"}" 50051 50051

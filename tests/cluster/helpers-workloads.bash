@@ -39,17 +39,44 @@ catalog() {
     await ready_on "olm.catalogSource=$1" "$2"
 }
 
-# deployment NAME NODE [TEMPLATE [SPEC]]: one pod in olm with the label app=NAME. Returns once it is Ready on that node.
-# TEMPLATE is a jq object, merged into the pod template, and SPEC one for the Deployment's spec.
-deployment() {
-    jq -n --arg name "$1" --argjson affinity "$(prefer "$2")" '{
-        apiVersion: "apps/v1", kind: "Deployment", metadata: {name: $name},
-        spec: ({selector: {matchLabels: {app: $name}}, template: ({metadata: {labels: {app: $name}},
-            spec: {affinity: $affinity, containers: [{name: "main", image: "localhost/busybox:lab"}]}}
-            * '"${3:-"{}"}"')} * '"${4:-"{}"}"')}' |
-        api /apis/apps/v1/namespaces/olm/deployments -H 'Content-Type: application/json' -d @- >/dev/null
-    await ready_on "app=$1" "$2"
+# create_in_olm: posts the object on its standard input to the namespace olm, and prints it as it was stored.
+create_in_olm() {
+    local object path
+    object=$(cat)
+    path=$(jq -r '"/\(if .apiVersion == "v1" then "api" else "apis" end)/\(.apiVersion)/namespaces/olm/\(.kind | ascii_downcase)s"' <<<"$object")
+    api "$path" -H 'Content-Type: application/json' -d @- <<<"$object"
 }
+
+# parents_up: the kinds Rollout and DeploymentConfig.
+parents_up() {
+    apply -f "$REPO/tests/cluster/fixtures/parents.yaml" >/dev/null
+    await api /apis/argoproj.io/v1alpha1/rollouts
+    await api /apis/apps.openshift.io/v1/deploymentconfigs
+}
+
+# workload KIND NAME NODE [TEMPLATE [SPEC]]: one pod in olm with the label app=NAME. Returns once it is Ready on that node.
+# fixtures/workload.jq lists the kinds. TEMPLATE is a jq object, merged into the pod template, and SPEC one for the spec.
+workload() {
+    local wanted parent child program=$REPO/tests/cluster/fixtures/workload.jq
+    wanted=$(jq -n --arg kind "$1" --arg name "$2" --argjson affinity "$(prefer "$3")" '{kind: $kind, name: $name,
+        template: ({spec: {affinity: $affinity, containers: [{name: "main", image: "localhost/busybox:lab"}]}} * '"${4:-"{}"}"'),
+        spec: ('"${5:-"{}"}"')}') || return
+    parent=$(jq --argjson parent null -f "$program" <<<"$wanted" | create_in_olm) || return
+    child=$(jq --argjson parent "$parent" -f "$program" <<<"$wanted") || return
+    [[ ! $child ]] || create_in_olm <<<"$child" >/dev/null || return
+    await ready_on "app=$2" "$3"
+}
+
+# deployment NAME NODE [TEMPLATE [SPEC]]
+deployment() { workload Deployment "$@"; }
+
+# A TEMPLATE that opts in, and a SPEC for a pod that must not run twice.
+export OPT_IN='{metadata: {labels: {"lifeboat.dev/failover": "true"}}}'
+export RECREATE='{strategy: {type: "Recreate"}}'
+
+# rare_image NODE: only that node gets the image $RARE_IMAGE, so a pod that uses it can start nowhere else.
+export RARE_IMAGE=localhost/rare:lab
+rare_image() { on "$1" ctr -n k8s.io images tag localhost/busybox:lab "$RARE_IMAGE" >/dev/null; }
 
 # pods SELECTOR [FILTER]: the names of the pods with those labels, in any namespace, of which the jq FILTER is true.
 pods() { api "/api/v1/pods?labelSelector=$1" | jq -r ".items[] | select(${2:-true}) | .metadata.name"; }
@@ -86,14 +113,30 @@ gone() { [[ $1 ]] && missing "$(pod_path "$1")"; }
 # protected NODE POD: the controller lists the pod in that node's report.
 protected() { report_is "$1" "any(.spec.protectedPods[]?; .name == \"${2#*/}\")"; }
 
-# released POD: its ReplicaSet has let go of it, and it has Lifeboat's label.
-released() { pod_is "$1" '.metadata | .labels["lifeboat.dev/replacing"] and .ownerReferences == null'; }
+# note_pod NAME NODE: once the pod of that workload or catalog on that node is protected, remembers it as NAME, and its UID as NAME-uid.
+note_pod() {
+    owned_by "$1" | jq -r --arg node "$2" 'first(.[] | select(.spec.nodeName == $node)).metadata.name' | remember "$1"
+    pod "$(recall "$1")" .metadata.uid | remember "$1-uid"
+    await protected "$2" "$(recall "$1")"
+}
 
-# settled NAME COUNT: the Deployment has exactly that many pods, each Ready, owned as usual, and with no mark of ours.
+# owned_by NAME: a JSON list of the pods of that workload or catalog. It finds a catalog's pod whose label is off too.
+owned_by() {
+    api /api/v1/namespaces/olm/pods | jq --arg name "$1" '.items | map(select(.metadata
+        | .labels.app == $name or any(.ownerReferences[]?; .kind == "CatalogSource" and .name == $name)))'
+}
+
+# released POD: it has Lifeboat's label, and the parent of its ReplicaSet or ReplicationController is its controller.
+released() {
+    pod_is "$1" '.metadata | .labels["lifeboat.dev/replacing"]
+        and any(.ownerReferences[]?; .controller and (.kind | IN("Deployment", "DeploymentConfig", "Rollout")))'
+}
+
+# settled NAME COUNT: the workload or catalog has exactly that many pods, each Ready, owned as usual, and with no mark of ours.
 settled() {
-    json_is ".items | length == $2 and all($POD_READY and (.metadata | (.ownerReferences | length == 1 and .[0].controller
-        and .[0].blockOwnerDeletion) and (.labels + .annotations | keys | all(. == \"lifeboat.dev/failover\" or (startswith(\"lifeboat\") | not)))))" \
-        api "/api/v1/namespaces/olm/pods?labelSelector=app=$1"
+    json_is "length == $2 and all($POD_READY and (.metadata | (.ownerReferences | length == 1 and .[0].controller)
+        and (.ownerReferences[0].blockOwnerDeletion or .labels[\"olm.catalogSource\"])
+        and (.labels + .annotations | keys | all(. == \"lifeboat.dev/failover\" or (startswith(\"lifeboat\") | not)))))" owned_by "$1"
 }
 
 # A SPEC for `catalog`: its process ignores SIGTERM, so the pod stays Terminating for SECONDS.

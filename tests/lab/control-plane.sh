@@ -69,7 +69,7 @@ control_plane() {
     spawn controller-manager "$LAB_DIR/k8s/bin/kube-controller-manager" --kubeconfig "$LAB_DIR/admin.kubeconfig" \
         --service-account-private-key-file "$LAB_DIR/sa.key" --root-ca-file "$LAB_DIR/ca.crt" \
         --use-service-account-credentials --leader-elect=false --secure-port 0 --controllers "$CONTROLLERS" \
-        --flex-volume-plugin-dir "$LAB_DIR/flex"
+        --flex-volume-plugin-dir "$LAB_DIR/flex" ${LAB_NODE_GRACE:+--node-monitor-grace-period "$LAB_NODE_GRACE"}
     # A busy scheduler can retry a pod before its own cache shows that the pod's claim is bound, and then get no further
     # reason to retry. By default that pod would wait five minutes, which is longer than any test does.
     spawn scheduler "$LAB_DIR/k8s/bin/kube-scheduler" --kubeconfig "$LAB_DIR/admin.kubeconfig" \

@@ -1,26 +1,27 @@
 #!/usr/bin/env bats
-# A release that lasts: what holds it up, what may happen meanwhile, and the ways to undo it.
-# seconds: 300
+# What can hold a hand-over up, what may happen meanwhile, and a controller that dies in the middle of one.
+# seconds: 330
 
 load helpers
 load helpers-endings
 
-OPT_IN='{metadata: {labels: {"lifeboat.dev/failover": "true"}}}'
-RECREATE='{strategy: {type: "Recreate"}}'
+CONFIG='statefulAfter: 5s'
 
 setup_file() {
     cluster_up 2
-    lifeboat_up
+    install_api
+    install_admission
+    olm_up
+    controller_start c1 "$CONFIG"
+    agents_up ""
 }
 teardown_file() { cluster_down; }
 teardown() { end_test; }
 
-# guarded NAME [TEMPLATE [SPEC]]: an opted-in Deployment on n1. Remembers its first pod, and that pod's UID.
+# guarded NAME [TEMPLATE [SPEC]]: an opted-in Deployment on n1.
 guarded() {
     deployment "$1" n1 "$OPT_IN * ${2:-"{}"}" "${3:-"{}"}"
-    pods "app=$1" | head -1 | remember "$1"
-    pod "$(recall "$1")" .metadata.uid | remember "$1-uid"
-    await protected n1 "$(recall "$1")"
+    note_pod "$1" n1
 }
 
 # held NAME PATTERN: `lifeboat nodes` gives that reason for the old pod, which is not deleted and still runs.
@@ -30,7 +31,7 @@ held() {
     has_processes n1 "$(recall "$1-uid")"
 }
 
-# moved NAME [COUNT]: the old pod is gone and stopped, and the Deployment is whole.
+# moved NAME [COUNT]: the old pod is gone and stopped, and its owner is whole.
 moved() {
     await gone "$(recall "$1")"
     await settled "$1" "${2:-1}"
@@ -64,8 +65,7 @@ waiting() { guarded "$1" "{spec: {nodeSelector: {\"$1\": \"yes\"}}}" "${2:-"{}"}
 
     on n1 systemctl stop kubelet
     held port "the scheduler cannot place port-.*didn't have free ports"
-    released "$(recall port)"
-    # The list has room for one of the node's holds, which may be the backoff of the tolerant pod's replacement.
+    # The list has room for only one of the node's holds.
     await prints 'n1 +Lost .*(ReplacementBlocked|NowhereToGo|Backoff)' lifeboat nodes
     await_event DeletionHeld "$(recall port)" 'free ports'
 }
@@ -81,13 +81,15 @@ waiting() { guarded "$1" "{spec: {nodeSelector: {\"$1\": \"yes\"}}}" "${2:-"{}"}
     [[ $(pods app=single) == "$(recall single)" ]]
 }
 
-@test "a pod whose replacement lands on the lost node again runs on" {
-    await has_event ForceDeleted "" 'opted-in pod from node n1'
-    held tolerant 'is on n1, which is not healthy'
+@test "a pod that tolerates the taint runs on, with one spare at most" {
+    await_event DeletionHeld "$(recall tolerant)"
+    stays 3 json_is 'length <= 2' owned_by tolerant
+    untouched "$(recall tolerant)"
+    has_processes n1 "$(recall tolerant-uid)"
 }
 
 @test "a new leader completes each failover once its obstacle has gone" {
-    controller_start c2
+    controller_start c2 "$CONFIG"
     controller_stop c1 KILL
     await leads c2
     kubectl delete validatingwebhookconfiguration dead-pods-create
@@ -99,19 +101,20 @@ waiting() { guarded "$1" "{spec: {nodeSelector: {\"$1\": \"yes\"}}}" "${2:-"{}"}
     await holds /apis/policy/v1/namespaces/olm/poddisruptionbudgets/port '.status | .currentHealthy == 1 and .expectedPods == 1'
 }
 
-@test "a rollout replaces a released pod" {
+@test "a rollout replaces a handed-over pod" {
     held rolled 'the scheduler cannot place'
+    released "$(recall rolled)"
     kubectl -n olm patch deployment rolled -p '{"spec": {"revisionHistoryLimit": 0, "template": {"spec": {"nodeSelector": null}}}}'
     moved rolled
 }
 
-@test "a released pod goes with its Deployment" {
+@test "a handed-over pod goes with its Deployment" {
     held deleted 'the scheduler cannot place'
     kubectl -n olm delete deployment deleted
     moved deleted 0
 }
 
-@test "after a scale-down, released pods wait only for the replicas that are still wanted" {
+@test "after a scale-down, handed-over pods wait only for the replicas that are still wanted" {
     kubectl -n olm scale deployment scaled --replicas 1
     stays 3 held scaled 'the scheduler cannot place'
     kubectl label node n2 scaled=yes
@@ -121,47 +124,66 @@ waiting() { guarded "$1" "{spec: {nodeSelector: {\"$1\": \"yes\"}}}" "${2:-"{}"}
 @test "a pod that fills its own quota goes once Services have dropped it, and not before" {
     local unready deleted
     moved quota
-    await_event ReleaseUndone "$(recall quota)" 'keeps its own replacement from starting'
     unready=$(api /api/v1/nodes/n1 | jq -r '.status.conditions[] | select(.type == "Ready" and .status == "Unknown").lastTransitionTime')
     deleted=$(controller_writes delete pods | grep "$(recall quota)")
     [[ $unready && ! ${deleted:0:19} < ${unready:0:19} ]]
 }
 
-# undone NAME WHY: the old pod is the Deployment's only one again.
-undone() {
-    await settled "$1" 1
-    untouched "$(recall "$1")"
-    [[ ! $2 ]] || await_event ReleaseUndone "$(recall "$1")" "$2"
-}
-
-@test "the kubelet's return undoes a release" {
+@test "the pod that could go nowhere is as it was once its kubelet is back" {
     on n1 systemctl start kubelet
-    await_event ReleaseUndone "$(recall tolerant)" 'the kubelet is back'
-    await settled tolerant 1
     await_recovery
+    await settled tolerant 1
+    untouched "$(recall tolerant)"
     clean_slate
 }
 
-@test "so does a pause, and a resume makes it again" {
-    kubectl label node n1 web=yes
-    waiting web
-    on n1 systemctl stop kubelet
-    await released "$(recall web)"
-    lifeboat pause
-    undone web 'Lifeboat is paused'
-    lifeboat resume
-    await released "$(recall web)"
+has_label() { pod_is "$(recall "$1")" ".metadata.labels[\"olm.catalogSource\"] == \"$1\""; }
+label_is_off() { pod_is "$(recall "$1")" '.metadata.labels["olm.catalogSource"] == null'; }
+
+# killed_with_label_off CONTROLLER CATALOG: while OLM is down, the label stays off for long enough to be seen.
+killed_with_label_off() {
+    await label_is_off "$2"
+    controller_stop "$1" KILL
+    label_is_off "$2"
 }
 
-@test "so does uninstall, which leaves no pod without an owner even if its Deployment has gone" {
-    controller_stop c2
-    kubectl -n olm get pod "$(recall web)" -o json | jq '.metadata = {name: "orphan", labels: {app: "orphan"}} | del(.spec.nodeName)
-        | .spec.nodeSelector = {}' | apply -n olm -f -
-    kubectl -n olm patch pod orphan -p "$(pod orphan '{metadata: {labels: {"lifeboat.dev/replacing": "true"}, annotations:
-        {"lifeboat.dev/release": ({podUID: .metadata.uid, podTemplateHash: "a", replicaSet: {name: "gone-a", uid: "1"},
-        deployment: {name: "gone", uid: "2"}} | tojson)}}}')"
+@test "a controller is killed while a catalog's label is off, and the next one puts it back" {
+    rare_image n1
+    kubectl label node n1 web=yes
+    meanwhile waiting web
+    meanwhile catalog main n1
+    meanwhile catalog rare n1 "{image: \"$RARE_IMAGE\"}"
+    all_done
+    note_pod main n1
+    note_pod rare n1
+    olm_down
+    on n1 systemctl stop kubelet
+    killed_with_label_off c2 main
+    controller_start c1 "$CONFIG"
+    await has_label main
+    untouched "$(recall main)"
+    has_processes n1 "$(recall main-uid)"
+}
+
+@test "and moves the catalog once OLM is back" {
+    olm_up
+    moved main
+}
+
+@test "uninstall undoes each hand-over, also of a catalog whose label is off" {
+    await json_is 'length == 2' owned_by rare
+    lifeboat pause
+    await settled rare 1
+    olm_down
+    lifeboat resume
+    await released "$(recall web)"
+    killed_with_label_off c1 rare
+
     prints "done pod/olm/$(recall web): give it back" lifeboat uninstall
-    await gone orphan
-    on n1 systemctl start kubelet
-    undone web ""
+    has_label rare
+    olm_up
+    for name in web rare; do
+        await settled $name 1
+        untouched "$(recall $name)"
+    done
 }
