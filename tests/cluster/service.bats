@@ -8,7 +8,14 @@ load helpers-services
 
 setup_file() { services_lab 'statefulAfter: 5s'; }
 teardown_file() { cluster_down; }
-teardown() { end_test; }
+
+# A test that defines mend ends its fault there, so that the next can run even if this one fails.
+mend() { :; }
+teardown() {
+    local status=0
+    end_test || status=1
+    mend && return $status
+}
 
 # mounting FOLDER...: a TEMPLATE's last step, which gives its container those folders of the node.
 mounting() {
@@ -166,6 +173,7 @@ fresh_web() {
 }
 
 @test "no request fails under a hung kubelet" {
+    mend() { on n2 systemctl kill -s CONT kubelet; }
     client_stop polled n3
     kubectl -n olm delete catalogsource/polled deployment/{refused,polite,peer,single,olm-operator} rollout/rollout \
         deploymentconfig/{config,single-config} replicaset/{rollout-1,bare-set} replicationcontroller/{config-1,single-config-1,bare-controller} \
@@ -175,10 +183,10 @@ fresh_web() {
     on n2 systemctl kill -s STOP kubelet
     await_loss n2 KubeletHung
     moved_unnoticed web n2
-    on n2 systemctl kill -s CONT kubelet
 }
 
 @test "no request fails under a kubelet that keeps crashing" {
+    mend() { on n1 sh -c 'rm -r /run/systemd/system/kubelet.service.d; systemctl daemon-reload; systemctl restart kubelet'; }
     agent_install n1 'crashedAfter: 15s'
     fresh_web n1
     printf '[Service]\nRestartSec=3\nExecStart=\nExecStart=/bin/false\n' | put n1 /run/systemd/system/kubelet.service.d/crash.conf
@@ -186,7 +194,6 @@ fresh_web() {
     on n1 systemctl kill -s KILL kubelet
     await_loss n1 KubeletCrashing
     moved_unnoticed web
-    on n1 sh -c 'rm -r /run/systemd/system/kubelet.service.d; systemctl daemon-reload; systemctl restart kubelet'
 }
 
 @test "the controller may create a pod only as a dry run" {
@@ -216,12 +223,12 @@ all_that_is_said() {
 }
 
 @test "a Recreate pod there is replaced, and Lifeboat says that it may still run" {
+    mend() { on n2 nft delete table ip cut; }
     await gone "$(recall unproven)"
     await settled unproven 1
     has_processes n2 "$(recall unproven-uid)"
     await prints "$(recall unproven).* may still (run|be running)" all_that_is_said n2
     kubectl -n olm delete deployment unproven
-    on n2 nft delete table ip cut
 }
 
 @test "when a machine is reclaimed and its Node deleted, Lifeboat moves its pods, and OLM gets answers again" {
