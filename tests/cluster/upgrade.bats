@@ -85,6 +85,7 @@ terms() { grep -c TERM "$LAB_DIR/shared/signals"; }
     meanwhile waiting returned
     meanwhile guarded mixed n1
     meanwhile guarded web n2
+    meanwhile guarded single n2 '{}' '{strategy: {type: "Recreate"}}'
     all_done
     kubectl -n olm label pod "$(recall mixed)" --overwrite lifeboat.dev/failover=false
     kubectl -n olm scale deployment hooked --replicas 0
@@ -158,4 +159,14 @@ terms() { grep -c TERM "$LAB_DIR/shared/signals"; }
     untouched "$(recall web)"
     on n2 systemctl stop kubelet
     moved web n2
+}
+
+@test "a pod that must not run twice is held there, as the old agent stops only deleted pods" {
+    await report_is n2 "any(.spec.protectedPods[], .spec.strandedPods[]?; .name == \"$(recall single)\" and .held.reason == \"NoProof\")"
+    has_processes n2 "$(recall single-uid)"
+    on n2 systemctl start kubelet
+    await_recovery
+    await settled single 1
+    untouched "$(recall single)"
+    [[ $(events SuccessfulCreate | grep ' single-') == "Created pod: $(recall single)" ]]
 }
