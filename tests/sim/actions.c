@@ -58,6 +58,9 @@ static void on_read(void *data)
         fresh.node = facts_of_node(call->machine, &look->node);
         fresh.heartbeat = look->report.heartbeat;
         fresh.teardown = status_of_teardown(&look->report.teardown);
+        fresh.stop = report_status_stop(
+            &(ReportStatus){.stops = (StopStatus *)look->report.stops, .stop_count = look->report.stop_count},
+            call->id.pod.uid);
         stamp_of(&look->lease, fresh.lease_stamp);
     }
     if (!streq(fresh.teardown.ref.uid, call->id.pod.uid))

@@ -17,7 +17,7 @@ static int kubelet_pid(const Machine *machine)
 void host_tell_agent(Machine *machine)
 {
     static const UnitState units[] = {
-        [PHASE_OFF] = UNIT_DOWN,          [PHASE_STOPPED] = UNIT_DOWN,   [PHASE_WAITING] = UNIT_RETRYING,
+        [PHASE_OFF] = UNIT_DOWN,          [PHASE_DOWN] = UNIT_DOWN,      [PHASE_WAITING] = UNIT_RETRYING,
         [PHASE_STARTING] = UNIT_STARTING, [PHASE_RUNNING] = UNIT_ACTIVE, [PHASE_HUNG] = UNIT_ACTIVE};
     SimAgent *agent = &machine->agent;
     if (agent->watched_pid && agent->watched_pid != kubelet_pid(machine)) {
@@ -167,7 +167,7 @@ void host_kill_kubelet(Machine *machine, const SimPod *pod)
     oracle_check_hung(machine);
     oracle_check_order(pod, "killing the kubelet for");
     kubelet_note_kill(&machine->agent.core->kubelet.kubelet);
-    kubelet_enter(machine, machine->broken && chance(50) ? PHASE_STOPPED : PHASE_WAITING);
+    kubelet_enter(machine, machine->broken && chance(50) ? PHASE_DOWN : PHASE_WAITING);
     machine->kubelet_killed = true;
 }
 

@@ -1,4 +1,5 @@
 /* The kinds of workload, and the objects of their owners as the API serves them. */
+#include "controller/olm/core/catalog.h"
 #include "tests/sim/world.h"
 
 const KindRow KINDS[KIND_COUNT] = {

@@ -12,9 +12,9 @@ void loss_begin(Machine *machine, Row row)
     if (machine->runtime_down)
         machine->runtime_down_since = now;
     if (row == ROW_STOPPED || row == ROW_CRASH_LOOP)
-        kubelet_enter(machine, row == ROW_STOPPED ? PHASE_STOPPED : PHASE_WAITING);
+        kubelet_enter(machine, row == ROW_STOPPED ? PHASE_DOWN : PHASE_WAITING);
     else if (row == ROW_HUNG)
-        kubelet_enter(machine, machine->phase >= PHASE_STARTING ? PHASE_HUNG : PHASE_STOPPED);
+        kubelet_enter(machine, machine->phase >= PHASE_STARTING ? PHASE_HUNG : PHASE_DOWN);
     else if (row == ROW_POWER_LOSS)
         machine_power_off(machine);
     else if (row == ROW_PARTITION)
@@ -40,7 +40,7 @@ void loss_repair(void *data)
     machine->link.cut_until = machine->kubelet_cut_until = 0;
     if (machine->phase == PHASE_OFF)
         machine_boot(machine);
-    else if (machine->phase == PHASE_STOPPED || crashing)
+    else if (machine->phase == PHASE_DOWN || crashing)
         kubelet_enter(machine, PHASE_STARTING);
     else if (machine->phase == PHASE_HUNG)
         kubelet_enter(machine, chance(50) ? PHASE_RUNNING : PHASE_STARTING);

@@ -48,7 +48,7 @@ static void move_on(void *data)
     kubelet_enter(machine, machine->phase == PHASE_RUNNING ? PHASE_WAITING : machine->phase + 1);
 }
 
-void kubelet_enter(Machine *machine, Phase phase)
+void kubelet_enter(Machine *machine, KubeletPhase phase)
 {
     tell("%s: the kubelet is %s", machine->name, PHASE_NAMES[phase]);
     oracle_note_phase(machine);
@@ -99,7 +99,7 @@ static void finish_shutdown(void *data)
 static void stop_units(void *data)
 {
     Machine *machine = data;
-    kubelet_enter(machine, PHASE_STOPPED);
+    kubelet_enter(machine, PHASE_DOWN);
     agent_terminate(machine);
     schedule(now + between(500, SECONDS(3)), NULL, finish_shutdown, machine);
 }

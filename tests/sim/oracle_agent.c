@@ -52,8 +52,8 @@ void oracle_check_heartbeat(const Machine *machine, const Heartbeat *heartbeat)
         violation("rule 3: the agent of %s wrongly reports its runtime lost", machine->name);
     /* An agent that was frozen cannot know that the kubelet ran between two stops. */
     bool stopped =
-        machine->phase == PHASE_STOPPED && (now - machine->phase_since >= SECONDS(5) ||
-                                            machine->agent.process.frozen_until > machine->phase_since);
+        machine->phase == PHASE_DOWN && (now - machine->phase_since >= SECONDS(5) ||
+                                         machine->agent.process.frozen_until > machine->phase_since);
     bool crashing = !is_stable(machine) && now - machine->unstable_since >= SECONDS(30);
     if (heartbeat->lost && !machine->kubelet_killed &&
         !(heartbeat->state == KUBELET_STOPPED        ? stopped

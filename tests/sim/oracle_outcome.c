@@ -20,7 +20,7 @@ static bool agent_could_stop(const Machine *machine)
     bool sees_loss =
         machine->agent.process.running &&
         !(machine->agent.wrong_unit && machine->report.heartbeat.state == KUBELET_UNKNOWN) &&
-        (machine->phase == PHASE_STOPPED ||
+        (machine->phase == PHASE_DOWN ||
          (machine->phase == PHASE_HUNG && machine->report.heartbeat.state == KUBELET_UNRESPONSIVE));
     return sees_loss && link_is_up(&machine->link);
 }
@@ -112,7 +112,7 @@ static const char *mark_left_on(const SimPod *pod)
 {
     const cJSON *labels = json_member(pod->metadata, "labels");
     bool is_catalog = KINDS[pod->workload->kind].owner == OWNER_CATALOG_SOURCE;
-    if (pod->replacing || json_member(labels, SIM_STOPPING_LABEL) || json_first(pod->metadata, "annotations"))
+    if (pod->replacing || json_member(labels, STOPPING_LABEL) || json_first(pod->metadata, "annotations"))
         return "a mark is left on a pod (rule 10)";
     if (!pod->selected)
         return "a pod is left without its label (rule 10)";

@@ -68,7 +68,7 @@ void pod_set_metadata(SimPod *pod, const cJSON *metadata)
     pod->metadata = metadata;
     pod->selected = labels_include(packed, pod->workload->selector);
     pod->replacing = json_member(labels, REPLACING_LABEL);
-    pod->stopping = streq(json_text(json_member(labels, SIM_STOPPING_LABEL), ""), pod->uid);
+    pod->stopping = streq(json_text(json_member(labels, STOPPING_LABEL), ""), pod->uid);
     pod->opted_out = streq(json_text(json_member(labels, FAILOVER_LABEL), ""), "false");
     pod->controller = CONTROLLER_NONE;
     JSON_EACH (owner, metadata, "ownerReferences")

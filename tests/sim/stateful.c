@@ -142,7 +142,7 @@ static void play_unseen_kubelet(SimPod *pod)
     machine->agent.process.frozen_until = now + SECONDS(6);
     kubelet_enter(machine, PHASE_STARTING);
     kubelet_enter(machine, PHASE_RUNNING);
-    kubelet_enter(machine, PHASE_STOPPED);
+    kubelet_enter(machine, PHASE_DOWN);
     run_until(now + SECONDS(10));
     set_paused(false);
     if (can_move())

@@ -16,7 +16,7 @@ static void deliver(void *data)
     Millis local = clock_of(&news->replica->process);
     bool urgent = false;
     if (news->machine && news->machine->left) {
-        cluster_forget_node(cluster, news->machine->name);
+        cluster_forget_node(cluster, news->machine->name, local);
         cluster_forget_lease(cluster, news->machine->name);
         cluster_forget_report(cluster, news->machine->name);
     } else if (news->feed == FEED_NODES) {
@@ -32,12 +32,18 @@ static void deliver(void *data)
         cluster_note_report(cluster, news->machine->name, &report->heartbeat, report->generation, &spec,
                             local);
         TeardownStatus teardown = status_of_teardown(&report->teardown);
-        cluster_note_teardowns(cluster, news->machine->name, &report->heartbeat, &teardown, teardown.id != 0);
+        ReportStatus answers = {.sequence = report->heartbeat.sequence,
+                                .stops = (StopStatus *)report->stops,
+                                .stop_count = report->stop_count,
+                                .teardowns = &teardown,
+                                .teardown_count = teardown.id != 0};
+        COPY(answers.boot_id, report->heartbeat.boot_id);
+        cluster_note_answers(cluster, news->machine->name, &answers);
         urgent = report->heartbeat.lost || report->heartbeat.runtime_lost || report->heartbeat.shutting_down;
     } else if (news->feed == FEED_NAMESPACE) {
         cluster->paused = *(const bool *)news->object;
     } else if (((const SimPod *)news->object)->gone) {
-        cluster_forget_pod(cluster, 1, ((const SimPod *)news->object)->uid);
+        cluster_forget_pod(cluster, 1, ((const SimPod *)news->object)->uid, local);
     } else {
         PodFacts facts;
         pod_facts_read(((const SimPod *)news->object)->object, &facts);
@@ -135,7 +141,7 @@ void watches_list(void *data)
         deliver(&(News){.replica = replica, .feed = FEED_PODS, .machine = NULL, .object = pod});
     for (Workload *workload = world.workloads; workload < world.workloads + world.workload_count;
          workload++) {
-        Catalog catalog = {.namespace = "olm", .polled = workload->polled};
+        Catalog catalog = {.namespace = "olm"};
         COPY(catalog.name, workload->name);
         if (workload->kind == KIND_CATALOG)
             cluster_note_catalog(&replica->cluster, workload->uid, &catalog);

@@ -7,8 +7,6 @@
 #include "controller/model/core/effects.h"
 #include "tests/sim/network.h"
 
-#define SIM_STOPPING_LABEL "lifeboat.dev/stopping"
-
 enum {
     MAX_MACHINES = 6,
     MAX_WORKLOADS = 7,
@@ -160,12 +158,12 @@ typedef struct {
 
 typedef enum {
     PHASE_OFF, /* the whole machine */
-    PHASE_STOPPED,
+    PHASE_DOWN,
     PHASE_WAITING, /* for systemd to restart it */
     PHASE_STARTING,
     PHASE_RUNNING,
     PHASE_HUNG,
-} Phase;
+} KubeletPhase;
 
 /* What the agent's state files hold. */
 typedef struct {
@@ -222,7 +220,7 @@ struct Machine {
     Millis kubelet_cut_until, port_blocked_until;
 
     Disk disk;
-    Phase phase;         /* of the kubelet */
+    KubeletPhase phase;  /* of the kubelet */
     bool kubelet_killed; /* by the agent, and not started since */
     Process kubelet;
     int pid;
@@ -390,7 +388,7 @@ void preflight_start(Replica *replica, const Action *action);
 void machine_boot(Machine *machine);
 void machine_power_off(Machine *machine);
 void machine_shut_down(Machine *machine);
-void kubelet_enter(Machine *machine, Phase phase);
+void kubelet_enter(Machine *machine, KubeletPhase phase);
 bool kubelet_reaches_api(const Machine *machine);
 bool kubelet_works(const Machine *machine); /* it starts and stops pods */
 
