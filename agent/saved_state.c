@@ -88,6 +88,7 @@ void saved_state_write_stops(const Agent *agent)
         json_put_flag(entry, "acted", stop->acted);
         json_put_flag(entry, "stateful", stop->stateful);
         json_put_flag(entry, "stopped", stop->progress.stopped);
+        json_put_flag(entry, "onlyMarked", stop->progress.only_marked);
         if (stop->ordered && !stop->progress.stopped)
             json_put(entry, "order", codec_encode(STOP_ORDER_FIELDS, &stop->order));
         cJSON *signalled = json_put_array(entry, "signalled");
@@ -107,6 +108,7 @@ static void restore_stops(Agent *agent)
         Stop *stop = stops_entry(&agent->core.stops, entry->string);
         stop->progress.began_at = json_int(entry, "beganAt", NEVER);
         stop->progress.stopped = json_flag(entry, "stopped");
+        stop->progress.only_marked = json_flag(entry, "onlyMarked");
         stop->acted = json_flag(entry, "acted");
         stop->stateful = json_flag(entry, "stateful");
         JSON_EACH (id, entry, "signalled")

@@ -142,7 +142,7 @@ static Millis step_stops(AgentCore *core, bool node_changed, Millis now, AgentCo
         .changed = node_changed || core->spec_changed || core->pods_changed,
     };
     if (core->pod_watch_is_live)
-        stops_restore_history(&core->stops, &core->history, now);
+        stops_tell_history(&core->stops, &core->history, now);
     TeardownContext teardowns = {
         .stops = &context,
         .boot_id = core->boot_id,

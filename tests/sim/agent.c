@@ -22,6 +22,7 @@ static void copy_stops(const Stops *from, Stops *to)
         Stop *copy = stops_entry(to, stop_cursor.key);
         copy->progress.began_at = stop->progress.began_at;
         copy->progress.stopped = stop->progress.stopped;
+        copy->progress.only_marked = stop->progress.only_marked;
         copy->acted = stop->acted;
         for (size_t i = 0; i < stop->containers.count; i++)
             if (stop->containers.items[i].phase >= CONTAINER_RUNTIME_ASKED)

@@ -77,11 +77,38 @@ static void a_restarted_agent_resumes_without_the_api(void **state)
     assert_decision(SECONDS(30), STOP_STOPPING, STOP_KILL);
 }
 
-static void a_missing_cgroup_is_never_reported_as_stopped(void **state)
+static void a_missing_cgroup_alone_is_not_reported_as_stopped(void **state)
 {
     StopProgress progress = {.began_at = 0, .killed_at = NEVER};
     StopFacts facts = {.kubelet = MAY_STOP_PODS, .api = API_POD_DELETED};
     assert_decision(MINUTES(1), STOP_NOT_FOUND, STOP_WAIT);
+}
+
+static void a_pod_that_never_started_or_has_finished_needs_no_cgroup(void **state)
+{
+    StopProgress progress = STOP_NOT_BEGUN;
+    StopFacts facts = {
+        .kubelet = MAY_STOP_PODS, .api = API_POD_DELETED, .in_api = true, .listing = LISTING_AWAITED};
+    assert_decision(0, STOP_UNANSWERED, STOP_WAIT);
+    facts.listing = LISTING_FAILED;
+    facts.stateful = facts.cleared = true;
+    assert_decision(100, STOP_NOT_FOUND, STOP_WAIT);
+    facts.stateful = false;
+    assert_decision(200, STOP_STOPPED, STOP_WAIT);
+}
+
+static void a_sandbox_is_not_killed_while_its_runtime_may_yet_answer(void **state)
+{
+    StopProgress progress = STOP_NOT_BEGUN;
+    StopFacts facts = due();
+    facts.running = 0;
+    facts.ends_unseen = true;
+    facts.listing = LISTING_AWAITED;
+    assert_decision(0, STOP_STOPPING, STOP_CONTAINERS);
+    facts.listing = LISTING_FAILED;
+    assert_decision(5000, STOP_STOPPING, STOP_CONTAINERS);
+    facts.runtime.lost = true;
+    assert_decision(6000, STOP_STOPPING, STOP_KILL);
 }
 
 static void a_hook_that_uses_up_the_grace_period_leaves_two_seconds(void **state)
@@ -116,7 +143,9 @@ int main(void)
         cmocka_unit_test(an_order_alone_stops_nothing),
         cmocka_unit_test(a_kubelet_that_returns_takes_over_and_resets_the_grace_period),
         cmocka_unit_test(a_restarted_agent_resumes_without_the_api),
-        cmocka_unit_test(a_missing_cgroup_is_never_reported_as_stopped),
+        cmocka_unit_test(a_missing_cgroup_alone_is_not_reported_as_stopped),
+        cmocka_unit_test(a_pod_that_never_started_or_has_finished_needs_no_cgroup),
+        cmocka_unit_test(a_sandbox_is_not_killed_while_its_runtime_may_yet_answer),
         cmocka_unit_test(a_hook_that_uses_up_the_grace_period_leaves_two_seconds),
         cmocka_unit_test(a_lost_runtime_lets_a_pod_be_stopped_beside_a_healthy_kubelet),
     };

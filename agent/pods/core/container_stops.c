@@ -7,6 +7,7 @@
 /* The agent kills what outlives the grace period. The runtime is told of a later time, so that it does not.
  */
 #define RUNTIME_KILLS_LATER SECONDS(10)
+#define ASK_RUNTIME_AGAIN_AFTER SECONDS(1)
 
 ContainerStop *container_stop(ContainerStops *stops, const char *id)
 {
@@ -18,12 +19,17 @@ ContainerStop *container_stop(ContainerStops *stops, const char *id)
     return added;
 }
 
-ContainerPhase container_phase(const ContainerStops *stops, const char *id)
+static ContainerStop state_of(const ContainerStops *stops, const char *id)
 {
     for (size_t i = 0; i < stops->count; i++)
         if (streq(stops->items[i].id, id))
-            return stops->items[i].phase;
-    return CONTAINER_UNTOUCHED;
+            return stops->items[i];
+    return (ContainerStop){.phase = CONTAINER_UNTOUCHED};
+}
+
+ContainerPhase container_phase(const ContainerStops *stops, const char *id)
+{
+    return state_of(stops, id).phase;
 }
 
 /* By its id, or else by its name: it may have been restarted without the API being told. NULL if unlisted. */
@@ -93,16 +99,22 @@ static void add_command(AgentCommands *out, AgentCommandKind kind, const Contain
     command->timeout = facts->time_left + (kind == DO_STOP_CONTAINER ? RUNTIME_KILLS_LATER : 0);
 }
 
-static void plan_one(ContainerPhase phase, bool its_turn, const ContainerFacts *facts,
+static void plan_one(ContainerStop state, bool its_turn, const ContainerFacts *facts,
                      const RunningContainer *running, AgentCommands *out)
 {
+    ContainerPhase phase = state.phase;
     bool by_runtime = facts->runtime_works && phase != CONTAINER_RUNTIME_FAILED;
     bool waits_for_hook = by_runtime && !facts->overtime && phase < CONTAINER_HOOK_OVER;
     if (waits_for_hook && phase == CONTAINER_UNTOUCHED)
         add_command(out, DO_RUN_PRE_STOP, facts, running);
     if (waits_for_hook || !(its_turn || facts->overtime) || phase == CONTAINER_SIGNALLED)
         return;
-    if (phase < CONTAINER_RUNTIME_ASKED)
+    if (running->hidden) {
+        bool may_ask =
+            by_runtime || (facts->runtime_works && facts->now >= state.phase_since + ASK_RUNTIME_AGAIN_AFTER);
+        if (may_ask && phase < CONTAINER_RUNTIME_ASKED)
+            add_command(out, DO_STOP_CONTAINER, facts, running);
+    } else if (phase < CONTAINER_RUNTIME_ASKED)
         add_command(out, by_runtime && !known_signal(facts->order, running) ? DO_STOP_CONTAINER : DO_SIGNAL,
                     facts, running);
     else if (!by_runtime && !signal_was_seen(facts->record, running->id)) /* it froze with our request */
@@ -117,7 +129,7 @@ void container_stops_plan(const ContainerStops *stops, const ContainerFacts *fac
         highest = MAX(highest, rank_of(facts->order, &first[i]));
     for (size_t i = 0; i < facts->processes->container_count; i++)
         if (rank_of(facts->order, &first[i]))
-            plan_one(container_phase(stops, first[i].id), rank_of(facts->order, &first[i]) == highest, facts,
+            plan_one(state_of(stops, first[i].id), rank_of(facts->order, &first[i]) == highest, facts,
                      &first[i], out);
 }
 

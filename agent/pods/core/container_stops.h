@@ -3,21 +3,31 @@
  *     every preStop hook at once; each main container's stop signal after its hook; the sidecars', last first
  *
  * The runtime runs the hooks, and sends the signals because it knows the image's. Without it, the agent
- * signals. */
+ * signals those that it can see. */
 #pragma once
 
 #include "agent/core/commands.h"
 #include "agent/pods/core/pod_history.h"
 
-/* A container that has a process now, with what its OCI bundle says. */
+/* A container that runs now, with what its OCI bundle says. */
 typedef struct {
     char id[CONTAINER_ID_SIZE], name[LABEL_SIZE];
     int stop_signal;    /* 0 if the bundle names none */
     bool maybe_sandbox; /* it has no bundle, and its process is called pause */
+    bool hidden;        /* in a sandbox such as gVisor's or Kata's: only the runtime can see and signal it */
 } RunningContainer;
+
+/* The runtime is asked for a pod's containers where the cgroups show none. */
+typedef enum {
+    LISTING_NOT_ASKED,
+    LISTING_AWAITED,
+    LISTING_FAILED,
+    LISTING_CURRENT,
+} RuntimeListing;
 
 typedef struct {
     bool cgroup_found;
+    RuntimeListing listing;
     size_t count; /* in the whole pod */
     RunningContainer *containers;
     size_t container_count;
@@ -36,6 +46,7 @@ typedef enum {
 typedef struct {
     char id[CONTAINER_ID_SIZE];
     ContainerPhase phase;
+    Millis phase_since;
 } ContainerStop;
 
 /* A zeroed one is ready. */
@@ -54,7 +65,7 @@ typedef struct {
     const PodRecord *record; /* or NULL */
     bool runtime_works;
     bool overtime; /* the grace period is over, so nothing waits for a hook or for its turn */
-    Millis time_left;
+    Millis now, time_left;
 } ContainerFacts;
 
 typedef struct {

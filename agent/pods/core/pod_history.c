@@ -1,5 +1,6 @@
 #include "agent/pods/core/pod_history.h"
 
+#include "common/api/names.h"
 #include "common/api/pod.h"
 #include "common/base/text.h"
 
@@ -163,7 +164,10 @@ PodRecord *history_note_pod(PodHistory *history, const cJSON *object, Millis now
     pod->restarts = !streq(json_text(object, "spec.restartPolicy"), "Never");
     pod->shares_pids = json_flag(object, "spec.hostPID") || json_flag(object, "spec.shareProcessNamespace");
     pod->released = deletion_grace == 0;
-    if (deletion_grace != 0 || pod->terminating_since == NEVER) /* the kubelet sets it to 0 when it is done */
+    pod->marked = pod_is_marked(object);
+    pod->handed_over = json_member(json_at(object, "metadata.labels"), REPLACING_LABEL);
+    /* The kubelet sets the deletion's to 0 when it is done. */
+    if (!pod->grace_is_ordered && (deletion_grace != 0 || pod->terminating_since == NEVER))
         pod->grace = SECONDS(MIN(MAX(deletion_grace > 0 ? deletion_grace : grace, 0), INT32_MAX));
     pod->terminating_since = pod_is_terminating(object) ? MIN(pod->terminating_since, now) : NEVER;
     for (size_t i = 0; i < COUNT(statuses); i++)
@@ -190,11 +194,14 @@ void history_note_node(PodHistory *history, const NodeCircumstances *node, Milli
     const ReportSpec *spec = node->spec;
     MAP_EACH (PodRecord, pod, &history->pods) {
         bool deleted = pod->terminating_since != NEVER;
-        if (spec && (report_spec_order(spec, pod->key) || report_spec_pending_stop(spec, pod->key) ||
-                     report_spec_releases(spec, pod->key)))
+        bool ordered =
+            spec && (report_spec_order(spec, pod->key) || report_spec_pending_stop(spec, pod->key) ||
+                     report_spec_releases(spec, pod->key));
+        if (ordered || pod->marked || pod->handed_over)
             pod->ordered_at = MIN(pod->ordered_at, now);
         else if (!deleted)
             pod->ordered_at = NEVER;
+        pod->grace_is_ordered &= ordered || deleted;
         for (size_t i = 0; i < pod->container_count; i++) {
             Container *container = &pod->containers[i];
             pod->unattended |=

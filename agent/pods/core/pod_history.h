@@ -68,14 +68,16 @@ typedef struct {
     char *reason;        /* why the kubelet has ended or refused the pod, or NULL */
     Trigger disruption;  /* that the API names */
     bool evicted_by_kubelet;
-    bool unattended;   /* it was Terminating while the kubelet or the runtime was away */
-    Millis ordered_at; /* when the controller was first seen to want it stopped, or NEVER */
+    bool unattended;          /* it was Terminating while the kubelet or the runtime was away */
+    Millis ordered_at;        /* when the controller was first seen to want it stopped, or NEVER */
+    bool marked, handed_over; /* by the controller's labels */
     bool in_api, finished, restarts, shares_pids, protected;
     Millis first_seen_at, terminating_since, gone_at;
     Millis grace;
-    Millis event_at; /* of the last Event about its endings */
-    bool released;   /* only finalizers keep it in the API */
-    bool has_left;   /* it is gone from the API, and nothing of it has been found on the node */
+    bool grace_is_ordered; /* the agent stops it, with the order's grace period and not the deletion's */
+    Millis event_at;       /* of the last Event about its endings */
+    bool released;         /* only finalizers keep it in the API */
+    bool has_left;         /* it is gone from the API, and nothing of it has been found on the node */
     Container *containers;
     size_t container_count;
 } PodRecord;

@@ -1,6 +1,6 @@
 #include "agent/pods/core/pod_trigger.h"
 
-/* An order is stored before its pod is deleted, but the two come through different watches. */
+/* An order that was stored before its pod was deleted can reach us later, through another watch. */
 #define WATCH_SLACK SECONDS(2)
 #define SANDBOX_EXPLAINS_FOR MINUTES(1)
 
@@ -54,7 +54,7 @@ Trigger pod_trigger(const PodRecord *pod)
 {
     const Container *last = last_ended(pod);
     bool deleted = pod->terminating_since != NEVER;
-    if (deleted && pod->ordered_at <= pod->terminating_since + WATCH_SLACK)
+    if (deleted ? pod->ordered_at <= pod->terminating_since + WATCH_SLACK : pod->marked)
         return TRIGGER_FAILOVER;
     if (pod->disruption && (deleted || pod->finished))
         return pod->disruption;

@@ -47,8 +47,10 @@ void stops_note_read(Stops *stops, const char *uid, const KubeReply *reply, Mill
         return;
     stop->reading = false;
     stop->read_at = now + MAX(reply->retry_after, STEP_PATIENTLY);
-    stop->deleted = kube_ok(reply) && streq(json_text(reply->body, "kind"), "PodList") &&
-                    (!pod || pod_is_terminating(pod));
+    stop->read = !kube_ok(reply) || !streq(json_text(reply->body, "kind"), "PodList") ? API_POD_UNKNOWN
+                 : !pod || pod_is_terminating(pod)                                    ? API_POD_DELETED
+                 : pod_is_marked(pod)                                                 ? API_POD_MARKED
+                                                                                      : API_POD_LIVE;
     stop->due_at = now;
 }
 
@@ -58,7 +60,8 @@ void stops_note_processes(Stops *stops, const char *uid, const PodProcesses *pro
     if (!stop)
         return;
     free(stop->processes.containers);
-    stop->processes = (PodProcesses){.cgroup_found = processes->cgroup_found, .count = processes->count};
+    stop->processes = (PodProcesses){
+        .cgroup_found = processes->cgroup_found, .listing = processes->listing, .count = processes->count};
     for (size_t i = 0; i < processes->container_count; i++)
         *APPEND(stop->processes.containers, stop->processes.container_count) = processes->containers[i];
     stop->listed = true;
@@ -75,6 +78,7 @@ void stops_note_container(Stops *stops, const char *uid, const char *container, 
     if (phase >= CONTAINER_RUNTIME_ASKED && entry->phase < CONTAINER_RUNTIME_ASKED)
         stop->signalled_at = now;
     entry->phase = phase;
+    entry->phase_since = now;
     stop->just_acted |= stop->ordered && acts && !stop->acted;
     stop->acted |= acts;
     stop->attempts = 0;
@@ -86,23 +90,30 @@ void stops_note_container(Stops *stops, const char *uid, const char *container, 
 bool stops_await(const Stops *stops, const char *uid, const char *container)
 {
     const Stop *stop = map_get(&stops->by_uid, uid);
-    ContainerPhase phase = stop ? container_phase(&stop->containers, container) : CONTAINER_UNTOUCHED;
+    ContainerPhase phase =
+        stop && stop->ordered ? container_phase(&stop->containers, container) : CONTAINER_UNTOUCHED;
     return phase == CONTAINER_LOOKING_UP || phase == CONTAINER_IN_HOOK || phase == CONTAINER_RUNTIME_ASKED;
 }
 
-static bool is_under_way(const Stop *stop)
+static bool began_when_deleted(const Stop *stop)
 {
-    return stop->ordered && stop->progress.began_at != NEVER && !stop->progress.stopped;
+    return stop->progress.began_at != NEVER && !stop->progress.only_marked;
 }
 
-/* A stop that has begun is finished even if its order goes, as it does when the Node is deleted: the pod is
- * deleted, and nothing else would end it. What was done is remembered until there is a report again. */
+/* The stop of a deleted pod is finished even if its order goes, as it does when the Node is deleted: nothing
+ * else would end that pod. */
+static bool must_be_finished(const Stop *stop)
+{
+    return stop->ordered && began_when_deleted(stop) && !stop->progress.stopped;
+}
+
+/* What was done is remembered until there is a report again. */
 static bool drop_withdrawn(Stops *stops, const ReportSpec *spec)
 {
     bool changed = false;
     MAP_EACH (Stop, stop, &stops->by_uid) {
-        if (is_under_way(stop) || (spec && (report_spec_order(spec, stop_cursor.key) ||
-                                            report_spec_releases(spec, stop_cursor.key))))
+        if (must_be_finished(stop) || (spec && (report_spec_order(spec, stop_cursor.key) ||
+                                                report_spec_releases(spec, stop_cursor.key))))
             continue;
         changed |= stop->ordered;
         stop->ordered = false;
@@ -126,6 +137,7 @@ static void add_order(Stops *stops, const StopOrder *order, bool stateful, Milli
     stop->ordered = true;
     stop->ordered_at = now;
     stop->reading = stop->listed = false;
+    stop->read = API_POD_UNKNOWN;
     stop->announced = (StopDecision){0};
 }
 
@@ -138,22 +150,32 @@ static void add_ordered(Stops *stops, const ReportSpec *spec, Millis now)
             add_order(stops, &spec->teardowns[i].stop, true, now);
 }
 
-/* The fresh read goes by name and the watch by UID, and both must show the pod as deleted. */
-static ApiPod api_says(const Stop *stop, const StopContext *context)
+static ApiPod watch_says(const Stop *stop, const StopContext *context)
 {
     const char *uid = stop->order.ref.uid;
     const PodRecord *pod = map_get(&context->history->pods, uid);
-    bool is_static = pod && !streq(pod->uid, uid); /* the history has those under their config hash */
-    if (pod && pod->in_api && (pod->terminating_since == NEVER || is_static))
-        return API_POD_LIVE;
-    bool watch_agrees = context->history_is_live || (pod && pod->terminating_since != NEVER);
-    return stop->deleted && watch_agrees ? API_POD_DELETED : API_POD_UNKNOWN;
+    if (pod && pod->in_api && !streq(pod->uid, uid))
+        return API_POD_LIVE; /* a static pod: the history has those under their config hash */
+    if (pod && pod->terminating_since != NEVER)
+        return API_POD_DELETED;
+    if (pod && pod->in_api)
+        return pod->marked && !stop->stateful ? API_POD_MARKED : API_POD_LIVE;
+    return context->history_is_live && stop->read == API_POD_DELETED ? API_POD_DELETED : API_POD_UNKNOWN;
+}
+
+/* The fresh read goes by name and the watch by UID, and both must allow the stop. A mark is not enough for a
+ * pod whose volumes are to be released. */
+static ApiPod api_says(const Stop *stop, const StopContext *context)
+{
+    ApiPod watched = watch_says(stop, context);
+    bool read_allows = stop->read == API_POD_DELETED || (stop->read == API_POD_MARKED && !stop->stateful);
+    return read_allows || watched == API_POD_LIVE ? watched : API_POD_UNKNOWN;
 }
 
 bool stop_pod_is_deleted(const Stop *stop, const StopContext *context)
 {
     ApiPod api = stop->ordered ? api_says(stop, context) : API_POD_LIVE;
-    return api == API_POD_DELETED || (api == API_POD_UNKNOWN && stop->progress.began_at != NEVER);
+    return api == API_POD_DELETED || (api == API_POD_UNKNOWN && began_when_deleted(stop));
 }
 
 void stop_clear(Stop *stop, bool cleared, Millis now)
@@ -182,9 +204,13 @@ static bool announce(Stops *stops, Stop *stop, StopDecision decision, const char
         [STOP_NOT_EMPTY] = "StopNotEmpty",       [STOP_STOPPED] = "Stopped"};
     bool passing = decision.state == STOP_REFUSED && now - stop->ordered_at < REFUSAL_LASTS;
     bool bad = decision.state == STOP_NOT_FOUND || decision.state == STOP_NOT_EMPTY;
-    if (passing || decision.reason == stop->announced.reason)
+    if (passing)
+        decision = (StopDecision){STOP_UNANSWERED};
+    if (decision.reason == stop->announced.reason)
         return false;
     stop->announced = decision;
+    if (decision.state == STOP_UNANSWERED)
+        return true;
     commands_tell(out, DO_LOG, &stop->order.ref, bad, reasons[decision.state], "%s", decision.reason);
     if (now - stop->event_at[decision.state] >= REPEAT_EVENT_AFTER) {
         stop->event_at[decision.state] = now;
@@ -197,15 +223,16 @@ static bool announce(Stops *stops, Stop *stop, StopDecision decision, const char
 
 static void keep_progress(Stops *stops, Stop *stop, StopProgress progress)
 {
-    stops->unsaved |=
-        progress.began_at != stop->progress.began_at || progress.stopped != stop->progress.stopped;
+    stops->unsaved |= progress.began_at != stop->progress.began_at ||
+                      progress.stopped != stop->progress.stopped ||
+                      progress.only_marked != stop->progress.only_marked;
     stop->progress = progress;
     stop->just_acted = false;
     if (progress.began_at != NEVER)
         return;
     stop->containers.count = stop->attempts = 0;
     stop->acted = stop->containers.without_runtime = false;
-    stop->attempt_at = LONG_AGO;
+    stop->attempt_at = stop->signalled_at = LONG_AGO;
 }
 
 static bool was_seen_to_end(const PodRecord *pod, const char *id)
@@ -251,6 +278,7 @@ static Outcome advance(Stops *stops, Stop *stop, const StopContext *context, Mil
     ContainerFacts containers = {.order = &stop->order,
                                  .processes = stop->listed ? &stop->processes : &(PodProcesses){0},
                                  .record = map_get(&context->history->pods, stop->order.ref.uid),
+                                 .now = now,
                                  .runtime_works = context->runtime.state == RUNTIME_HEALTHY};
     ContainerCount count = containers_count(&stop->containers, &containers);
     StopProgress progress = stop->progress;
@@ -264,11 +292,13 @@ static Outcome advance(Stops *stops, Stop *stop, const StopContext *context, Mil
                        .stateful = stop->stateful,
                        .cleared = stop->cleared && !context->kubelet.has_process,
                        .cgroup_found = stop->listed && stop->processes.cgroup_found,
+                       .listing = containers.processes->listing,
+                       .in_api = containers.record && containers.record->in_api,
                        .ends_unseen = ends_unseen(stop, context->history),
                        .running = count.running,
                        .unsignalled = count.unsignalled,
                        .signalled_at = stop->signalled_at,
-                       .processes = stop->processes.count};
+                       .processes = containers.processes->count};
     StopDecision decision =
         context->enabled
             ? stop_decide(&progress, &facts, now)
@@ -282,6 +312,11 @@ static Outcome advance(Stops *stops, Stop *stop, const StopContext *context, Mil
     if (signals.count && !context->kubelet_is_current)
         return NEEDS_SEARCH;
 
+    /* A mark can be taken back, so a read that showed one serves for one stop only. */
+    bool starts_over = progress.began_at == NEVER && stop->progress.began_at != NEVER;
+    bool is_barred = facts.api == API_POD_LIVE || !stop_is_ours(&facts.kubelet, &facts.runtime, false);
+    if (stop->read == API_POD_MARKED && (starts_over || is_barred))
+        stop->read = API_POD_UNKNOWN;
     keep_progress(stops, stop, progress);
     container_stops_note_commands(&stop->containers, &containers, &signals);
     bool news = announce(stops, stop, decision, context->node, now, out);
@@ -296,16 +331,16 @@ static Outcome advance(Stops *stops, Stop *stop, const StopContext *context, Mil
         commands_add(out, DO_READ_POD, &stop->order.ref);
     }
     stop->listed = false;
-    stop->due_at = decision.state == STOP_STOPPED
-                       ? NEVER
-                       : now + (decision.state == STOP_STOPPING ? STEP_EAGERLY : STEP_PATIENTLY);
+    /* Stopped is looked at again too, so that it stays true for as long as it is said. */
+    bool eager = decision.state == STOP_STOPPING || decision.state == STOP_UNANSWERED;
+    stop->due_at = now + (eager ? STEP_EAGERLY : STEP_PATIENTLY);
     return news ? NEWS : NOTHING_NEW;
 }
 
 static bool needs_processes(const Stop *stop, const StopContext *context)
 {
-    return context->enabled && !stop->listed && !stop->progress.stopped &&
-           (stop->progress.began_at != NEVER || context->kubelet.may_stop_pods || context->runtime.lost);
+    return context->enabled && !stop->listed &&
+           (began_when_deleted(stop) || stop_is_ours(&context->kubelet, &context->runtime, false));
 }
 
 Millis stops_step(Stops *stops, const StopContext *context, Millis now, AgentCommands *out,
@@ -345,7 +380,6 @@ static void restore_record(const Stop *stop, PodRecord *pod, Millis now)
     pod->name = xstrdup(stop->order.ref.name);
     COPY(pod->namespace, stop->order.ref.namespace);
     COPY(pod->uid, stop->order.ref.uid);
-    pod->grace = stop->order.grace;
     pod->terminating_since = stop->progress.began_at;
     pod->gone_at = now;
     for (size_t i = 0; i < stop->processes.container_count; i++) {
@@ -361,7 +395,7 @@ static void restore_record(const Stop *stop, PodRecord *pod, Millis now)
     }
 }
 
-void stops_restore_history(const Stops *stops, PodHistory *history, Millis now)
+void stops_tell_history(const Stops *stops, PodHistory *history, Millis now)
 {
     MAP_EACH (const Stop, stop, &stops->by_uid) {
         if (!stop->ordered || stop->progress.began_at == NEVER || !stop->processes.container_count)
@@ -369,6 +403,8 @@ void stops_restore_history(const Stops *stops, PodHistory *history, Millis now)
         PodRecord *pod = history_pod(history, stop->order.ref.uid, now);
         if (!pod->in_api && pod->gone_at == NEVER)
             restore_record(stop, pod, now);
+        pod->grace = stop->order.grace;
+        pod->grace_is_ordered = true;
     }
 }
 
@@ -377,7 +413,10 @@ StopStatus *stops_status(const Stops *stops, size_t *count)
     StopStatus *list = NULL;
     *count = 0;
     MAP_EACH (const Stop, stop, &stops->by_uid) {
-        if (!stop->ordered || !stop->announced.reason)
+        /* A heartbeat can leave between a listing and the step that weighs it. */
+        bool outdated = stop->announced.state == STOP_STOPPED &&
+                        (stop->processes.count || stop->processes.container_count);
+        if (!stop->ordered || stop->announced.state == STOP_UNANSWERED || outdated)
             continue;
         StopStatus *status = APPEND(list, *count);
         status->ref = stop->order.ref;

@@ -20,7 +20,8 @@ typedef struct {
     Millis signalled_at;
     Millis ordered_at, due_at;
 
-    bool reading, deleted; /* by a fresh read of the API */
+    bool reading;
+    ApiPod read; /* what a fresh read of the API showed */
     Millis read_at;
     bool listed; /* `processes` is new */
     PodProcesses processes;
@@ -71,9 +72,9 @@ void stop_clear(Stop *stop, bool cleared, Millis now);
 Millis stops_step(Stops *stops, const StopContext *context, Millis now, AgentCommands *out,
                   bool *report_changed);
 
-/* A pod that left the API before the agent restarted is known only from its stop. This puts it back in the
- * history, for `why`. Call it only while the history is live. */
-void stops_restore_history(const Stops *stops, PodHistory *history, Millis now);
+/* Gives the history what `why` can learn only from a stop: the grace period that applies, and a pod that left
+ * the API before the agent restarted. Call it only while the history is live. */
+void stops_tell_history(const Stops *stops, PodHistory *history, Millis now);
 
 /* The caller frees the array. */
 StopStatus *stops_status(const Stops *stops, size_t *count);

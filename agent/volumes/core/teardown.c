@@ -147,7 +147,7 @@ static Progress progress_of(const Teardown *teardown, Stops *stops, const StopCo
         stop = NULL;
     return (Progress){.stop = stop,
                       .stopping = stop && stop->progress.began_at != NEVER,
-                      .stopped = stop && stop->progress.stopped,
+                      .stopped = stop && stop->progress.stopped && !stop->progress.only_marked,
                       .checked = now - teardown->checked_at <= CHECK_HOLDS_FOR};
 }
 
