@@ -1,12 +1,15 @@
 #include "agent/pods/pod_stopper.h"
 
 #include "agent/host/containers.h"
+#include "agent/pods/hidden_containers.h"
 
 typedef struct {
     Agent *agent;
     char uid[UID_SIZE];
     KubeCall *call;
     PodCgroup cgroup;
+    bool cgroups_show_containers; /* or have shown, since its stop began */
+    HiddenContainers hidden;
 } OrderedPod;
 
 struct PodStopper {
@@ -31,6 +34,7 @@ static void ordered_pod_free(void *value)
     OrderedPod *pod = value;
     kube_cancel(pod->call);
     pod_cgroup_free(&pod->cgroup);
+    hidden_containers_free(&pod->hidden);
     free(pod);
 }
 
@@ -56,10 +60,18 @@ void pod_stopper_read(PodStopper *stopper, const PodRef *ref)
 
 void pod_stopper_list(PodStopper *stopper, const char *uid)
 {
-    PodCgroup *cgroup = &ordered_pod(stopper, uid)->cgroup;
-    pod_cgroup_read(cgroup, stopper->agent->settings.cgroup_root, uid);
-    stops_note_processes(&stopper->agent->core.stops, uid, &cgroup->processes);
-    agent_wake(stopper->agent);
+    Agent *agent = stopper->agent;
+    OrderedPod *pod = ordered_pod(stopper, uid);
+    PodProcesses *processes = &pod->cgroup.processes;
+    const Stop *stop = map_get(&agent->core.stops.by_uid, uid);
+    pod_cgroup_read(&pod->cgroup, agent->settings.cgroup_root, uid);
+    pod->cgroups_show_containers &= stop && stop->progress.began_at != NEVER;
+    for (size_t i = 0; i < processes->container_count; i++)
+        pod->cgroups_show_containers |= !processes->containers[i].maybe_sandbox;
+    if (!pod->cgroups_show_containers)
+        hidden_containers_add(&pod->hidden, agent, uid, processes);
+    stops_note_processes(&agent->core.stops, uid, processes);
+    agent_wake(agent);
 }
 
 int pod_stopper_signal(PodStopper *stopper, const char *uid, const char *container, int signal)
