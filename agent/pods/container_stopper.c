@@ -16,8 +16,10 @@ typedef struct {
     ContainerStopper *stopper;
     PodRef pod;
     char container[CONTAINER_ID_SIZE];
-    Millis timeout;
+    PreStop hook;
+    Millis deadline;
     bool in_hook;
+    bool got_plain_http; /* in place of TLS */
 } ContainerCall;
 
 struct ContainerStopper {
@@ -36,6 +38,7 @@ static void call_free(void *value)
     curl_slist_free_all(call->headers);
     grpc_cancel(call->call);
     timer_stop(&call->sleep);
+    pre_stop_free(&call->hook);
     free(call);
 }
 
@@ -62,6 +65,11 @@ static void call_runtime(ContainerCall *call, GrpcRequest request, GrpcDone *don
     call->call = grpc_call(agent->local, &request, done, call);
 }
 
+static Millis time_left(const ContainerCall *call)
+{
+    return MAX(call->deadline - monotonic_clock(), 1);
+}
+
 static int64_t whole_seconds(Millis duration)
 {
     return MAX((duration + 999) / 1000, 1);
@@ -80,41 +88,64 @@ static void on_executed(void *user, const GrpcReply *reply)
         end_hook(call, reply->result == -ETIMEDOUT ? OVERRAN : "the runtime could not run its command");
 }
 
-static void start_command(ContainerCall *call, const PreStop *hook)
+static void start_command(ContainerCall *call)
 {
     Cri__ExecSyncRequest request = CRI__EXEC_SYNC_REQUEST__INIT;
     request.container_id = call->container;
-    request.cmd = hook->words;
-    request.n_cmd = hook->word_count;
-    request.timeout = whole_seconds(call->timeout);
+    request.cmd = call->hook.words;
+    request.n_cmd = call->hook.word_count;
+    request.timeout = whole_seconds(time_left(call));
     call_runtime(call,
                  (GrpcRequest){.method = CRI_METHOD("ExecSync"),
                                .request = &request.base,
                                .reply = &cri__exec_sync_response__descriptor,
-                               .timeout = call->timeout},
+                               .timeout = time_left(call)},
                  on_executed);
 }
 
-/* The kubelet takes any status for success. */
-static void on_response(HttpTransfer *transfer, CURLcode code)
+/* libcurl's error does not tell a plain HTTP server from a broken TLS one, but its trace has the header of
+ * each TLS record, which is five bytes long. */
+static int on_trace(CURL *easy, curl_infotype type, char *data, size_t length, void *user)
 {
-    end_hook((ContainerCall *)transfer, code == CURLE_OK                   ? NULL
-                                        : code == CURLE_OPERATION_TIMEDOUT ? OVERRAN
-                                                                           : curl_easy_strerror(code));
+    ContainerCall *call = user;
+    call->got_plain_http |= type == CURLINFO_SSL_DATA_IN && length == 5 && memcmp(data, "HTTP/", 5) == 0;
+    return 0;
 }
 
-static void start_request(ContainerCall *call, const PreStop *hook)
+static void start_request(ContainerCall *call);
+
+/* As the kubelet does, we take any status for success, and ask a server that speaks no TLS again without it.
+ */
+static void on_response(HttpTransfer *transfer, CURLcode code)
 {
-    for (size_t i = 0; i < hook->word_count; i++)
-        call->headers = curl_slist_append(call->headers, hook->words[i]);
+    ContainerCall *call = (ContainerCall *)transfer;
+    if (code == CURLE_SSL_CONNECT_ERROR && call->got_plain_http) {
+        http_release(transfer);
+        curl_slist_free_all(TAKE(call->headers));
+        pre_stop_drop_tls(&call->hook);
+        start_request(call);
+        return;
+    }
+    end_hook(call, code == CURLE_OK                   ? NULL
+                   : code == CURLE_OPERATION_TIMEDOUT ? OVERRAN
+                                                      : curl_easy_strerror(code));
+}
+
+static void start_request(ContainerCall *call)
+{
+    for (size_t i = 0; i < call->hook.word_count; i++)
+        call->headers = curl_slist_append(call->headers, call->hook.words[i]);
     call->transfer.done = on_response;
-    http_prepare(&call->transfer, hook->url);
+    http_prepare(&call->transfer, call->hook.url);
     CURL *easy = call->transfer.easy;
     curl_easy_setopt(easy, CURLOPT_HTTPHEADER, call->headers);
-    curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)MAX(call->timeout, 1));
+    curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)time_left(call));
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, http_discard);
     curl_easy_setopt(easy, CURLOPT_FORBID_REUSE, 1L);
-    /* Nor does the kubelet check a pod's certificate. */
+    curl_easy_setopt(easy, CURLOPT_DEBUGFUNCTION, on_trace);
+    curl_easy_setopt(easy, CURLOPT_DEBUGDATA, call);
+    curl_easy_setopt(easy, CURLOPT_VERBOSE, 1L);
+    /* The kubelet does not check a pod's certificate either. */
     curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, 0L);
     curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, 0L);
     http_start(call->stopper->agent->local, &call->transfer);
@@ -142,20 +173,19 @@ static const char *pod_ip(const AgentCore *core, const char *uid)
 
 static void start_hook(ContainerCall *call, const Cri__ContainerStatus *status)
 {
-    AUTO(pre_stop_free) PreStop hook;
     Error error;
     if (pre_stop_parse(annotation(status, PRE_STOP_ANNOTATION), annotation(status, PORTS_ANNOTATION),
-                       pod_ip(&call->stopper->agent->core, call->pod.uid), &hook, &error) < 0) {
+                       pod_ip(&call->stopper->agent->core, call->pod.uid), &call->hook, &error) < 0) {
         end_hook(call, error.text);
         return;
     }
     note_phase(call, CONTAINER_IN_HOOK);
-    if (hook.kind == PRE_STOP_EXEC)
-        start_command(call, &hook);
-    else if (hook.kind == PRE_STOP_HTTP)
-        start_request(call, &hook);
+    if (call->hook.kind == PRE_STOP_EXEC)
+        start_command(call);
+    else if (call->hook.kind == PRE_STOP_HTTP)
+        start_request(call);
     else
-        timer_after(&call->sleep, MIN(hook.sleep, call->timeout));
+        timer_after(&call->sleep, MIN(call->hook.sleep, time_left(call)));
 }
 
 static void on_looked_up(void *user, const GrpcReply *reply)
@@ -187,7 +217,8 @@ static void withdraw(ContainerStopper *stopper, const char *container, const cha
 void container_stopper_start(ContainerStopper *stopper, const AgentCommand *command)
 {
     ContainerCall *call = NEW(ContainerCall);
-    *call = (ContainerCall){.stopper = stopper, .pod = command->pod, .timeout = command->timeout};
+    *call = (ContainerCall){
+        .stopper = stopper, .pod = command->pod, .deadline = monotonic_clock() + command->timeout};
     COPY(call->container, command->container);
     timer_init(&call->sleep, on_slept, call);
     withdraw(stopper, call->container, OVERRAN);
@@ -206,11 +237,11 @@ void container_stopper_start(ContainerStopper *stopper, const AgentCommand *comm
     }
     Cri__StopContainerRequest request = CRI__STOP_CONTAINER_REQUEST__INIT;
     request.container_id = call->container;
-    request.timeout = whole_seconds(call->timeout);
+    request.timeout = whole_seconds(time_left(call));
     call_runtime(call,
                  (GrpcRequest){.method = CRI_METHOD("StopContainer"),
                                .request = &request.base,
-                               .timeout = call->timeout},
+                               .timeout = time_left(call)},
                  on_stopped);
     note_phase(call, CONTAINER_RUNTIME_ASKED);
 }

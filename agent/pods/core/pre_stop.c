@@ -72,3 +72,16 @@ int pre_stop_parse(const char *handler, const char *ports, const char *pod_ip, P
                ? 0
                : error_set(error, -EINVAL, "it is no exec, httpGet or sleep");
 }
+
+void pre_stop_drop_tls(PreStop *hook)
+{
+    autofree char *secure = hook->url;
+    size_t kept = 0;
+    hook->url = xformat("http%s", strchr(secure, ':'));
+    for (size_t i = 0; i < hook->word_count; i++)
+        if (strncasecmp(hook->words[i], "Authorization:", strlen("Authorization:")) == 0)
+            free(hook->words[i]);
+        else
+            hook->words[kept++] = hook->words[i];
+    hook->word_count = kept;
+}

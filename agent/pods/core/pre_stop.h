@@ -23,4 +23,7 @@ typedef struct {
 
 /* From the text of the two annotations. Free `out` whatever it returns. */
 int pre_stop_parse(const char *handler, const char *ports, const char *pod_ip, PreStop *out, Error *error);
+
+/* Turns an HTTPS request into a plain one, without its credentials. */
+void pre_stop_drop_tls(PreStop *hook);
 void pre_stop_free(PreStop *hook);
