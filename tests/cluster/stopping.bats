@@ -26,6 +26,16 @@ order() {
         -p "[{\"op\": \"add\", \"path\": \"/spec/stopOrders/-\", \"value\": {\"namespace\": \"olm\", \"name\": \"$1\", \"uid\": \"$2\", \"gracePeriodSeconds\": 0}}]"
 }
 
+# hide NAME: as under gVisor, the cgroups show its container's processes as the sandbox's.
+hide() {
+    # shellcheck disable=SC2016
+    on n1 sh -ec 'top=/sys/fs/cgroup/pids; [ -d $top ] || top=/sys/fs/cgroup
+        own=$(find $top -name "*$1.scope")
+        sandbox=$(find "${own%/*}" -name "*.scope" ! -name "*$1.scope")
+        while read -r pid <"$own/cgroup.procs"; do echo "$pid" >"$sandbox/cgroup.procs"; done' \
+        - "$(container_id "$(name_of "$1")")"
+}
+
 # shellcheck disable=SC2016
 setup_file() {
     local wait='while :; do sleep 1 & wait; done'
@@ -48,6 +58,9 @@ setup_file() {
         '{lifecycle: {preStop: {exec: {command: ["sh", "-c", "sleep 2; echo hook >>/marks/by-exec; exit 3"]}}}}'
     traced by-http "trap 'echo TERM >>/marks/by-http; exit 0' TERM; httpd -fvv -p 80 2>>/marks/by-http & $wait" '{}' \
         '{ports: [{name: "web", containerPort: 80}], lifecycle: {preStop: {httpGet: {port: "web", path: "/drain"}}}}'
+    traced sandboxed "trap 'sleep 2; echo TERM >>/marks/sandboxed; exit 0' TERM; httpd -fvv -p 80 2>>/marks/sandboxed & wait" '{}' \
+        '{lifecycle: {preStop: {httpGet: {scheme: "HTTPS", port: 80, path: "/drain"}}}}'
+    script_pod marked 'exec sleep inf'
     traced endless "trap 'echo TERM >/marks/endless; exit 0' TERM; $wait" '{terminationGracePeriodSeconds: 6}' \
         '{lifecycle: {preStop: {exec: {command: ["sleep", "inf"]}}}}'
     traced by-sleep "trap 'date +%s >/marks/by-sleep; exit 0' TERM; $wait" '{}' '{lifecycle: {preStop: {sleep: {seconds: 8}}}}'
@@ -75,6 +88,7 @@ teardown() { end_test; }
 
 @test "after a kubelet stop the old container gets SIGTERM and its grace period, and goes" {
     wedge n1 "$(name_of wedged)"
+    hide sandboxed
     on n1 systemctl stop kubelet
     await stop_is "$(uid_of polite)" Stopped
     [[ $(mark polite) == "done" ]]
@@ -107,6 +121,12 @@ teardown() { end_test; }
     [[ $(mark by-http) == *url:/drain*TERM ]]
     await mark by-sleep
     (($(mark by-sleep) - $(agent_log n1 | awk "/$(name_of by-sleep).*waiting for its containers/ { print \$3; exit }" | date -f - +%s) >= 7))
+}
+
+@test "a container that the cgroups do not show gets its hook, over HTTP if it speaks no TLS, and its signal" {
+    await stop_is "$(uid_of sandboxed)" Stopped
+    [[ $(mark sandboxed) == *url:/drain*TERM ]]
+    no_processes n1 "$(uid_of sandboxed)"
 }
 
 @test "a hook that never ends is given up with the grace period, and the signal is still sent" {
@@ -149,6 +169,18 @@ teardown() { end_test; }
     await stop_is "$uid" Refused 'still running in the API'
     await stop_is $nowhere CgroupNotFound
     why_is n1 bystander '.verdict == "Running" and (.summary | test("the pod runs")) and (.timeline | length) == 1'
+}
+
+@test "a pod that is marked with its own UID is stopped, and its object stays" {
+    local uid
+    uid=$(pod marked .metadata.uid)
+    controller_stop
+    kubectl -n olm label pod marked "lifeboat.dev/stopping=$uid"
+    order marked "$uid"
+    await stop_is "$uid" Stopped
+    no_processes n1 "$uid"
+    pod_is marked '.metadata.deletionTimestamp == null'
+    controller_start
 }
 
 @test "the agent stands down when the kubelet returns" {

@@ -3,13 +3,15 @@ import ctypes
 import http.server
 import os
 import pathlib
+import shutil
 import signal
+import socket
 import threading
 import time
 
 from node import Node, Pod, hook, hung_folder
 from waiting import needs, slow, stays, until
-from world import HOME, cover, write
+from world import HOME, LIFEBOAT, cover, spawn, write
 
 # The agent asks systemd once a minute anyway, so only a shorter wait shows that a signal told it.
 BEFORE_THE_NEXT_POLL_S = 45
@@ -169,6 +171,139 @@ def test_an_empty_cgroup_is_not_called_stopped_while_its_containers_run_elsewher
     pod.order_stopped(grace=0)
     until(lambda: pod.stop_state() == "CgroupNotFound")
     assert pod.process.poll() is None and not world.api.events("Stopped")
+
+
+def test_a_marked_pod_is_stopped_and_stopped_again_if_a_kubelet_has_restarted_it(world):
+    node, pod = Node(world), Pod(world)
+    node.start_agent(stoppedAfter="1s")
+    assert world.report()["status"]["agent"]["stopsPods"] == "DeletedOrMarked"
+    node.stop_kubelet()
+    until(lambda: node.status()["kubelet"]["lost"])
+    pod.mark("the-uid-of-another-pod")
+    pod.order(grace=3600)
+    until(lambda: pod.stop_state() == "Refused")
+    assert not pod.signals()
+    pod.mark(pod.uid)
+    until(lambda: pod.stop_state() == "Stopped")
+    assert pod.signals() == 1
+
+    node.start_kubelet()
+    until(lambda: pod.stop_state() == "StoodDown")
+    pod.start()
+    node.stop_kubelet()
+    until(lambda: pod.stop_state() == "Stopped")
+    assert pod.signals() == 1 and pod.process.poll() is not None
+
+
+def test_a_restarted_agent_looks_again_before_it_says_stopped(world):
+    node, pod = Node(world), Pod(world)
+    node.start_agent(stoppedAfter="1s")
+    node.stop_kubelet()
+    pod.order_stopped(grace=3600)
+    until(lambda: pod.stop_state() == "Stopped" and '"stopped":true' in saved_stops())
+    world.agent.kill()
+    pod.polite = False
+    pod.start()
+    world.agent.start(stoppedAfter="1s")
+    until(lambda: pod.signals() and pod.stop_state() == "Stopping")
+
+
+def test_an_agent_that_may_not_stop_pods_says_so(world):
+    Node(world).start_agent(stopPods=False)
+    assert world.report()["status"]["agent"]["stopsPods"] == "Never"
+
+
+def test_an_agent_that_sees_no_cgroups_says_that_it_stops_no_pods(world):
+    Node(world)
+    config = write(HOME / "agent.yaml", f"{{nodeName: n0, ebpf: false, cgroupRoot: {HOME}/nowhere}}")
+    world.agent.process = spawn("agent", LIFEBOAT, "agent", "--config", config)
+    until(lambda: world.report()["status"]["agent"]["stopsPods"] == "Never")
+
+
+def test_a_terminating_pod_gets_the_grace_period_of_its_order_and_needs_no_runtime(world):
+    node = Node(world)
+    runtime = node.start_agent_with_runtime(stoppedAfter="1s")
+    pod = Pod(world, polite=False, runtime=runtime)
+    runtime.stop()
+    node.stop_kubelet()
+    pod.terminate()
+    pod.order(grace=2)
+    until(lambda: pod.stop_state() == "Stopped")
+    assert pod.signals() == 1 and pod.process.returncode == -signal.SIGKILL
+    assert "its grace period is 2s" in world.run("why", "olm/catalog-0").stdout
+
+
+def test_a_pod_that_has_ended_unseen_is_stopped_on_the_word_of_the_runtime(world):
+    node = Node(world)
+    runtime = node.start_agent_with_runtime(stoppedAfter="1s")
+    exited, rebooted, elsewhere = pods = [Pod(world, name, runtime=runtime) for name in "abc"]
+    for pod in exited, rebooted:
+        pod.process.kill()
+        until(lambda: not pod.procs.read_text())
+    for pod in rebooted, elsewhere:
+        shutil.rmtree(pod.procs.parents[1])
+    node.stop_kubelet()
+    for pod in pods:
+        pod.terminate()
+        pod.order(grace=3600)
+    until(lambda: [pod.stop_state() for pod in pods] == ["Stopped", "Stopped", "CgroupNotFound"])
+
+
+def test_containers_in_a_sandbox_get_their_hook_signal_and_grace_period_from_the_runtime(world):
+    node = Node(world)
+    runtime = node.start_agent_with_runtime(stoppedAfter="1s")
+    runtime.stops_to_fail = 2
+    pod = Pod(world, polite=False, sandboxed=True, runtime=runtime,
+              pre_stop={"exec": {"command": ["sh", "-c", f"echo hook >>{HOME}/catalog-0.marks"]}})
+    node.stop_kubelet()
+    pod.terminate()
+    pod.order(grace=3600)
+    until(lambda: pod.signals() or pod.process.returncode)
+    assert pod.marks.read_text().split() == ["ready", "hook", "TERM"]
+    until(lambda: pod.id in saved_stops())
+
+    runtime.stop()
+    world.agent.kill()
+    world.agent.start_with(HOME / "agent.yaml")
+    until(lambda: node.events().count("Stopping"))
+    stays(1, lambda: pod.process.poll() is None)
+    runtime.start()
+    pod.process.kill()
+    until(lambda: pod.stop_state() == "Stopped")
+    assert pod.signals() == 1 and not pod.procs.read_text()
+
+
+def serve_in_place_of_tls(greeting):
+    """Answers a TLS handshake with the greeting. Returns its port, and the plain requests that it gets."""
+    server, requests = socket.create_server(("127.0.0.1", 0)), []
+
+    def serve():
+        while True:
+            with server.accept()[0] as client:
+                request = client.recv(4096)
+                requests.extend([request.decode()] if request.startswith(b"GET") else [])
+                client.sendall(greeting)
+
+    threading.Thread(target=serve, daemon=True).start()
+    return server.getsockname()[1], requests
+
+
+def test_an_https_hook_that_gets_a_plain_answer_is_asked_again_without_its_credentials(world):
+    node = Node(world)
+    runtime = node.start_agent_with_runtime(stoppedAfter="1s")
+    node.stop_kubelet()
+    headers = [{"name": "authorization", "value": "secret"}, {"name": "X-Reason", "value": "drain"}]
+    asked = {}
+    for name, greeting in ("plain", b"HTTP/1.1 400 Bad Request\r\n\r\n"), ("other", b"SSH-2.0-other\r\n"):
+        port, asked[name] = serve_in_place_of_tls(greeting)
+        request = {"scheme": "HTTPS", "host": "127.0.0.1", "port": port, "path": "/drain", "httpHeaders": headers}
+        pod = Pod(world, name, runtime=runtime, pre_stop={"httpGet": request})
+        pod.order_stopped(grace=3600)
+        until(pod.signals)
+    assert len(asked["plain"]) == 1 and not asked["other"]
+    assert asked["plain"][0].startswith("GET /drain ") and "X-Reason: drain" in asked["plain"][0]
+    assert "secret" not in asked["plain"][0]
+    assert node.events().count("FailedPreStopHook") == 1
 
 
 @needs("/dev/fuse")

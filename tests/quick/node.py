@@ -10,10 +10,12 @@ import threading
 
 import objects
 import systemd
+from runtime import SOCKET as RUNTIME_SOCKET, Container, Runtime
 from waiting import until
 from world import HOME, cover, spawn, spawn_fake, write
 
 SOCKET = "/run/lifeboat/agent.sock"
+CGROUP_LOCK = threading.Lock()
 
 
 def ask(request):
@@ -49,7 +51,8 @@ class Node:
 
     def __init__(self, world):
         self.world = world
-        write(HOME / "cgroup/cgroup.controllers", "")
+        for name in "cgroup.controllers", "cgroup.procs":
+            write(HOME / "cgroup" / name, "")
         spawn("dbus", "dbus-daemon", "--nofork", "--config-file", write("/run/dbus/bus.conf", systemd.BUS_CONFIG))
         until(lambda: listens("/run/dbus/system_bus_socket"))
         self.systemd = systemd.Systemd()
@@ -73,6 +76,13 @@ class Node:
         until(lambda: self.world.report()["status"]["kubelet"].get("pid") == self.kubelet.pid
               and self.world.report()["status"]["kubelet"]["state"] == "Healthy")
 
+    def start_agent_with_runtime(self, **config):
+        """Returns the fake runtime, once the agent has heard it."""
+        runtime = Runtime()
+        self.start_agent(runtimeSocket=RUNTIME_SOCKET, **config)
+        until(lambda: self.status()["runtime"]["state"] == "Healthy")
+        return runtime
+
     def status(self):
         self.world.agent.check()
         return ask({"command": "status"})[0]
@@ -86,43 +96,77 @@ class Node:
 class Pod:
     """A process of the catalog pod, or of a new pod, that notes each SIGTERM and ends only if `polite`.
 
-    A `stray` one is where containerd puts it with SystemdCgroup = false.
+    A `stray` one is where containerd puts it with SystemdCgroup = false. A `sandboxed` one imitates gVisor: the
+    cgroups show it only as a part of the sandbox, which outlives it.
     """
 
-    def __init__(self, world, name="catalog-0", polite=True, stray=False):
-        self.world, self.name, self.id = world, name, objects.digest(name)
-        self.marks = write(HOME / f"{name}.marks", "")
+    def __init__(self, world, name="catalog-0", polite=True, stray=False, sandboxed=False, runtime=None, pre_stop=None):
+        self.world, self.name, self.id, self.polite = world, name, objects.digest(name), polite
         item = world.api.get("pods", name) or world.api.put("pods", objects.catalog_pod(name, "n0"))
         self.uid = item["metadata"]["uid"]
-        self.process = spawn(name, "sh", "-c", f"trap 'echo TERM >>{self.marks}; {'exit' if polite else ':'}' TERM; "
-                             f"echo ready >{self.marks}; while :; do sleep 1 & wait; done")
-        until(self.marks.read_text)
-        path = f"kubepods/pod{self.uid}/{self.id}"
+        self.marks = HOME / f"{name}.marks"
+        host_id = objects.digest(f"{name} sandbox") if sandboxed else self.id
+        self.cgroup = f"kubepods/pod{self.uid}/{host_id}"
         write(HOME / f"cgroup/kubepods/pod{self.uid}/cgroup.procs", "")
         if stray:
             name_of_slice = f"kubepods-pod{self.uid.replace('-', '_')}.slice"
-            path = f"system.slice/containerd.service/{name_of_slice}:cri-containerd:{self.id}"
-        cover(f"/proc/{self.process.pid}/cgroup", f"0::/{path}\n")
-        self.procs = write(HOME / "cgroup" / path / "cgroup.procs", f"{self.process.pid}\n")
-        self.bundle = write(f"/run/containerd/io.containerd.runtime.v2.task/k8s.io/{self.id}/config.json",
-                            json.dumps({"annotations": {"io.kubernetes.cri.container-name": "registry-server"}}))
+            self.cgroup = f"system.slice/containerd.service/{name_of_slice}:cri-containerd:{self.id}"
+        self.procs, self.members = write(HOME / "cgroup" / self.cgroup / "cgroup.procs", ""), []
+        notes = {"container-type": "sandbox"} if sandboxed else {"container-name": "registry-server"}
+        self.bundle = write(f"/run/containerd/io.containerd.runtime.v2.task/k8s.io/{host_id}/config.json",
+                            json.dumps({"annotations": {f"io.kubernetes.cri.{key}": notes[key] for key in notes}}))
+        if sandboxed:
+            self.join_cgroup(spawn(name, "sleep", "inf"))
+        self.start()
+        if runtime:
+            runtime.containers[self.id] = Container(self.uid, "registry-server", self.process, pre_stop)
         world.api.patch("pods", name, {"status": {"containerStatuses": [
             {"name": "registry-server", "containerID": f"containerd://{self.id}", "state": {"running": {}}}]}})
-        threading.Thread(target=self.leave_cgroup_at_exit, daemon=True).start()
 
-    def leave_cgroup_at_exit(self):
-        self.process.wait()
-        self.procs.write_text("")
+    def start(self):
+        write(self.marks, "")
+        self.process = spawn(self.name, "sh", "-c",
+                             f"trap 'echo TERM >>{self.marks}; {'exit' if self.polite else ':'}' TERM; "
+                             f"echo ready >{self.marks}; while :; do sleep 1 & wait; done")
+        until(self.marks.read_text)
+        self.join_cgroup(self.process)
+
+    def join_cgroup(self, process):
+        def list_members():
+            with CGROUP_LOCK:  # by a rename, so that the agent never reads it half written
+                pids = "".join(f"{member.pid}\n" for member in self.members if member.returncode is None)
+                write(HOME / "procs", pids).rename(self.procs)
+
+        def leave_at_exit():
+            process.wait()
+            list_members()
+
+        cover(f"/proc/{process.pid}/cgroup", f"0::/{self.cgroup}\n")
+        self.members.append(process)
+        list_members()
+        threading.Thread(target=leave_at_exit, daemon=True).start()
 
     def signals(self):
         return self.marks.read_text().count("TERM")
 
-    def order_stopped(self, grace):
-        """Does as the controller: stores the order, and force-deletes the pod."""
+    def order(self, grace):
         order = {"namespace": "olm", "name": self.name, "uid": self.uid, "gracePeriodSeconds": grace,
                  "containers": [{"name": "registry-server", "id": self.id}]}
-        self.world.api.patch("nodereports", "n0", {"spec": {"stopOrders": [order]}})
+        others = [other for other in self.world.report()["spec"].get("stopOrders", []) if other["uid"] != self.uid]
+        self.world.api.patch("nodereports", "n0", {"spec": {"stopOrders": [*others, order]}})
+
+    def order_stopped(self, grace):
+        """Stores the order, and force-deletes the pod."""
+        self.order(grace)
         self.world.api.delete("pods", self.name)
+
+    def mark(self, value):
+        self.world.api.patch("pods", self.name, {"metadata": {"labels": {"lifeboat.dev/stopping": value}}})
+
+    def terminate(self):
+        """As the controller deletes a pod that is to serve on."""
+        self.world.api.patch("pods", self.name, {"metadata": {"deletionTimestamp": "2099-01-01T00:00:00Z",
+                                                              "deletionGracePeriodSeconds": 86413}})
 
     def stop_state(self):
         return next((stop["state"] for stop in self.world.report()["status"]["stops"] if stop["uid"] == self.uid), None)

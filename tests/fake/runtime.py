@@ -1,0 +1,71 @@
+"""A fake container runtime, which runs inside the test. It speaks the part of the CRI that the agent uses."""
+import concurrent.futures
+import dataclasses
+import importlib
+import json
+import pathlib
+import subprocess
+import sys
+
+import grpc
+
+PROTO = pathlib.Path(__file__).resolve().parents[2] / "agent/proto/cri.proto"
+SOCKET = "/run/fake-runtime.sock"
+
+
+@dataclasses.dataclass
+class Container:
+    pod_uid: str
+    name: str
+    process: subprocess.Popen
+    pre_stop: dict | None = None
+
+
+class Runtime:
+    def __init__(self):
+        subprocess.run(["protoc", "-I", PROTO.parent, "--python_out=/run", PROTO], check=True)
+        sys.path.append("/run")
+        self.cri = importlib.import_module("cri_pb2")
+        self.containers: dict[str, Container] = {}  # by id
+        self.stops_to_fail = 0
+        self.start()
+
+    def start(self):
+        def handler(name, method):
+            return grpc.unary_unary_rpc_method_handler(
+                method, getattr(self.cri, f"{name}Request").FromString,
+                lambda reply: reply if reply == b"" else reply.SerializeToString())
+
+        methods = {"ListContainers": self.list, "ContainerStatus": self.status, "ExecSync": self.execute,
+                   "StopContainer": self.stop_container}
+        handlers = {name: handler(name, method) for name, method in methods.items()}
+        handlers["Status"] = grpc.unary_unary_rpc_method_handler(lambda request, context: b"")
+        self.server = grpc.server(concurrent.futures.ThreadPoolExecutor(16),
+                                  [grpc.method_handlers_generic_handler("runtime.v1.RuntimeService", handlers)])
+        self.server.add_insecure_port(f"unix://{SOCKET}")
+        self.server.start()
+
+    def stop(self):
+        self.server.stop(0).wait()
+
+    def list(self, request, context):
+        uid = request.filter.label_selector["io.kubernetes.pod.uid"]
+        return self.cri.ListContainersResponse(containers=[
+            {"id": key, "metadata": {"name": container.name}} for key, container in self.containers.items()
+            if container.pod_uid == uid and container.process.poll() is None])
+
+    def status(self, request, context):
+        hook = self.containers[request.container_id].pre_stop
+        annotations = {"io.kubernetes.container.preStopHandler": json.dumps(hook)} if hook else {}
+        return self.cri.ContainerStatusResponse(status={"annotations": annotations})
+
+    def execute(self, request, context):
+        return self.cri.ExecSyncResponse(exit_code=subprocess.run(list(request.cmd)).returncode)
+
+    def stop_container(self, request, context):
+        """Unlike a real one, it neither waits nor kills."""
+        if self.stops_to_fail:
+            self.stops_to_fail -= 1
+            context.abort(grpc.StatusCode.UNAVAILABLE, "not now")
+        self.containers[request.container_id].process.terminate()
+        return b""
