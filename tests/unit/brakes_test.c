@@ -95,6 +95,7 @@ static void a_pod_that_is_stuck_terminating_is_braked_too(void **state)
 {
     AUTO(rig_free) Rig rig;
     rig_start(&rig, 3);
+    rig.workload = LONE_DEPLOYMENT;
     Pod *pod = rig_pod(&rig, "a", 0, "'deletionTimestamp': 'now', 'deletionGracePeriodSeconds': 30,", "");
     rig_silence(&rig, 1);
     rig_silence(&rig, 2);

@@ -33,6 +33,17 @@ static void send_heartbeat(Rig *rig, size_t index)
                         &(ReportSpec){.period = SECONDS(2), .repair = rig->nodes[index].repair}, rig->now);
 }
 
+static void step(Rig *rig)
+{
+    rig->workload.began_at = rig->workload.ended_at = rig->now;
+    MAP_EACH (Pod, pod, &rig->cluster.pods)
+        if (rig->workload.depth) {
+            preflight_free(pod->preflight);
+            pod->preflight = preflight_copy(&rig->workload);
+        }
+    failover_step(&rig->cluster, rig->now);
+}
+
 void rig_pass(Rig *rig, Millis duration)
 {
     char stamp[UID_SIZE];
@@ -50,7 +61,7 @@ void rig_pass(Rig *rig, Millis duration)
                 rig->nodes[i].probe.serial = 0;
             }
         }
-        failover_step(&rig->cluster, rig->now);
+        step(rig);
     }
 }
 
@@ -102,7 +113,7 @@ void rig_report(Rig *rig, int index, KubeletState state, bool lost)
     rig->nodes[index].heartbeat.lost = lost;
     rig->now += 100;
     send_heartbeat(rig, (size_t)index);
-    failover_step(&rig->cluster, rig->now);
+    step(rig);
 }
 
 Pod *rig_pod(Rig *rig, const char *uid, int node, const char *more_metadata, const char *more_spec)
@@ -115,6 +126,6 @@ Pod *rig_pod(Rig *rig, const char *uid, int node, const char *more_metadata, con
                 more_metadata, uid, more_spec, NAMES[node]);
     pod_facts_read(pod, &facts);
     cluster_note_pod(&rig->cluster, 1, &facts, rig->now);
-    failover_step(&rig->cluster, rig->now);
+    step(rig);
     return map_get(&rig->cluster.pods, uid);
 }

@@ -23,9 +23,17 @@ typedef struct {
     Millis now;
     RigNode nodes[5];
     size_t node_count;
-    ActionId asked;   /* the last action of a failover; nothing answers it */
-    char events[500]; /* their reasons */
+    Preflight workload; /* what each pod's preflight finds, at once; with no depth, none is answered */
+    ActionId asked;     /* the last action of a failover; nothing answers it */
+    char events[500];   /* their reasons */
 } Rig;
+
+/* For `workload`: a Deployment that wants one pod, and has room for it. */
+#define LONE_DEPLOYMENT                                                                                      \
+    ((Preflight){.depth = PREFLIGHT_ROOM,                                                                    \
+                 .parent = {"apps/v1", "Deployment", "web", "parent"},                                       \
+                 .desired = 1,                                                                               \
+                 .has_room = true})
 
 /* Ends at 20 s, just after each node has renewed and beaten. The core is a standby, with the admission
  * policy. */

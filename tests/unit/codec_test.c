@@ -136,7 +136,7 @@ static void what_is_missing_wrong_or_too_long_reads_as_empty(void **state)
 static void each_reason_fits_its_field(void **state)
 {
     for (Hold hold = 0; hold < HOLD_COUNT; hold++)
-        assert_string_equal(reason_of(&HOLDS[hold]).message, HOLDS[hold].meaning);
+        assert_string_equal(hold_text(hold, NULL).message, HOLDS[hold].meaning);
     for (Loss loss = 0; loss < LOSS_COUNT; loss++)
         assert_string_equal(loss_text(loss).message, LOSSES[loss].meaning);
 }

@@ -8,6 +8,7 @@ static void a_pod_moves_only_if_it_has_somewhere_to_go(void **state)
 {
     AUTO(rig_free) Rig rig;
     rig_start(&rig, 2);
+    rig.workload = LONE_DEPLOYMENT;
     const Pod *pod = rig_pod(&rig, "a", 0, "", "");
     assert_int_equal(pod->cause, DELETE_NOT_DUE);
     rig_set_node(&rig, 1, (NodeFacts){.ready = READY_TRUE, .unschedulable = true});
@@ -23,6 +24,7 @@ static void terminating_is_timed_by_our_own_clock(void **state)
 {
     AUTO(rig_free) Rig rig;
     rig_start(&rig, 2);
+    rig.workload = LONE_DEPLOYMENT;
     const Pod *pod = rig_pod(&rig, "a", 0, TERMINATING(30), "");
     rig_pass(&rig, 39900);
     assert_int_equal(pod->cause, DELETE_NOT_DUE);
@@ -34,6 +36,7 @@ static void a_finalizer_is_left_alone(void **state)
 {
     AUTO(rig_free) Rig rig;
     rig_start(&rig, 2);
+    rig.workload = LONE_DEPLOYMENT;
     const Pod *pod = rig_pod(&rig, "a", 0, TERMINATING(0) "'finalizers': ['example.com/hold'],", "");
     rig_pass(&rig, SECONDS(10));
     assert_int_equal(pod->plan.hold, HOLD_FINALIZER);
@@ -43,6 +46,7 @@ static void a_pod_that_lands_on_the_lost_node_waits_longer_each_time(void **stat
 {
     AUTO(rig_free) Rig rig;
     rig_start(&rig, 2);
+    rig.workload = LONE_DEPLOYMENT;
     rig_report(&rig, 0, KUBELET_STOPPED, true);
     for (Millis wait = SECONDS(2); wait <= SECONDS(8); wait *= 2) {
         deletion_succeeded(&rig.cluster, &(PodWrite){.owner = {.uid = "owner"}, .in_vain = true}, rig.now);
@@ -51,7 +55,7 @@ static void a_pod_that_lands_on_the_lost_node_waits_longer_each_time(void **stat
         assert_int_equal(pod->plan.hold, HOLD_BACKOFF);
         rig_pass(&rig, 100);
         assert_int_equal(pod->plan.hold, HOLD_NONE);
-        cluster_forget_pod(&rig.cluster, 1, "a");
+        cluster_forget_pod(&rig.cluster, 1, "a", rig.now);
     }
 }
 
@@ -59,6 +63,7 @@ static void a_burst_of_deletions_is_followed_by_a_steady_rate(void **state)
 {
     AUTO(rig_free) Rig rig;
     rig_start(&rig, 2);
+    rig.workload = LONE_DEPLOYMENT;
     rig_report(&rig, 0, KUBELET_STOPPED, true);
     for (int i = 0; i < rig.rules.delete_burst; i++) {
         assert_int_equal(rig_pod(&rig, "a", 0, "", "")->plan.hold, HOLD_NONE);

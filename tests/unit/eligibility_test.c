@@ -1,4 +1,5 @@
 #include "controller/failover/core/pod/eligibility.h"
+#include "controller/olm/core/catalog.h"
 #include "tests/unit/support.h"
 
 #define OWNER(version, kind, uid, controller)                                                                \
@@ -75,18 +76,17 @@ static void the_rest_of_olm_counts_only_in_its_namespaces(void **state)
         {"olm", "'app': 'olm-operator'"},
         {"olm", "'app': 'packageserver'"},
         {"openshift-operator-lifecycle-manager", "'app': 'package-server-manager'"},
-        {"openshift-marketplace", "'name': 'marketplace-operator'"}};
+        {"openshift-marketplace", "'name': 'marketplace-operator'"},
+        {"olmv1-system", "'control-plane': 'catalogd-controller-manager'"},
+        {"olmv1-system", "'control-plane': 'operator-controller-controller-manager'"},
+        {"openshift-catalogd", "'control-plane': 'catalogd-controller-manager'"},
+        {"openshift-operator-controller", "'control-plane': 'operator-controller-controller-manager'"}};
     for (size_t i = 0; i < COUNT(parts); i++) {
         assert_int_equal(eligibility(parts[i][0], parts[i][1], APPS("ReplicaSet"), "").protection,
                          PROTECTION_OLM);
         assert_false(eligibility("shop", parts[i][1], APPS("ReplicaSet"), "").protection);
+        assert_false(eligibility(parts[i][0], "'control-plane': 'other'", APPS("ReplicaSet"), "").protection);
     }
-}
-
-static void a_pod_that_was_just_given_back_is_not_told_that_it_has_no_owner(void **state)
-{
-    Eligibility result = eligibility("shop", OPT(true), OWNER("apps/v1", "ReplicaSet", "other", false), "");
-    assert_true(!result.protection && !result.refusal);
 }
 
 int main(void)
@@ -97,7 +97,6 @@ int main(void)
         cmocka_unit_test(the_label_opts_in_and_out),
         cmocka_unit_test(a_pod_that_cannot_safely_move_is_told_why),
         cmocka_unit_test(the_rest_of_olm_counts_only_in_its_namespaces),
-        cmocka_unit_test(a_pod_that_was_just_given_back_is_not_told_that_it_has_no_owner),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -82,12 +82,13 @@ static void a_deletion_is_explained_even_if_its_answer_is_lost(void **state)
     AUTO(rig_free) Rig rig;
     rig_start(&rig, 2);
     rig.cluster.leading = true;
+    rig.workload = LONE_DEPLOYMENT;
     const Pod *pod = rig_pod(&rig, "a", 0, "'deletionTimestamp': 'any',", "");
     rig_pass(&rig, SECONDS(10));
     ActionId read = rig.asked;
     failover_read(&rig.cluster, &read, &(Fresh){.pod = pod->facts}, rig.now);
     assert_int_equal(rig.asked.kind, ACTION_DELETE_POD);
-    cluster_forget_pod(&rig.cluster, 1, "a");
+    cluster_forget_pod(&rig.cluster, 1, "a", rig.now);
     failover_written(&rig.cluster, &rig.asked, OUTCOME_FAILED, "timed out", rig.now);
     assert_string_equal(rig.events, "ForceDeleted ");
 }

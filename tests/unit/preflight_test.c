@@ -51,11 +51,9 @@ static Preflight preflight_of(const char *spec, const char *pods_on_n1, const ch
                 "'ownerReferences': "
                 "[{'apiVersion': 'apps/v1', 'kind': 'Deployment', 'name': 'web', 'uid': 'd', 'controller': "
                 "true}]}, 'spec': "
-                "{'selector': {'matchLabels': {'pod-template-hash': '1'}}, 'template': {'metadata': "
+                "{'replicas': 3, 'selector': {'matchLabels': {'app': 'web'}}, 'template': {'metadata': "
                 "{'labels': {'app': 'web'}}}}},"
-                "'GET /apis/apps/v1/namespaces/shop/deployments/web': {'metadata': {'uid': 'd'}, 'spec': "
-                "{'replicas': 3, "
-                "'selector': {'matchLabels': {'app': 'web'}}}},"
+                "'GET /apis/apps/v1/namespaces/shop/deployments/web': {'metadata': {'uid': 'd'}},"
                 "'GET " PODS "/old': %s, '" PODS "?app=web': [%s%s%s], 'GET /api/v1/nodes/n1': " NODE
                 ", '/api/v1/pods?spec.nodeName=n1': [%s]}",
                 more_answers, old, old, *pods_on_n1 ? "," : "", pods_on_n1, pods_on_n1);
@@ -128,15 +126,14 @@ static void admission_is_asked_but_the_old_pod_s_own_quota_is_no_obstacle(void *
 }
 
 #define SIBLING(owner, node)                                                                                 \
-    "{'metadata': {" OWNED_BY(owner, "other") "}, 'spec': {'nodeName': '" node "'}, " READY "}"
+    "{'metadata': {" OWNED_BY("web-1", owner) "}, 'spec': {'nodeName': '" node "'}, " READY "}"
 
-static void only_the_deployment_s_ready_pods_on_healthy_nodes_count(void **state)
+static void only_the_owner_s_ready_pods_on_healthy_nodes_count(void **state)
 {
-    Preflight preflight = preflight_of(PLAIN,
-                                       SIBLING("web-2", "n1") "," SIBLING("web-2", "n0") "," SIBLING(
-                                           "web-canary-2", "n1") "," SIBLING("we-2", "n1"),
-                                       "");
-    assert_true(preflight.releasable && !preflight.recreate);
+    Preflight preflight =
+        preflight_of(PLAIN, SIBLING("rs", "n1") "," SIBLING("rs", "n0") "," SIBLING("other", "n1"), "");
+    assert_string_equal(preflight.parent.uid, "d");
+    assert_false(preflight.recreate);
     assert_int_equal(preflight.desired, 3);
     assert_int_equal(preflight.ready, 1);
 }
@@ -176,7 +173,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(room_is_found_as_the_scheduler_would),
         cmocka_unit_test(admission_is_asked_but_the_old_pod_s_own_quota_is_no_obstacle),
-        cmocka_unit_test(only_the_deployment_s_ready_pods_on_healthy_nodes_count),
+        cmocka_unit_test(only_the_owner_s_ready_pods_on_healthy_nodes_count),
         cmocka_unit_test(an_owner_that_cannot_be_read_is_not_taken_for_gone),
         cmocka_unit_test(a_pod_needs_the_most_that_runs_at_one_time),
         cmocka_unit_test(a_selector_becomes_a_query),

@@ -1,5 +1,5 @@
 #include "controller/failover/core/node/repairs.h"
-#include "controller/failover/core/report/teardown_orders.h"
+#include "controller/model/core/report_room.h"
 #include "tests/unit/cluster_rig.h"
 
 static Node *start_with_hung_kubelet(Rig *rig)

@@ -1,6 +1,8 @@
 #include "controller/failover/core/write/requests.h"
 #include "tests/unit/support.h"
 
+static const PodFacts POD = {.ref = {"olm", "main", "u1"}, .version = "7"};
+
 static void assert_body(const Write *write, const char *expected)
 {
     autojson cJSON *json = json_of("%s", expected);
@@ -10,12 +12,23 @@ static void assert_body(const Write *write, const char *expected)
 
 static void a_deletion_names_the_uid_and_the_version_that_were_read(void **state)
 {
-    Action action = {.id = {.kind = ACTION_DELETE_POD, .pod = {"olm", "main", "u1"}}, .pod_version = "7"};
+    Action action = {.id.kind = ACTION_DELETE_POD, .pod = &POD};
     AUTO(write_free) Write write = write_for(&action, 0);
     assert_string_equal(write.method, "DELETE");
     assert_string_equal(write.path, "/api/v1/namespaces/olm/pods/main");
     assert_body(&write, "{'gracePeriodSeconds': 0, 'preconditions': {'uid': 'u1', 'resourceVersion': '7'}}");
     assert_false(write.own_object);
+}
+
+static void a_graceful_deletion_never_has_a_grace_period_of_0(void **state)
+{
+    Action action = {.id.kind = ACTION_DELETE_GRACEFULLY, .pod = &POD};
+    AUTO(write_free) Write usual = write_for(&action, 0);
+    assert_body(&usual, "{'preconditions': {'uid': 'u1', 'resourceVersion': '7'}}");
+    action.grace = LINGERING_GRACE;
+    AUTO(write_free) Write lingering = write_for(&action, 0);
+    assert_body(&lingering,
+                "{'gracePeriodSeconds': 86413, 'preconditions': {'uid': 'u1', 'resourceVersion': '7'}}");
 }
 
 static void other_taints_are_kept_under_a_precondition(void **state)
@@ -54,6 +67,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_deletion_names_the_uid_and_the_version_that_were_read),
+        cmocka_unit_test(a_graceful_deletion_never_has_a_grace_period_of_0),
         cmocka_unit_test(other_taints_are_kept_under_a_precondition),
         cmocka_unit_test(only_our_own_condition_is_cleared),
         cmocka_unit_test(a_spec_replaces_only_the_generation_that_was_seen),
