@@ -11,6 +11,7 @@ typedef struct {
     Replica *replica;
     Machine *machine;
     ActionId id;
+    ActionId target; /* the same, but with the pod that is written to; an undo deletes another */
     Loss loss;
     const ReportSpec *spec;
     int64_t precondition; /* a version or generation, or 0 for none */
@@ -24,7 +25,7 @@ typedef struct {
 
 static SimPod *pod_by_name(const Call *call)
 {
-    const SimPod *meant = *call->id.pod.uid ? pod_with_uid(call->id.pod.uid) : NULL;
+    const SimPod *meant = *call->id.pod.uid ? pod_with_uid(call->target.pod.uid) : NULL;
     EACH_SIM_POD (pod)
         if (meant && pod->workload == meant->workload && pod->slot == meant->slot && !pod->gone)
             return pod;
@@ -111,7 +112,7 @@ static bool write_pod(Call *call)
         (call->precondition && call->precondition != pod->version))
         return false;
     call->refused = admission_refuses(pod, call);
-    oracle_check_target(pod, &call->id, call->change);
+    oracle_check_target(pod, &call->target, call->change);
     if (call->dry_run || call->refused)
         return !call->refused;
     oracle_check_change();
@@ -158,7 +159,7 @@ static void tell_write(const Call *call)
          call->spec                           ? "writes the report of"
          : call->change.kind == CHANGE_DELETE ? "deletes"
                                               : "patches",
-         call->change.kind ? call->id.pod.uid : call->machine->name, call->refused ? " (refused)" : "",
+         call->change.kind ? call->target.pod.uid : call->machine->name, call->refused ? " (refused)" : "",
          call->applied || call->refused ? "" : " (outdated)", body ? body : "");
 }
 
@@ -245,8 +246,9 @@ static void prepare_write(Call *call, const Action *action)
     call->dry_run = world.rules.dry_run && !write.own_object;
     call->basis = call->replica->looks[call->machine - world.machines];
     if (strstr(write.path, "/pods/")) {
-        bool was_read = call->basis && streq(call->basis->pod.uid, action->id.pod.uid);
-        call->change = change_of(&write, was_read ? &call->basis->pod : pod_with_uid(action->id.pod.uid));
+        call->target.pod = action->pod->ref;
+        bool was_read = call->basis && streq(call->basis->pod.uid, call->target.pod.uid);
+        call->change = change_of(&write, was_read ? &call->basis->pod : pod_with_uid(call->target.pod.uid));
     }
     call->needs_event = call->change.kind ? call->dry_run && call->change.kind == CHANGE_DELETE
                                           : !json_at(write.body, "status.conditions");
@@ -274,7 +276,7 @@ void action_start(void *data, const Action *action)
         (action->id.kind == ACTION_PROBE ? probe_start : preflight_start)(replica, action);
         return;
     }
-    Call *call = SCRATCH(Call, replica, machine_named(action->id.node), action->id, action->loss);
+    Call *call = SCRATCH(Call, replica, machine_named(action->id.node), action->id, action->id, action->loss);
     Request request = {.client = &replica->process,
                        .link = &replica->link,
                        .timeout = REQUEST_TIMEOUT,
@@ -292,7 +294,7 @@ void action_start(void *data, const Action *action)
         request.serve = serve_write;
         request.answer = on_written;
         (action->spec ? prepare_spec : prepare_write)(call, action);
-        oracle_check_write(replica, call->machine, &action->id, call->change);
+        oracle_check_write(replica, call->machine, &call->target, call->change);
     }
     request_send(request);
 }

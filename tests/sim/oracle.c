@@ -285,10 +285,13 @@ void oracle_check_target(const SimPod *pod, const ActionId *id, PodChange change
 void oracle_note_change(SimPod *pod, const Look *basis, PodChange change)
 {
     bool deletes = change.kind == CHANGE_DELETE, was_read = basis && streq(basis->pod.uid, pod->uid);
-    if (change.kind == CHANGE_RESTORE)
+    if (change.kind == CHANGE_RESTORE) {
+        pod->may_not_overlap &= pod->terminating;
         return;
+    }
     if (deletes)
         pod->workload->deleted_at = now;
+    pod->forced_by_lifeboat |= deletes && !change.grace && !pod->forced;
     if (pod->terminating)
         return;
     pod->deleted_by_lifeboat = deletes;

@@ -49,18 +49,21 @@ static bool can_be_replaced(const SimPod *pod, bool stopping_too)
         return false;
     /* A replacement that tolerates the taint may land on the lost node for a long time. */
     return has_somewhere_to_go(pod) && workload->kind != KIND_TOLERANT && !sibling_stays(pod) &&
-           (workload->kind != KIND_CATALOG || running_operator());
+           (workload->kind != KIND_CATALOG || (running_operator() && !(world.refusal && pod->ready)));
 }
 
 /* A move has begun once the pod is marked or deleted. With `stopping_too` it must be over. */
 static const char *pod_lacks(const SimPod *pod, bool stopping_too)
 {
-    bool moved = pod->moved_at != NEVER, begun = moved || pod->terminating;
+    bool moved = pod->moved_at != NEVER, begun = moved || pod->terminating || pod->patch_refused;
     if (pod->forced)
-        return stopping_too && pod->alive && moved && agent_could_stop(pod->machine)
+        return stopping_too && pod->alive && pod->forced_by_lifeboat && moved &&
+                       agent_could_stop(pod->machine)
                    ? "a deleted pod's process runs on"
                    : NULL;
     if (pod->opted_out || pod->workload->kind == KIND_IMPOSTOR)
+        return NULL;
+    if (world.rules.dry_run && KINDS[pod->workload->kind].recreate && !stopping_too) /* it serves on first */
         return NULL;
     if (world.rules.dry_run || !may_be_deleted(pod))
         return pod->explained ? NULL : "a pod stays, and no Event says why (rule 10)";
@@ -79,7 +82,7 @@ static const char *operator_lacks(void)
     const SimPod *client = running_operator();
     for (Workload *catalog = world.workloads; catalog < world.workloads + world.workload_count; catalog++)
         if (world.calm && client && !client->machine->broken && has_dead_connection(catalog) &&
-            catalog->connection.to->gone && catalog->connection.to->deleted_by_lifeboat &&
+            catalog->connection.to->gone && catalog->connection.to->forced_by_lifeboat &&
             is_fully_served(catalog))
             return "the catalog operator hangs on a dead connection";
     return NULL;
@@ -123,7 +126,7 @@ static const char *mark_left_on(const SimPod *pod)
         return "a deleted pod is left (rule 10)";
     EACH_SIM_POD (other)
         if (pod->workload->kind == KIND_CATALOG && other->workload == pod->workload && other < pod &&
-            !other->gone)
+            !other->gone && !(other->opted_out && pod->ready)) /* then neither may be deleted */
             return "a second catalog pod is left (rule 10)";
     return NULL;
 }

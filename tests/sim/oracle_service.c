@@ -72,7 +72,7 @@ void oracle_check_service(const Look *look, Millis grace)
     if (!serves || !pod->alive || pod->terminating || KINDS[pod->workload->kind].recreate)
         return;
     if ((pod->replacing && is_replaced(pod)) ||
-        (grace && (seems_silent(look) || seems_shutting_down(look)) && has_ready_sibling(pod)))
+        (grace && (seems_silent(look) || seems_shutting_down(look) || pod->spare) && has_ready_sibling(pod)))
         return;
     if (pod->replacing && !(is_replicated(pod->workload) && pod_is_active(pod)))
         violation("rule 5: deleting %s before its own replacement is available", pod->uid);

@@ -186,8 +186,9 @@ static void play_deleted_node(void)
     run_until(now + between(0, SECONDS(12)));
     tell("FAULT on %s: its Node is deleted", victim->name);
     machine_left(victim);
-    if (world.calm) /* well before the garbage collector would */
-        await_failover(victim, lost_at, now - lost_at + SECONDS(20), false);
+    if (world
+            .calm) /* a Recreate pod waits for silence and for witnesses, but not for the garbage collector */
+        await_failover(victim, lost_at, now - lost_at + SECONDS(30), false);
     await_failover(victim, lost_at, MINUTES(2), true);
     machine_power_off(victim);
 }

@@ -107,6 +107,7 @@ struct SimPod {
     Millis served_at; /* when its Service last answered, or would not have without Lifeboat either */
     bool ordered, explained;
     bool deleted_by_lifeboat; /* before anyone else had deleted it */
+    bool forced_by_lifeboat;
     bool owed_replacement, may_not_overlap;
     bool spare; /* it was created beside a pod that is handed over */
     bool patch_refused;
