@@ -36,10 +36,10 @@ typedef enum {
 
 typedef struct {
     const char *name, *meaning;
-    bool routine;          /* a wait that a failover is expected to have, so its Event is no warning */
-    bool passes;           /* by itself, although it is not routine */
     Millis event_after;    /* how long it lasts before it gets an Event; NEVER for none */
     const char *next_step; /* for whoever finds a pod stranded by it; NULL to point to the manual */
+    bool routine;          /* a wait that a failover is expected to have, so its Event is no warning */
+    bool passes;           /* by itself, although it is not routine */
     bool proof_helps;      /* so `lifeboat fenced` is a way out */
 } HoldRow;
 

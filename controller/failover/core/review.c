@@ -14,6 +14,9 @@
 #include "controller/model/core/stalls.h"
 #include "controller/olm/core/reconnect.h"
 
+/* Whatever refused a pod's patch may have been mended. */
+#define PATCH_AGAIN_AFTER MINUTES(1)
+
 static void attach_pods(Cluster *cluster)
 {
     MAP_EACH (Node, node, &cluster->nodes)
@@ -108,6 +111,7 @@ static void review_pods(Cluster *cluster, Node *node, Millis now)
                            .back = node_is_back(node, &node->evidence, &node->verdict)};
         pod->ordered_since =
             report_spec_order(&node->spec, pod->facts.ref.uid) ? MIN(pod->ordered_since, now) : NEVER;
+        pod->patch_refused &= now < pod->patch_refused_at + PATCH_AGAIN_AFTER;
         pod->cause = pod_cause(cluster, &input, now);
         Phase phase = pod_phase(&input, pod->cause);
         pod->held_since = phase == pod->phase ? pod->held_since : NEVER;

@@ -45,7 +45,8 @@ typedef struct Pod {
     bool refusal_explained, counted_as_replacement;
     bool deleted_gracefully; /* by us */
 
-    Millis undo_refused_at; /* the last time, or LONG_AGO */
+    Millis undo_refused_at;  /* the last time, or LONG_AGO */
+    Millis patch_refused_at; /* counts only with patch_refused */
 
     /* These last for as long as it has a reason to go. */
     bool patch_refused;

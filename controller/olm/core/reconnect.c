@@ -80,9 +80,11 @@ Node *reconnect_review(Cluster *cluster, Millis now)
 /* A kubelet or an agent that stops the pod has it close its connections first. */
 static bool would_leave_connections(const Cluster *cluster, const Node *node, const Pod *pod)
 {
+    bool kubelet_may =
+        node->verdict.stopper == STOPPER_KUBELET || node->verdict.loss == LOSS_KUBELET_CRASHING;
     return cluster->rules->reconnect_catalog_operator && pod->eligibility.protection == PROTECTION_CATALOG &&
            pod->facts.started && !pod->facts.finished && node_marks(cluster, node).taint &&
-           node->verdict.stopper != STOPPER_KUBELET &&
+           (!kubelet_may || pod->plan.action == POD_REMOVE) &&
            node_stop_state(node, pod->facts.ref.uid) != STOP_STOPPED;
 }
 
@@ -92,7 +94,7 @@ static void add_connections(const Cluster *cluster, const Node *node, const Pod 
         return;
     MAP_EACH (const Pod, pod, &cluster->pods) {
         if (!is_catalog_operator(&pod->facts) || !pod->facts.started || pod->facts.terminating ||
-            streq(pod->facts.node, node->name) || spec->dead_connection_count >= MAX_SPEC_PODS)
+            spec->dead_connection_count >= MAX_SPEC_PODS)
             continue;
         DeadConnection *connection = APPEND(spec->dead_connections, spec->dead_connection_count);
         connection->ref = catalog->facts.ref;

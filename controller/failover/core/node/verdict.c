@@ -196,7 +196,7 @@ static Stopper stopper_of(const Signs *signs, const Verdict *verdict)
     const Evidence *e = signs->evidence;
     const Heartbeat *heartbeat = &e->heartbeat;
     bool seems_well = heartbeat->state == KUBELET_HEALTHY || heartbeat->state == KUBELET_UNKNOWN;
-    if (!signs->lease_overdue && !verdict->unreachable && verdict->loss != LOSS_RUNTIME_DOWN &&
+    if (!signs->lease_overdue && !verdict->unreachable && !(signs->agent_lately && heartbeat->runtime_lost) &&
         verdict->loss != LOSS_KUBELET_CRASHING &&
         (seems_well || e->renewed_at > e->state_since + signs->slack))
         return STOPPER_KUBELET;

@@ -32,15 +32,18 @@ static Plan replace_first(const Cluster *cluster, const PlanInput *input, Millis
         !cluster->rules->make_before_break)
         return delete_first(GOES_TO_HEALTHY_NODE, NULL);
     if (preflight->ready && (verdict->may_be_dead || LOSSES[verdict->loss].shuts_down))
-        return delete_first(GOES_ANYWHERE, "Other pods of its owner take its requests");
+        return delete_first(GOES_TO_HEALTHY_NODE, "Other pods of its owner take its requests");
     if (is_spare(input))
         return delete_first(GOES_ANYWHERE, NULL);
 
     HandOverWay way = handover_way(input->facts, &preflight->parent);
     bool refused = input->pod->patch_refused;
+    /* OLM replaces no pod that still exists, so lingering is of no use to a catalog. */
+    if (way == HAND_OVER_BY_LABEL && refused && input->facts->ready)
+        return (Plan){.hold = HOLD_REPLACEMENT_BLOCKED,
+                      .detail = "the API server refuses the patch that makes OLM start another pod"};
     if (way == HAND_OVER_BY_LABEL && refused)
-        return awaits_kubelet(cluster, input, now) ? (Plan){.hold = PHASES[PHASE_DUE].hold}
-                                                   : delete_first(GOES_ONLY_TO_HEALTHY_NODE, NULL);
+        return delete_first(GOES_TO_HEALTHY_NODE, NULL);
     if (refused)
         return linger_plan(input);
     if (way == HAND_OVER_BY_DELETION)

@@ -48,6 +48,21 @@ static bool undo_was_refused(const Pod *pod, Millis now)
     return now < pod->undo_refused_at + UNDO_AGAIN_AFTER;
 }
 
+/* Its catalog operator is known, and none has started on a node that can be heard. */
+static bool olm_is_away(const Cluster *cluster)
+{
+    bool known = false;
+    MAP_EACH (const Pod, pod, &cluster->pods) {
+        const Node *node = map_get(&cluster->nodes, pod->facts.node);
+        if (pod->eligibility.protection != PROTECTION_CATALOG_OPERATOR)
+            continue;
+        if (pod->facts.started && node && !node->verdict.may_be_dead)
+            return false;
+        known = true;
+    }
+    return known;
+}
+
 static bool olm_had_its_time(const PlanInput *input, Millis now)
 {
     return pod_lacks_catalog_label(input->facts) && now >= input->pod->relabelled_at + OLM_ANSWERS_WITHIN;
@@ -65,7 +80,7 @@ bool relabel_is_due(const Cluster *cluster, const PlanInput *input, DeleteReason
 static Plan undo(const Cluster *cluster, const PlanInput *input, const char *why, Millis now)
 {
     const Pod *spare = *input->facts->catalog.uid ? catalog_spare(cluster, input->facts) : NULL;
-    if (spare && !spare->facts.ready)
+    if (spare && !pod_serves(cluster, &spare->facts))
         return (Plan){POD_DELETE_SPARE};
     if (now < input->pod->relabelled_at + OLM_SETTLES_WITHIN)
         return (Plan){0};
@@ -82,6 +97,12 @@ static Plan press_on(const Cluster *cluster, const PlanInput *input, Plan wait, 
         return wait;
     if (way == HAND_OVER_BY_DELETION)
         return linger_plan(input);
+    if (way == HAND_OVER_BY_LABEL && !catalog_spare(cluster, facts) && olm_is_away(cluster)) {
+        if (!facts->ready && pod_lacks_catalog_label(facts))
+            input->pod->relabelled_at = now; /* its time has yet to begin */
+        wait.detail = "no catalog operator runs that could start another pod";
+        return wait;
+    }
     /* OLM does not say why it creates no pod, so a quota may be the reason. */
     if (is_in_the_way(input) || (!facts->ready && olm_had_its_time(input, now))) {
         Plan plan =

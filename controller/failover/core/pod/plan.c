@@ -36,6 +36,8 @@ static Plan plan_next(const Cluster *cluster, const PlanInput *input, DeleteReas
     case PHASE_TERMINATING:
         return stop_plan(cluster, input, cause, now);
     case PHASE_STOPPED:
+        if (!input->facts->terminating && !input->facts->finished) /* a kubelet could still start it again */
+            return (Plan){POD_DELETE_GRACEFULLY, proof_text(proof_of(input))};
         return (Plan){PHASES[phase].next, proof_text(proof_of(input))};
     case PHASE_REMOVED:
     case PHASE_COUNT:

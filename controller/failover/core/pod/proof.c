@@ -38,11 +38,14 @@ static bool is_finished(const PlanInput *input)
     return input->facts->finished;
 }
 
-/* A kubelet would start a pod again that is only marked, so there the answer must be of the present. */
+/* A kubelet would start a pod again that is only marked. So the answer must be of the present, or have been
+ * given after the pod was deleted. */
 static StopState answer_that_stands(const PlanInput *input)
 {
+    const PodFacts *facts = input->facts;
     bool present = input->verdict->stopper == STOPPER_AGENT && input->verdict->agent_current;
-    bool stands = input->facts->terminating || (input->facts->marked && present);
+    bool since_deletion = input->evidence->heartbeat_at - HEARTBEAT_SLACK >= input->pod->terminating_since;
+    bool stands = !facts->marked ? facts->terminating : facts->terminating ? since_deletion : present;
     return stands && report_spec_order(&input->node->spec, input->facts->ref.uid) ? input->stop
                                                                                   : STOP_UNANSWERED;
 }

@@ -45,7 +45,8 @@ static Stopper stopper_of(const Cluster *cluster, const PlanInput *input, Millis
 
 static Plan await_agent(const PlanInput *input, Millis now)
 {
-    bool unheeded = input->stop != STOP_STOPPING && now >= input->pod->ordered_since + DUE_WITHIN;
+    bool heeded = input->stop == STOP_STOPPING || input->stop == STOP_STOPPED;
+    bool unheeded = !heeded && now >= input->pod->ordered_since + DUE_WITHIN;
     return (Plan){.hold = input->stop == STOP_NOT_EMPTY || unheeded ? HOLD_STOP_FAILED
                                                                     : PHASES[PHASE_TERMINATING].hold};
 }

@@ -20,11 +20,12 @@ Order pod_order(const PlanInput *input)
     return owner_order(owner_kind(owner_of(input->facts)), preflight->recreate, preflight->desired);
 }
 
+/* Once the node is back, a sibling that was given back counts too, and replaces nothing. */
 int64_t replacements_needed(const PlanInput *input)
 {
     const HandOver *handover = input->facts->handover;
     int64_t desired = input->pod->preflight->desired;
-    return handover ? MIN(handover->ready_needed, desired) : desired;
+    return handover && !input->back ? MIN(handover->ready_needed, desired) : desired;
 }
 
 Plan await_replacement(const PlanInput *input, Millis now)

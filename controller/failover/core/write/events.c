@@ -64,6 +64,10 @@ void tell_pod_written(const Cluster *cluster, const Node *node, const PodWrite *
             explain_pod(cluster, pod, false, "StopStoodDown", "Took the mark off this pod, because %s",
                         write->why);
         break;
+    case POD_DELETE_SPARE:
+        explain_owner(cluster, pod, &write->owner, false, PHASES[PHASE_TERMINATING].event,
+                      "Deleted the pod that was to replace %s, which stays after all", pod->name);
+        break;
     case POD_MARK:
         explain_pod(
             cluster, pod, false, "Stopping",

@@ -90,6 +90,7 @@ static void note_pod_failure(const Cluster *cluster, Pod *pod, PodAction action,
     pod->timeouts = outcome == OUTCOME_TIMED_OUT ? pod->timeouts + 1 : 0;
     if (is_optional(action) && (outcome == OUTCOME_REFUSED || pod->timeouts >= PATCH_TIMEOUTS)) {
         pod->patch_refused = true;
+        pod->patch_refused_at = now;
         pod->failures = 0;
         tell_patch_refused(cluster, &pod->facts.ref, action, problem);
     } else if (!is_optional(action) && pod->failures == 1) {
