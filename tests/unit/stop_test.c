@@ -111,6 +111,30 @@ static void a_sandbox_is_not_killed_while_its_runtime_may_yet_answer(void **stat
     assert_decision(6000, STOP_STOPPING, STOP_KILL);
 }
 
+static StopState answer_beside(Kubelet *kubelet, Millis now)
+{
+    StopProgress progress = STOP_NOT_BEGUN;
+    StopFacts facts = due();
+    facts.kubelet = kubelet_verdict(kubelet, &DEFAULT_KUBELET_RULES, now);
+    assert_true(facts.kubelet.lost);
+    return stop_decide(&progress, &facts, now).state;
+}
+
+static void a_new_kubelet_has_thirty_seconds_for_its_first_answer(void **state)
+{
+    Kubelet kubelet;
+    kubelet_init(&kubelet, true);
+    kubelet.saved.healthz_works = true;
+    kubelet_note_exit(&kubelet, 0);
+    kubelet_note_process(&kubelet, 101, true, SECONDS(20));
+    kubelet_note_probe(&kubelet, PROBE_FAILED, SECONDS(20) + PROBE_TIMEOUT);
+    assert_int_equal(answer_beside(&kubelet, 49999), STOP_REFUSED);
+    assert_int_equal(answer_beside(&kubelet, 50000), STOP_STOPPING);
+    kubelet_note_exit(&kubelet, SECONDS(51));
+    kubelet_note_process(&kubelet, 102, true, SECONDS(52));
+    assert_int_equal(answer_beside(&kubelet, SECONDS(52)), STOP_REFUSED);
+}
+
 static void a_hook_that_uses_up_the_grace_period_leaves_two_seconds(void **state)
 {
     StopProgress progress = STOP_NOT_BEGUN;
@@ -146,6 +170,7 @@ int main(void)
         cmocka_unit_test(a_missing_cgroup_alone_is_not_reported_as_stopped),
         cmocka_unit_test(a_pod_that_never_started_or_has_finished_needs_no_cgroup),
         cmocka_unit_test(a_sandbox_is_not_killed_while_its_runtime_may_yet_answer),
+        cmocka_unit_test(a_new_kubelet_has_thirty_seconds_for_its_first_answer),
         cmocka_unit_test(a_hook_that_uses_up_the_grace_period_leaves_two_seconds),
         cmocka_unit_test(a_lost_runtime_lets_a_pod_be_stopped_beside_a_healthy_kubelet),
     };

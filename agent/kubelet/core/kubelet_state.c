@@ -129,8 +129,13 @@ static KubeletView before_first_answer(Kubelet *k, const KubeletRules *rules, Mi
     if (k->first_exit_at == NEVER)
         return unknown("the process runs, but has not answered on healthz");
     bool credible = k->saved.healthz_works || k->crash_looping || k->unit == UNIT_STARTING;
-    return lost_at(KUBELET_RESTARTING, credible ? k->first_exit_at + rules->crashed_after : NEVER,
-                   "a new process has not answered on healthz yet", now);
+    bool hangs = now >= k->silent_since + MAX(rules->crashed_after, rules->hung_after);
+    KubeletView view = lost_at(KUBELET_RESTARTING, credible ? k->first_exit_at + rules->crashed_after : NEVER,
+                               hangs && credible ? "a new process hangs, and has never answered on healthz"
+                                                 : "a new process has not answered on healthz yet",
+                               now);
+    view.may_stop_pods = view.lost && hangs;
+    return view;
 }
 
 static KubeletView after_first_answer(Kubelet *k, const KubeletRules *rules, Millis now)
@@ -159,7 +164,7 @@ KubeletView kubelet_verdict(Kubelet *k, const KubeletRules *rules, Millis now)
                        : k->pid == k->saved.answered_pid ? after_first_answer(k, rules, now)
                                                          : before_first_answer(k, rules, now);
     k->crash_looping |= view.lost && view.state == KUBELET_RESTARTING && k->exits > 1;
-    view.may_stop_pods = view.lost && (!k->pid || view.state == KUBELET_UNRESPONSIVE);
+    view.may_stop_pods |= view.lost && (!k->pid || view.state == KUBELET_UNRESPONSIVE);
     view.has_process = k->pid;
     return view;
 }

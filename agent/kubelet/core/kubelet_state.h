@@ -47,7 +47,7 @@ typedef struct {
 typedef struct {
     KubeletState state;
     bool lost;
-    bool may_stop_pods; /* it is lost, and no new process is starting */
+    bool may_stop_pods; /* it is lost, and has no process or a hung one */
     bool has_process;
     const char *evidence; /* a constant */
     Millis recheck_at;    /* when time alone could change this */
