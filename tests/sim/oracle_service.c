@@ -117,7 +117,7 @@ void oracle_check_restart(const SimPod *pod)
     EACH_SIM_POD (other)
         has_reason |= other->workload->kind == KIND_CATALOG &&
                       (has_dead_connection(other->workload) ||
-                       (other->moved_at != NEVER && other->terminating_since >= pod->placed_at));
+                       (other->moved_at != NEVER && other->gone && other->gone_at >= pod->placed_at));
     if (world.calm && !has_reason && !world.rules.dry_run)
         violation("rule 5: restarting %s, which has no dead connection", pod->uid);
 }

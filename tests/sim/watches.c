@@ -92,6 +92,7 @@ void pod_changed(SimPod *pod)
 {
     pod->version = ++world.version;
     pod->object = pod_object(pod);
+    pod->gone_at = pod->gone ? now : NEVER;
     publish(FEED_PODS, NULL, pod, sizeof *pod);
     if (pod->machine)
         api_publish_pods(pod->machine);

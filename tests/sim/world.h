@@ -80,7 +80,7 @@ struct SimPod {
     int64_t version;
     const cJSON *object; /* as the API serves this version */
     bool gone, terminating, forced, finished, started, ready;
-    Millis grace, deletion_grace, placed_at, terminating_since;
+    Millis grace, deletion_grace, placed_at, terminating_since, gone_at;
     Millis ready_since,
         ready_until;        /* its last spell of being Ready and not Terminating; NEVER if it lasts */
     Millis available_until; /* the end of the last earlier spell that outlasted minReadySeconds */

@@ -15,8 +15,9 @@ bool stop_is_ours(const KubeletView *kubelet, const RuntimeView *runtime, bool s
 static StopDecision leave_to_kubelet(StopProgress *progress, const StopFacts *facts)
 {
     /* Only a kubelet that is really back resets the grace period. An agent that restarts also passes through
-     * here. */
-    if (facts->kubelet.state == KUBELET_HEALTHY && !facts->runtime.in_doubt && progress->began_at != NEVER)
+     * here. But any kubelet may start a pod again that is only marked. */
+    bool back = facts->kubelet.state == KUBELET_HEALTHY && !facts->runtime.in_doubt;
+    if ((back || (progress->only_marked && facts->kubelet.has_process)) && progress->began_at != NEVER)
         *progress = (StopProgress){.began_at = NEVER, .killed_at = NEVER, .stood_down = true};
     if (progress->stood_down || progress->began_at != NEVER)
         return (StopDecision){STOP_STOOD_DOWN, STOP_WAIT,

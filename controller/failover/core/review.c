@@ -28,7 +28,7 @@ static void attach_pods(Cluster *cluster)
         pod->cause = DELETE_NOT_DUE;
         pod->plan = (Plan){0};
         if (node && (pod->eligibility.protection || pod->facts.handover || pod->facts.marked ||
-                     (pod->eligibility.not_opted_in && node->verdict.loss))) {
+                     pod_lingers(&pod->facts) || (pod->eligibility.not_opted_in && node->verdict.loss))) {
             pod->next_on_node = node->pods;
             node->pods = pod;
             node->evidence.has_worked = true;
@@ -111,7 +111,7 @@ static void review_pods(Cluster *cluster, Node *node, Millis now)
                            .back = node_is_back(node, &node->evidence, &node->verdict)};
         pod->ordered_since =
             report_spec_order(&node->spec, pod->facts.ref.uid) ? MIN(pod->ordered_since, now) : NEVER;
-        pod->patch_refused &= now < pod->patch_refused_at + PATCH_AGAIN_AFTER;
+        pod->patch_refused &= pod->deleted_gracefully || now < pod->patch_refused_at + PATCH_AGAIN_AFTER;
         pod->cause = pod_cause(cluster, &input, now);
         Phase phase = pod_phase(&input, pod->cause);
         pod->held_since = phase == pod->phase ? pod->held_since : NEVER;

@@ -59,7 +59,7 @@ static bool is_due(const Cluster *cluster, const Pod *pod, Millis now)
         return false;
     if (!preflight || preflight->depth < pod->plan.preflight)
         return true;
-    if (pod->plan.action ? !pod->plan.hold : pod->plan.ask == ASK_STOP && pod->plan.hold != HOLD_DRY_RUN)
+    if (pod->plan.action ? !pod->plan.hold : pod->plan.ask == ASK_STOP)
         return !preflight_is_current(cluster, pod, now);
     Millis held_for = MAX(now - pod->held_since, 0), took = preflight->ended_at - preflight->began_at;
     Millis repeat = pod->siblings_changed_at >= preflight->began_at

@@ -41,7 +41,9 @@ DeleteReason pod_cause(const Cluster *cluster, const PlanInput *input, Millis no
     if (lost && !left_to_owner)
         return DELETE_NODE_LOST;
     if (facts->terminating) /* safety rule 6: a timeout is no proof */
-        return stateless && pod_is_stuck(cluster, input, now) ? DELETE_STUCK_TERMINATING : DELETE_NOT_DUE;
+        return (stateless || pod_lingers(facts)) && pod_is_stuck(cluster, input, now)
+                   ? DELETE_STUCK_TERMINATING
+                   : DELETE_NOT_DUE;
     if (facts->finished && is_of_catalog(input->protection))
         return DELETE_FINISHED;
     if (facts->handover && stateless)

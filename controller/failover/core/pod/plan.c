@@ -74,10 +74,13 @@ Plan plan_for(const Cluster *cluster, const PlanInput *input, DeleteReason cause
 {
     Pod *pod = input->pod;
     Plan plan = plan_with_workload(cluster, input, cause, now);
+    /* No agent gets its order in a dry run, so none answers. */
+    if (cluster->rules->dry_run && !plan.action && plan.ask == ASK_STOP)
+        plan = (Plan){POD_REMOVE, "The agent would have stopped it first"};
     bool repeats = plan.action && plan.action == pod->done;
     if (cluster->rules->dry_run && repeats)
         return (Plan){.hold = HOLD_DRY_RUN};
-    if (cluster->rules->dry_run && !plan.action && (plan.ask == ASK_STOP || plan.ask == ASK_RELEASE))
+    if (cluster->rules->dry_run && !plan.action && plan.ask == ASK_RELEASE)
         return (Plan){.hold = HOLD_DRY_RUN, .preflight = plan.preflight, .ask = plan.ask};
     if (repeats && now < pod->done_at + WRITE_SHOWS_WITHIN)
         return (Plan){.preflight = plan.preflight, .ask = plan.ask};
