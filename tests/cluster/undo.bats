@@ -15,17 +15,17 @@ setup_file() { services_lab "$CONFIG"; }
 teardown_file() { cluster_down; }
 teardown() { end_test; }
 
-# flaky_service: its pod is Ready while it has the file /ready, but available only after ten minutes.
+# flaky_service: its pod is Ready while it has the file /ready, but available only after 20 minutes.
 flaky_service() {
     web_service flaky n1 "$OPT_IN"' | .spec.containers[0] |= (.readinessProbe.httpGet.path = "/ready" | .command[2] |= "touch /ready; " + .)' \
-        '{minReadySeconds: 600}'
+        '{minReadySeconds: 1200, progressDeadlineSeconds: 1500}'
 }
 
 # neighbour KIND: a workload with one pod on n1, whose selector fits web's pod too.
 neighbour() {
     jq -n --arg kind "$1" '{apiVersion: "apps/v1", kind: $kind, metadata: {name: "neighbour"}, spec: {selector: {matchLabels: {team: "shop"}},
         template: {metadata: {labels: {team: "shop", neighbour: $kind}},
-            spec: {nodeSelector: {"kubernetes.io/hostname": "n1"}, containers: [{name: "main", image: "localhost/busybox:lab"}]}}}}' | create_in_olm
+            spec: {nodeSelector: {"kubernetes.io/hostname": "n1"}, containers: [{name: "main", image: "localhost/busybox:lab"}]}}}}' | create_in_olm >/dev/null
     await ready_on "neighbour=$1" n1
 }
 
