@@ -55,6 +55,7 @@ recover() {
     lifeboat resume n1
     told Stopped 'SIGTERM from systemd'
     await last_incident_is '.outcome == "FailedOver"'
+    await moved_off main n1
     catalog_pod main | remember new
     recover
     lifeboat incidents -o json | jq -r '.incidents[0].name' | remember incident
@@ -139,7 +140,7 @@ tells_whole_story() {
     prints '^Cause +Stopped.*SIGTERM from systemd' echo "$story"
     prints "^  olm/$(recall old) +Catalog +Replaced +[0-9.]+ ?m?s +$(recall new) on n2" echo "$story"
     prints ' Paused +.*lifeboat resume n1' echo "$story"
-    prints 'KubeletStopped.*NodeLost.*ForceDeleted.*ReplacementReady.*NodeBack' echo "${story//$'\n'/ }"
+    prints 'KubeletStopped.*NodeLost.*Released.*ReplacementReady.*ForceDeleted.*NodeBack' echo "${story//$'\n'/ }"
     json_is '[.incidents[].cause.name] == ["Stopped", "BadConfig", "Killed", "Hung", "RuntimeDown", "DiskFull", "OutOfMemory",
         "CertificateExpired", "Unknown"]' lifeboat incidents -o json
 }

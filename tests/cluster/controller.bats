@@ -22,10 +22,11 @@ setup() {
     guarded_catalog main n1
     old=$(catalog_pod main)
     on n1 systemctl stop kubelet
-    await holds "/api/v1/events?fieldSelector=involvedObject.name=$old" 'any(.items[]; .message | test("(?i)dry.run.*delet"))'
+    await holds "/api/v1/events?fieldSelector=involvedObject.name=$old" 'any(.items[]; .message | test("(?i)dry.run.*released"))'
     await prints 'n1 +Lost .*DryRun' lifeboat nodes
     unmarked
     untouched "$old"
+    settled main 1
     report_is n1 '.spec.stopOrders | length == 0'
     on n1 systemctl start kubelet
     await all_healthy
@@ -46,7 +47,7 @@ setup() {
     stays 3 unmarked
     untouched "$old"
     lifeboat resume n2
-    await catalog_moved main n2
+    await moved_off main n2
     on n2 systemctl start kubelet
 }
 
@@ -71,12 +72,12 @@ setup() {
     await_event ReplacementMissing main
     olm_up
     await_event ReplacementNotReady main
-    await ready_off app=chosen n1
+    await moved_off chosen n1
     on n1 systemctl start kubelet
 }
 
-@test "a controller killed between taint and delete leaves its successor to finish" {
-    # The rate limit lets one deletion through, and holds the other for as long as the test needs.
+@test "a controller killed between two pods leaves its successor to finish" {
+    # The rate limit lets one pod through, and holds the other for as long as the test needs.
     controller_restart c1 '{deleteBurst: 1, deleteInterval: 10m}'
     catalog first n2
     guarded_catalog second n2
@@ -87,8 +88,8 @@ setup() {
     tainted n2
     [[ $(deleted_pods | grep -cE '^(first|second)-') == 1 ]]
     controller_start
-    await catalog_moved first n2
-    await catalog_moved second n2
+    await moved_off first n2
+    await moved_off second n2
     await_event FailoverResumed n2
     on n2 systemctl start kubelet
 }
@@ -101,7 +102,7 @@ setup() {
     stands_by c2
     lab signal STOP c1
     on n3 systemctl stop kubelet
-    await catalog_moved main n3
+    await moved_off main n3
     leads c2
     thawed=$(date -u +%FT%T.%6NZ)
     lab signal CONT c1
@@ -127,7 +128,7 @@ setup() {
     guarded_catalog main n1
     [[ $(leader) == n1_* ]]
     lab poweroff n1
-    await catalog_moved main n1
-    await ready_off app=catalog-operator n1
+    await moved_off main n1
+    await moved_off catalog-operator n1
     leads c1
 }

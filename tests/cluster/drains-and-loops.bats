@@ -32,7 +32,7 @@ teardown() { end_test; }
     await lifeboat drain-check n1
     pod_is "$old" "$SAFE == \"true\" and (.metadata.ownerReferences | map([.controller, .blockOwnerDeletion])) == [[true, false]]"
     kubectl drain n1 --timeout 240s
-    await catalog_moved old n1
+    await moved_off old n1
     await pod_is "$(catalog_pod old)" "$SAFE == \"true\""
     kubectl uncordon n1
 }

@@ -3,9 +3,10 @@
 # seconds: 200
 
 load helpers
+load helpers-endings
 
 setup_file() {
-    cluster_up 3
+    LAB_NODE_GRACE=20m cluster_up 3 # once Services have dropped a catalog, it is handed over with nowhere to go
     lifeboat_up
 }
 teardown_file() { cluster_down; }
@@ -79,8 +80,8 @@ END
     nothing_deleted
 }
 
-@test "a stopped kubelet's catalog is replaced on another node, after the taint" {
-    local owner old
+@test "a stopped kubelet's catalog is replaced after the taint, and only then deleted, stopped and removed" {
+    local owner
     meanwhile catalog old-style n1 '{standIn: {oldStyle: true}}'
     meanwhile catalog polled n1 '{updateStrategy: {}}'
     meanwhile catalog terminating n1 "$(stubborn 900)"
@@ -89,47 +90,50 @@ END
     meanwhile deployment ordinary n1
     meanwhile deployment opted-in n1 '{metadata: {labels: {"lifeboat.dev/failover": "true"}}}'
     meanwhile stateful_pods
+    all_done
     bystander bare '{"labels": {"lifeboat.dev/failover": "true"}}'
-    owner='{"apiVersion": "operators.coreos.com/v1alpha1", "kind": "CatalogSource", "name": "main"'
-    owner+=", \"uid\": \"$(kubectl -n olm get catalogsource main -o 'jsonpath={.metadata.uid}')\"}"
+    owner='{"apiVersion": "operators.coreos.com/v1alpha1", "kind": "CatalogSource", "name": "opted-out"'
+    owner+=", \"uid\": \"$(kubectl -n olm get catalogsource opted-out -o 'jsonpath={.metadata.uid}')\"}"
     bystander copied-label '{"labels": {"catalogsource.operators.coreos.com/update": "main", "olm.catalogSource": "x"}}'
     bystander copied-owner "{\"labels\": {\"olm.catalogSource\": \"y\"}, \"ownerReferences\": [$owner]}"
-    all_done
     kubectl label nodes n1 n2 node-role.kubernetes.io/control-plane=
     kubectl taint nodes n1 n2 node-role.kubernetes.io/control-plane:NoSchedule
     catalog stock n1 '{grpcPodConfig: {nodeSelector: {"node-role.kubernetes.io/control-plane": ""},
         tolerations: [{key: "node-role.kubernetes.io/control-plane", operator: "Exists"}]}}'
-    catalog_pod terminating | remember terminating
+    for name in main terminating old-style opted-in; do note_pod $name n1; done
     update_pod polled | remember update
     pods app=ordinary | remember ordinary
     pods app=on-disk | remember on-disk
     catalog_pod opted-out | remember opted-out
     catalog_pod pinned | remember pinned
     kubectl -n olm delete pod "$(recall terminating)" --wait=false
-    old=$(catalog_pod main)
     await protected n1 "$(catalog_pod stock)"
 
     on n1 systemctl stop kubelet
-    await catalog_moved main n1
+    replaced_first main n1 "$CONFIRMED"
 
-    gone "$old"
+    no_processes n1 "$(recall main-uid)"
     await_loss n1 KubeletStopped
-    await_event ForceDeleted "$old"
+    await settled main 1
     await_event ReplacementReady main
     holds /api/v1/nodes/n1 'any(.status.conditions[]; .type == "KubeletLost" and .status == "True")'
-    [[ $(controller_writes patch nodes | sed -n 1p) < $(controller_writes delete pods | sed -n 1p) ]]
+    [[ $(controller_writes patch nodes | sed -n 1p) < $(controller_writes patch pods | grep " $(recall main)$" | sed -n 1p) ]]
     tainted n1
 }
 
-@test "so is a pod that was already Terminating" {
-    await catalog_moved terminating n1
-    gone "$(recall terminating)"
+@test "a pod that was already Terminating keeps its object for as long as its process, and is then replaced" {
+    await report_is n1 "any(.status.stops[]?; .uid == \"$(recall terminating-uid)\" and .state == \"Stopping\")"
+    lacks terminating deleted_pods
+    on n1 kill -KILL "$(main_pid n1 "$(recall terminating)")"
+    await moved_off terminating n1
+    await_event ForceDeleted "$(recall terminating)" "$CONFIRMED"
 }
 
-@test "so are an update pod, and a pod of an old OLM" {
+@test "an update pod moves too, and a pod of an old OLM" {
     await ready_off catalogsource.operators.coreos.com/update=polled n1
     gone "$(recall update)"
-    await catalog_moved old-style n1
+    await steps_are "$(recall update)" 'Deleted ForceDeleted'
+    replaced_first old-style n1 "$CONFIRMED"
 }
 
 @test "a pod of a control-plane node goes to another control-plane node" {
@@ -137,7 +141,8 @@ END
 }
 
 @test "a stateless pod that opts in is moved" {
-    await ready_off app=opted-in n1
+    replaced_first opted-in n1 "$CONFIRMED"
+    no_processes n1 "$(recall opted-in-uid)"
 }
 
 @test "ordinary pods, pods that opt out and pods that only copy the labels are untouched" {
@@ -155,6 +160,7 @@ END
 @test "a pod with nowhere to go stays, and an Event says why" {
     await_event DeletionHeld "$(recall pinned)" 'no healthy, schedulable node'
     lacks pinned deleted_pods
+    settled pinned 1
 }
 
 @test "lifeboat nodes and lifeboat status show the loss while the kubelet is down" {
@@ -185,6 +191,6 @@ END
     guarded_catalog fallback n2
     on n2 systemctl stop kubelet
     await_loss n2 KubeletStopped
-    await catalog_moved fallback n2
+    await moved_off fallback n2
     await report_is n2 '.status.kubelet.lastExit.summary | test("exited with code 0")'
 }

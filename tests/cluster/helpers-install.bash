@@ -60,14 +60,14 @@ main_job() {
     api /api/v1/namespaces/default/events -X DELETE >/dev/null
     await report_is "$1" '.status.agent.sensor == "ebpf"'
     guarded_catalog "$name" "$1" "$(stubborn 2) * {standIn: {pod: {spec: {securityContext: {runAsUser: 1001}}}}}"
-    old=$(catalog_pod "$name")
+    note_pod "$name" "$1"
+    old=$(recall "$name")
     pid=$(on "$1" pgrep -n -u 1001 -x sleep)
     on "$1" systemctl stop kubelet
-    await catalog_moved "$name" "$1"
-    gone "$old"
+    replaced_first "$name" "$1" "$CONFIRMED"
+    on "$1" test ! -e "/proc/$pid"
     await_loss "$1" KubeletStopped
     report_is "$1" '.status.kubelet.lastExit.sender.command == "systemd"'
-    await on "$1" test ! -e "/proc/$pid"
     await report_is "$1" "any(.status.endings[]; tostring | contains(\"$old\") and contains(\"registry-server\"))"
     on "$1" systemctl start kubelet
     kubectl -n olm delete catalogsource "$name"

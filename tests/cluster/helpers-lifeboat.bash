@@ -120,10 +120,10 @@ controller_writes() {
         | "\(.stageTimestamp) \(.objectRef.name)"' <<<"$entries"
 }
 
-# deleted_pods: the names of the pods that a controller has deleted, from the audit log.
+# deleted_pods: the names of the pods that a controller has deleted, each once, from the audit log.
 deleted_pods() (
     set -o pipefail
-    controller_writes delete pods | cut -d' ' -f2
+    controller_writes delete pods | awk '!seen[$2]++ { print $2 }'
 )
 
 # leads NAME: that controller is the leader. stands_by NAME: it runs, and is not.

@@ -21,6 +21,8 @@ source "$REPO/tests/cluster/helpers-lifeboat.bash"
 source "$REPO/tests/cluster/helpers-daemons.bash"
 # shellcheck source=tests/cluster/helpers-workloads.bash
 source "$REPO/tests/cluster/helpers-workloads.bash"
+# shellcheck source=tests/cluster/helpers-moves.bash
+source "$REPO/tests/cluster/helpers-moves.bash"
 
 # lab COMMAND: see tests/lab/lab.
 lab() { "$REPO/tests/lab/lab" "$@"; }

@@ -71,9 +71,10 @@ rotate_token() {
     local patch as=(kubectl --as system:serviceaccount:lifeboat:lifeboat-controller -n olm patch pod victim --dry-run=server -p)
     kubectl -n olm run victim --image localhost/busybox:lab --labels app=victim --annotations a=b
     "${as[@]}" '{"metadata": {"labels": {"lifeboat.dev/replacing": "true"}, "annotations": {"lifeboat.dev/release": "{}"}}}'
+    "${as[@]}" '{"metadata": {"labels": {"lifeboat.dev/stopping": "1"}}}'
     for patch in '{"spec": {"containers": [{"name": "victim", "image": "other"}]}}' '{"metadata": {"labels": {"app": "other"}}}' \
         '{"metadata": {"labels": {"app": null}}}' '{"metadata": {"annotations": {"c": "d"}}}' '{"metadata": {"annotations": {"a": null}}}' \
-        '{"metadata": {"finalizers": ["a/b"]}}' \
+        '{"metadata": {"finalizers": ["a/b"]}}' '{"metadata": {"labels": {"lifeboat.dev/replacing": "true", "olm.catalogSource": "a"}}}' \
         '{"metadata": {"ownerReferences": [{"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": "a", "uid": "1"}]}}'; do
         prints 'lifeboat-own-marks.*denied request: the controller may' "${as[@]}" "$patch"
     done
@@ -141,7 +142,7 @@ rotate_token() {
     report_is n3 ".status.bootID == \"$(boot_id n3)\""
     node_reboot n3
     await_loss n3 Shutdown
-    await catalog_moved leaving n3
+    await moved_off leaving n3
     await_recovery
     await controllers_ready
     await holds /api/v1/namespaces/lifeboat/pods "all(.items[] | select(.spec.nodeName == \"n3\");

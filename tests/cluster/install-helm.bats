@@ -83,7 +83,7 @@ stalled() {
     node=$(pod "lifeboat/$(ready_pods agent | tail -n 1)" .spec.nodeName)
     guarded_catalog during "$node"
     on "$node" systemctl stop kubelet
-    await catalog_moved during "$node"
+    await moved_off during "$node"
     on "$node" systemctl start kubelet
     kubectl -n olm delete catalogsource during
     helm rollback lifeboat

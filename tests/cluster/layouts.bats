@@ -44,8 +44,8 @@ is_protected() {
     uid=$(pod "$(catalog_pod "$name")" .metadata.uid)
     on n1 systemctl stop "$1"
     await report_is n1 '.spec.verdict.reason == "KubeletStopped"'
-    await catalog_moved "$name" n1
-    await no_processes n1 "$uid"
+    await moved_off "$name" n1
+    no_processes n1 "$uid"
     on n1 systemctl start "$1"
     kubectl -n olm delete catalogsource "$name"
     await_recovery

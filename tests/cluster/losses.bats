@@ -17,44 +17,50 @@ setup() {
     clean_slate
 }
 
-# fails_over NODE REASON
+# main_on NODE: the catalog that is to move.
+main_on() {
+    guarded_catalog main "$1"
+    note_pod main "$1"
+}
+
+# fails_over NODE REASON WORDS
 fails_over() {
     await_loss "$1" "$2"
-    await catalog_moved main "$1"
+    replaced_first main "$1" "$3"
 }
 
 @test "a crash loop, which each restart must not hide" {
-    guarded_catalog main n1
+    main_on n1
     # Each new kubelet runs for a moment and dies.
     printf '[Service]\nRestartSec=3\nExecStartPost=/bin/kill -9 $%s\n' MAINPID | put n1 /run/systemd/system/kubelet.service.d/crash.conf
     on n1 systemctl daemon-reload
     on n1 systemctl kill -s KILL kubelet
-    fails_over n1 KubeletCrashing
+    fails_over n1 KubeletCrashing "$CONFIRMED"
     (($(on n1 systemctl show -P NRestarts kubelet) >= 2))
     on n1 rm /run/systemd/system/kubelet.service.d/crash.conf
     on n1 systemctl daemon-reload
 }
 
 @test "a hung kubelet" {
-    guarded_catalog main n2
+    main_on n2
     on n2 systemctl kill -s STOP kubelet
-    fails_over n2 KubeletHung
+    fails_over n2 KubeletHung "$CONFIRMED"
     agent_is n2 '.kubelet.state == "Unresponsive"'
     on n2 systemctl kill -s CONT kubelet
 }
 
 @test "power loss" {
-    guarded_catalog main n3
+    main_on n3
     lab poweroff n3
-    fails_over n3 NodeSilent
+    fails_over n3 NodeSilent "$UNCONFIRMED"
     prints 'n3 +Lost +NodeSilent' lifeboat nodes
     lab boot n3
 }
 
 @test "a partition, during which status still answers and names the problem" {
-    guarded_catalog main n1
+    main_on n1
     cut_off n1
-    fails_over n1 NodeSilent
+    fails_over n1 NodeSilent "$UNCONFIRMED"
     await agent_is n1 '.kubelet.state == "Healthy" and (.api.problem | length > 0)'
     reconnect n1
 }
@@ -62,14 +68,14 @@ fails_over() {
 @test "the runtime is down: a pod stuck in Terminating goes, and then the node is lost" {
     local stuck
     catalog stuck n2 "$(stubborn 1)"
-    guarded_catalog main n2
+    main_on n2
     stuck=$(catalog_pod stuck)
     on n2 systemctl stop containerd
     kubectl -n olm delete pod "$stuck" --wait=false
     await_event ForceDeleted "$stuck" 'still Terminating'
-    await_loss n2 "(RuntimeDown|NodeNotReady)" # whichever witness is first
-    await catalog_moved main n2
-    await catalog_moved stuck n2
+    fails_over n2 "(RuntimeDown|NodeNotReady)" "$CONFIRMED" # whichever witness is first
+    no_processes n2 "$(recall main-uid)"
+    await moved_off stuck n2
     on n2 systemctl start containerd
 }
 
@@ -84,10 +90,12 @@ fails_over() {
     on n1 systemctl stop kubelet
     sleep 2 # so that n2 has missed no more than a heartbeat or two when n1 is lost
     lab poweroff n2
-    await prints "$old +main-.* is on n2, which is not healthy" lifeboat nodes n1
+    await prints "$old +Catalog +main-.* is on n2, which is not healthy" lifeboat nodes n1
     has_processes n1 "$uid"
+    untouched "$old"
     await ready_on olm.catalogSource=main n3
-    await no_processes n1 "$uid"
+    await gone "$old"
+    no_processes n1 "$uid"
     report_is n2 '.spec.verdict.held.reason == "TooFewHealthyNodes"'
     untouched "$own"
     lab boot n2
@@ -95,10 +103,10 @@ fails_over() {
 }
 
 @test "a node without an agent" {
-    guarded_catalog main n3
+    main_on n3
     on n3 systemctl stop lifeboat-agent
     on n3 systemctl stop kubelet
-    fails_over n3 NodeNotReady
+    fails_over n3 NodeNotReady "$UNCONFIRMED"
     on n3 systemctl start kubelet
     await unmarked
 }

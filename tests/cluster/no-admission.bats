@@ -62,7 +62,7 @@ forge() {
     local renewed tainted
     on n1 systemctl stop kubelet
     await_loss n1 KubeletStopped
-    await catalog_moved main n1
+    await moved_off main n1
     renewed=$(kubectl -n kube-node-lease get lease n1 -o 'jsonpath={.spec.renewTime}')
     tainted=$(controller_writes patch nodes | sed -n '1s/ .*//p')
     (($(date -d "$tainted" +%s) - $(date -d "$renewed" +%s) >= 13))
@@ -74,5 +74,5 @@ forge() {
     guarded_catalog other n2
     logind n2 PowerOff
     await_loss n2 Shutdown
-    await catalog_moved other n2
+    await moved_off other n2
 }

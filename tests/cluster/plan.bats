@@ -7,8 +7,6 @@ load helpers-endings
 load helpers-services
 load helpers-volumes
 
-RECREATE='{strategy: {type: "Recreate"}}'
-
 setup_file() {
     local pinned='{spec: {nodeSelector: {"kubernetes.io/hostname": "n1"}}}'
     cluster_up 2
@@ -48,15 +46,15 @@ foresees() {
         and all(.outcome == \"$2\" and (.action // .hold // \"\") == \"$3\" and (.message | test(\"${4:-.}\")))" recall plan
 }
 
-# came_true NODE: each pod that was to move is gone, and its owner has a Ready one elsewhere. Each other pod is as it was, and
-# `nodes` gives the hold that was foreseen.
+# came_true NODE: each pod that was to move is gone, or left to its finalizer, and its owner has a Ready one elsewhere.
+# Each other pod is still there, and `nodes` gives the hold that was foreseen.
 came_true() {
     local wrong
     wrong=$({ recall plan && api /api/v1/pods && { lifeboat nodes "$1" -o json || true; }; } | jq -sc --arg node "$1" '
-        .[1].items as $pods | [.[2] | (.protectedPods, .strandedPods, .pendingStops)[]?] as $listed | .[0] | map(. as $plan
+        .[1].items as $pods | [.[2] | (.protectedPods, .strandedPods)[]?] as $listed | .[0] | map(. as $plan
         | [$pods[] | select(.metadata.uid == $plan.uid)][0] as $old
-        | select(if .outcome == "Moves" then $old == null and any($pods[]; .metadata.ownerReferences[0].uid == $plan.owner
-                and .spec.nodeName != $node and '"$POD_READY"')
+        | select(if .outcome == "Moves" then ($old == null or ($old.metadata | .finalizers and .deletionGracePeriodSeconds == 0))
+                and any($pods[]; .metadata.ownerReferences[0].uid == $plan.owner and .spec.nodeName != $node and '"$POD_READY"')
             elif .outcome == "Held" then $old and any($listed[]; .name == $plan.name and .held.reason == $plan.hold)
             else $old and $old.metadata.deletionTimestamp == null end | not))')
     [[ $wrong == '[]' ]] || { echo "not as planned: $wrong" >&2 && return 1; }
@@ -64,10 +62,9 @@ came_true() {
 
 @test "the plan for a dead kubelet names each kind of pod, and changes nothing" {
     foresee n1 kubeletDies
-    for name in rolling selected; do foresees $name Moves Release; done
-    for name in catalog-operator fixed polled single; do foresees $name Moves ForceDelete; done
+    for name in rolling selected fixed polled finalized; do foresees $name Moves Release; done
+    for name in catalog-operator single; do foresees $name Moves ForceDelete; done
     foresees db Moves ReleaseVolumes
-    foresees finalized Held Finalizer
     foresees pinned Held ReplacementBlocked
     foresees pinned-single Held NowhereToGo
     foresees local Held NotReleasable 'is local'
@@ -76,7 +73,7 @@ came_true() {
     foresees plain Unprotected '' 'label its pod template lifeboat.dev/failover=true'
     foresees neighbour Unprotected '' 'opts out.*failover=stateful'
     foresees bare Unprotected '' 'cannot be protected'
-    prints '^ +1 +olm/catalog-operator-.* Moves' lifeboat plan n1
+    prints '^ +1 +olm/finalized-.* Moves' lifeboat plan n1
     lacks . audit 'select((.userAgent | startswith("lifeboat")) and .user.username == "admin" and .verb != "get" and .verb != "list"
         and (.requestURI | contains("dryRun=All") | not))'
 }
@@ -93,7 +90,7 @@ came_true() {
     await came_true n1
     # A Deployment's pod is passed over for as long as the check of its workload takes.
     planned=$(recall plan | jq -r '.[].name | select(test("^(fixed|polled|db)-"))')
-    actual=$(deleted_pods | grep -xF "$planned" | awk '!seen[$0]++')
+    actual=$({ controller_writes patch pods && controller_writes delete pods; } | sort | cut -d' ' -f2 | grep -xF "$planned" | awk '!seen[$0]++')
     [[ ${planned##*$'\n'} == db-0 && $actual == "$planned" ]]
 }
 
@@ -102,7 +99,8 @@ came_true() {
     await_recovery
     await protected n2 db-0
     foresee n2 powerLoss
-    for name in fixed polled single; do foresees $name Moves ForceDelete; done
+    for name in fixed polled rolling; do foresees $name Moves Release; done
+    foresees single Moves ForceDelete 'may still run'
     foresees db Held NoProof
     lab poweroff n2
     await came_true n2

@@ -89,10 +89,10 @@ probes_were_filtered() { prints 'packets [1-9]' in_controller nft list table ip 
 
 @test "polled catalogs answer through the operator again, which was restarted once for both" {
     for name in first second; do
-        await catalog_moved $name n1
+        await moved_off $name n1
         await answered_by $name "$(catalog_pod $name)"
     done
-    await_event CatalogOperatorRestarted "$(recall operator)" 'a silent node'
+    await_event CatalogOperatorRestarted "$(recall operator)" 'without closing its connections'
     await report_is n1 '.spec.deadConnections == null'
     [[ $(deleted_pods | grep ^catalog-operator) == "$(recall operator)" ]]
     no_event ForceDeleted "$(recall operator)"
@@ -121,6 +121,26 @@ probes_were_filtered() { prints 'packets [1-9]' in_controller nft list table ip 
     client_stop first n3
 }
 
+@test "the pods of a Node that is deleted are replaced and removed, and the operator is restarted" {
+    local name operator
+    node_add n4
+    agent_install n4
+    await all_healthy
+    meanwhile serving_catalog spot n4 "$POLLED"
+    meanwhile deployment opted-in n4 "$OPT_IN"
+    all_done
+    for name in spot opted-in; do note_pod $name n4; done
+    operator=$(pods app=catalog-operator)
+    catalog_client_start spot n3
+    lab poweroff n4
+    kubectl delete node n4
+    await_loss n4 NodeDeleted
+    # These Events show that Kubernetes' garbage collector did not get there first.
+    for name in spot opted-in; do replaced_first $name n4 "$UNCONFIRMED"; done
+    await_event CatalogOperatorRestarted "$operator"
+    await answered_by spot "$(catalog_pod spot)"
+}
+
 @test "with probes rejected by a firewall, doctor says so, and a power loss is handled without them" {
     filter_probes reject
     controller_restart c1 '{divertTraffic: true, reconnectCatalogOperator: false}'
@@ -129,7 +149,7 @@ probes_were_filtered() { prints 'packets [1-9]' in_controller nft list table ip 
     await report_is n1 .spec.verdict.probeFiltered
     await prints 'probes of 3 nodes are filtered' lifeboat doctor
     lab poweroff n1
-    await catalog_moved third n1
+    await moved_off third n1
     no_marks n1
 }
 

@@ -70,5 +70,5 @@ no_harm() {
 
 @test "after all that, a real loss still fails over" {
     on n1 systemctl stop kubelet
-    await catalog_moved of-n1 n1
+    await moved_off of-n1 n1
 }

@@ -34,16 +34,14 @@ pid_in() { on "$1" systemctl show -P MainPID "$2"; }
 }
 
 @test "a frozen runtime is named, its catalog moves, and the old copy is stopped without it" {
-    local old uid
-    old=$(catalog_pod main)
-    uid=$(pod "$old" .metadata.uid)
+    note_pod main n1
     signal_runtime n1 STOP
     await_loss n1 RuntimeDown
     prints 'Runtime +Unresponsive, lost' on n1 lifeboat status
     prints 'n1 +Lost +RuntimeDown' lifeboat nodes
-    await catalog_moved main n1
-    await no_processes n1 "$uid"
-    await_event StopWithoutRuntime "$old"
+    replaced_first main n1 "$CONFIRMED"
+    no_processes n1 "$(recall main-uid)"
+    await_event StopWithoutRuntime "$(recall main)"
     no_event RepairOrdered
 }
 

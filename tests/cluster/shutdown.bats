@@ -40,10 +40,11 @@ power_on() {
     prints '^lifeboat_node_losses_total.*planned="true".* 3' controller_metrics
 }
 
-@test "logind waits while the pods are moved, the hooks run, and the agent lets go" {
-    local old
+@test "logind waits while the pods are handed over, the hooks run, and the agent lets go" {
+    local name
+    deployment opted-in n1 "$OPT_IN"
     guarded_catalog main n1
-    old=$(catalog_pod main)
+    for name in main opted-in; do note_pod $name n1; done
     hook n1 shutdown record 'cat >>/lab/shutdown.json'
     # logind would wait ten minutes, so the node goes off only if the agent lets go.
     printf '[Login]\nInhibitDelayMaxSec=600\n' | put n1 /run/systemd/logind.conf.d/zz-patient.conf
@@ -53,8 +54,11 @@ power_on() {
     logind n1 PowerOff
     await is_off n1
     await_loss n1 Shutdown
-    await catalog_moved main n1
-    gone "$old"
+    for name in main opted-in; do
+        await moved_off $name n1
+        await_event Released "$(recall $name)"
+        deleted_after_ready "$(recall $name)" $name
+    done
     json_is '.event == "shutdown"' cat "$LAB_DIR/shared/shutdown.json"
     lab boot n1
 }
@@ -63,7 +67,7 @@ power_on() {
     guarded_catalog main n2
     on n2 systemctl start --no-block --job-mode=replace-irreversibly poweroff.target
     await_loss n2 Shutdown
-    await catalog_moved main n2
+    await moved_off main n2
     power_on n2
 }
 
@@ -96,5 +100,5 @@ power_on() {
     logind n3 PowerOff
     await is_off n3
     prints 'lifeboat-agent.service: Deactivated successfully' agent_log n3
-    await catalog_moved main n3
+    await moved_off main n3
 }
