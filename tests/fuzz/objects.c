@@ -26,10 +26,12 @@ static void as_failover_input(const cJSON *object)
     node_facts_read(object, &node);
     pod_facts_read(object, &pod);
     map_put(&catalogs, "c", &catalog);
-    if (pod_eligibility(&pod, &catalogs, &DEFAULT_RULES).protection)
+    Protection protection = pod_eligibility(&pod, &catalogs, &DEFAULT_RULES).protection;
+    if (protection && protection != PROTECTION_STATEFUL)
         assert(!*pod.persistent_volume && !pod.mirror && !streq(pod.controller.kind, "StatefulSet"));
     cJSON_Delete(drain_marks_patch(&pod, &catalogs, false));
     map_clear(&catalogs, NULL);
+    cJSON_Delete(give_back_patch(pod.ref.uid, pod.version, pod.handover, &pod.controller));
     autojson cJSON *placement = pod_placement(&pod);
     (void)pod_fits_node(placement, "n1", &node);
 

@@ -2,7 +2,7 @@
 #include "controller/model/core/replacements.h"
 #include "tests/unit/cluster_rig.h"
 
-static const OwnerRef REPLICA_SET = {"apps/v1", "ReplicaSet", "web-1", "owner"};
+static const OwnerRef OWNER = {"apps/v1", "ReplicaSet", "web-1", "owner"};
 
 /* The Ready pod of a LONE_DEPLOYMENT on n0, whose kubelet is stopped. */
 static Pod *stranded_pod(Rig *rig, bool handed_over)
@@ -13,7 +13,7 @@ static Pod *stranded_pod(Rig *rig, bool handed_over)
     pod->facts.started = pod->facts.ready = true;
     if (handed_over) {
         pod->facts.handover = NEW(HandOver);
-        *pod->facts.handover = (HandOver){"a", REPLICA_SET, rig->workload.parent, .ready_needed = 1};
+        *pod->facts.handover = (HandOver){"a", OWNER, rig->workload.parent, .ready_needed = 1};
         pod->facts.controller = rig->workload.parent;
     }
     rig_set_node(rig, 0, (NodeFacts){.ready = READY_TRUE, .marks = {true, true}});

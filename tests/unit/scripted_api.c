@@ -29,3 +29,29 @@ cJSON *run_scripted(ChainSpec chain, const cJSON *answers)
     }
     return writes;
 }
+
+static void merge_members(cJSON *object, const cJSON *patch)
+{
+    JSON_EACH (member, patch, "") {
+        cJSON_DeleteItemFromObjectCaseSensitive(object, member->string);
+        if (!cJSON_IsNull(member))
+            cJSON_AddItemToObject(object, member->string, json_copy(member));
+    }
+}
+
+void apply_pod_patch(cJSON *pod, const cJSON *patch)
+{
+    static const char *const maps[] = {"metadata.labels", "metadata.annotations"};
+    for (size_t i = 0; i < COUNT(maps); i++)
+        merge_members(json_at(pod, maps[i]) ? (cJSON *)json_at(pod, maps[i]) : json_put_object(pod, maps[i]),
+                      json_at(patch, maps[i]));
+    cJSON *references = (cJSON *)json_at(pod, "metadata.ownerReferences");
+    references = references ? references : json_put_array(pod, "metadata.ownerReferences");
+    JSON_EACH (reference, patch, "metadata.ownerReferences") {
+        cJSON *stored = (cJSON *)json_find(references, "uid", json_text(reference, "uid"));
+        if (json_at(reference, "$patch"))
+            cJSON_Delete(cJSON_DetachItemViaPointer(references, stored));
+        else
+            merge_members(stored ? stored : json_append_object(references), reference);
+    }
+}

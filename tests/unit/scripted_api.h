@@ -8,3 +8,6 @@
  * objects, one object, or a Status with its `code`. Any other read gets 404, and any other write succeeds.
  * Returns the writes, as an object with the body for each "METHOD PATH". */
 cJSON *run_scripted(ChainSpec chain, const cJSON *answers);
+
+/* As the API server applies a strategic merge patch to a pod's labels, annotations and owner references. */
+void apply_pod_patch(cJSON *pod, const cJSON *patch);

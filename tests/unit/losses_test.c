@@ -1,0 +1,155 @@
+/* What each way to lose a node means for its pods. */
+#include "tests/unit/move_rig.h"
+
+static void crash(MoveRig *rig)
+{
+    stop_kubelet(rig);
+    rig->nodes[0].heartbeat.state = KUBELET_RESTARTING;
+}
+
+static void hang(MoveRig *rig)
+{
+    stop_kubelet(rig);
+    rig->nodes[0].heartbeat.state = KUBELET_UNRESPONSIVE;
+}
+
+static void lose_power(MoveRig *rig)
+{
+    silence(rig, 0);
+}
+
+static void shut_down(MoveRig *rig)
+{
+    rig->nodes[0].heartbeat.shutting_down = true;
+}
+
+static void cordon_and_shut_down(MoveRig *rig)
+{
+    rig->nodes[0].facts.unschedulable = true;
+    shut_down(rig);
+}
+
+static void turn_not_ready(MoveRig *rig)
+{
+    rig->nodes[0].facts.ready = READY_FALSE;
+}
+
+static void lose_runtime(MoveRig *rig)
+{
+    rig->nodes[0].heartbeat.runtime = RUNTIME_DOWN;
+    rig->nodes[0].heartbeat.runtime_lost = true;
+}
+
+static void delete_node(MoveRig *rig)
+{
+    rig->nodes[0].deleted = true;
+}
+
+static const struct {
+    void (*cause)(MoveRig *rig);
+    const char *name, *event, *diagnosis;
+    const char *beside_sibling; /* the writes to a Deployment's pod, while another is Ready */
+    const char *replaced;       /* and those that follow its replacement, if an agent confirms each stop */
+    const char *stateful; /* the writes to a stateful pod, if an agent releases all that it is asked to */
+} CASES[LOSS_COUNT] = {
+    [LOSS_KUBELET_STOPPED] = {stop_kubelet, "KubeletStopped", "NodeLost! ", "Unknown", "patch ",
+                              "delete order delete:0 ", "delete delete:0 "},
+    [LOSS_KUBELET_CRASHING] = {crash, "KubeletCrashing", "NodeLost! ", "Unknown", "patch ",
+                               "delete order delete:0 ", "delete delete:0 "},
+    [LOSS_KUBELET_HUNG] = {hang, "KubeletHung", "NodeLost! ", "Hung", "patch ", "delete order delete:0 ",
+                           "delete delete:0 "},
+    [LOSS_NODE_SILENT] = {lose_power, "NodeSilent", "NodeLost! ", "Unknown", "delete ", "order delete:0 ",
+                          ""},
+    [LOSS_SHUTDOWN] = {shut_down, "Shutdown", "NodeLost! ", "Stopped", "delete ", "", ""},
+    [LOSS_PLANNED_SHUTDOWN] = {cordon_and_shut_down, "PlannedShutdown", "PlannedShutdown ", "Stopped",
+                               "delete ", "", ""},
+    [LOSS_NOT_READY] = {turn_not_ready, "NodeNotReady", "NodeLost! ", "Unknown", "patch ", "delete ", ""},
+    [LOSS_RUNTIME_DOWN] = {lose_runtime, "RuntimeDown", "NodeLost! ", "RuntimeDown", "patch ",
+                           "delete order delete:0 ", ""},
+    [LOSS_NODE_DELETED] = {delete_node, "NodeDeleted", "NodeLost! ", "Unknown", "patch ", "delete delete:0 ",
+                           ""},
+};
+
+static void assert_text(Loss loss, const char *got, const char *expected)
+{
+    if (!streq(got, expected))
+        fail_msg("%s: \"%s\", and not \"%s\"", CASES[loss].name, got, expected);
+}
+
+static void each_is_named_and_only_a_planned_one_is_no_warning(void **state)
+{
+    for (Loss loss = LOSS_NONE + 1; loss < LOSS_COUNT; loss++) {
+        AUTO(move_rig_free) MoveRig rig;
+        move_rig_start(&rig, &REPLICA_SET, &DEPLOYMENT);
+        CASES[loss].cause(&rig);
+        for (int i = 0; i < 200 && !strstr(rig.events, "Released"); i++)
+            move_rig_pass(&rig, FAILOVER_TICK);
+        const Node *node = map_get(&rig.cluster.nodes, "n0");
+        assert_text(loss, node->spec.verdict.loss.name, CASES[loss].name);
+        assert_contains(rig.events, CASES[loss].event);
+    }
+}
+
+static void a_pod_is_handed_over_only_if_it_can_be_trusted_to_serve_on(void **state)
+{
+    for (Loss loss = LOSS_NONE + 1; loss < LOSS_COUNT; loss++) {
+        AUTO(move_rig_free) MoveRig rig;
+        move_rig_start(&rig, &REPLICA_SET, &DEPLOYMENT);
+        json_put_int(rig.owner, "spec.replicas", 2);
+        move_rig_add_pod(&rig, "sibling", true);
+        rig.stop = loss == LOSS_NODE_SILENT || loss == LOSS_NODE_DELETED ? STOP_UNANSWERED : STOP_STOPPED;
+        CASES[loss].cause(&rig);
+        assert_text(loss, writes_within(&rig, SECONDS(28)).text, CASES[loss].beside_sibling);
+        move_rig_add_pod(&rig, "new", true);
+        assert_text(loss, writes_within(&rig, SECONDS(10)).text, CASES[loss].replaced);
+    }
+}
+
+static void the_only_pod_is_handed_over_whatever_the_loss(void **state)
+{
+    for (Loss loss = LOSS_NONE + 1; loss < LOSS_COUNT; loss++) {
+        AUTO(move_rig_free) MoveRig rig;
+        move_rig_start(&rig, &REPLICA_SET, &DEPLOYMENT);
+        CASES[loss].cause(&rig);
+        assert_text(loss, writes_within(&rig, MINUTES(1)).text, "patch ");
+    }
+}
+
+static void the_agent_releases_volumes_only_in_place_of_a_lost_kubelet(void **state)
+{
+    for (Loss loss = LOSS_NONE + 1; loss < LOSS_COUNT; loss++) {
+        AUTO(move_rig_free) MoveRig rig;
+        move_rig_start(&rig, &STATEFUL_SET, NULL);
+        set_label(rig.old, FAILOVER_LABEL, FAILOVER_STATEFUL);
+        rig.teardown = TEARDOWN_RELEASABLE;
+        CASES[loss].cause(&rig);
+        move_rig_pass(&rig, MINUTES(1));
+        rig.teardown = TEARDOWN_RELEASED;
+        assert_text(loss, writes_within(&rig, SECONDS(10)).text, CASES[loss].stateful);
+    }
+}
+
+static void the_agent_s_diagnosis_counts_where_it_can_explain_the_loss(void **state)
+{
+    Diagnosis disk = diagnosis_of(DIAGNOSIS_DISK_FULL, "any"), certificate = diagnosis_of_certificate(1);
+    for (Loss loss = LOSS_NONE + 1; loss < LOSS_COUNT; loss++) {
+        bool shutdown = loss == LOSS_SHUTDOWN || loss == LOSS_PLANNED_SHUTDOWN;
+        assert_text(loss, diagnosis_of_loss(loss, NULL).name, CASES[loss].diagnosis);
+        assert_text(loss, diagnosis_of_loss(loss, &disk).name,
+                    shutdown || loss == LOSS_NODE_SILENT ? CASES[loss].diagnosis : "DiskFull");
+        assert_text(loss, diagnosis_of_loss(loss, &certificate).name,
+                    shutdown ? "Stopped" : "CertificateExpired");
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_is_named_and_only_a_planned_one_is_no_warning),
+        cmocka_unit_test(a_pod_is_handed_over_only_if_it_can_be_trusted_to_serve_on),
+        cmocka_unit_test(the_only_pod_is_handed_over_whatever_the_loss),
+        cmocka_unit_test(the_agent_releases_volumes_only_in_place_of_a_lost_kubelet),
+        cmocka_unit_test(the_agent_s_diagnosis_counts_where_it_can_explain_the_loss),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
