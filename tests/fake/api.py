@@ -85,7 +85,7 @@ def selects(query: dict[str, str], item: dict) -> bool:
     fields = {"metadata.name": item["metadata"]["name"], "spec.nodeName": item.get("spec", {}).get("nodeName")}
     for selector, values in ("fieldSelector", fields), ("labelSelector", item["metadata"].get("labels", {})):
         for key, equals, value in (term.partition("=") for term in query.get(selector, "").split(",") if term):
-            if key not in values or (equals and values[key] != value):
+            if key[1:] in values if key[0] == "!" else key not in values or (equals and values[key] != value):
                 return False
     return True
 
@@ -100,6 +100,31 @@ def page(kind: str, query: dict[str, str]) -> bytes:
     return response(200, {"kind": "PodList" if kind == "pods" else "List", "metadata": metadata, "items": items[start:end]})
 
 
+def conflict(item: dict, expected: dict) -> bytes | None:
+    stale = [key for key in ("uid", "resourceVersion") if expected.get(key) not in (None, item["metadata"][key])]
+    return refusal(409, f"the object has been modified: its {stale[0]} differs") if stale else None
+
+
+def patch(kind: str, item: dict, change: dict | list, strategic: bool, dry_run: bool) -> bytes:
+    patched = patches.apply(item, change, strategic)
+    if patched is None:
+        return refusal(422, "the patch does not apply")
+    if sum(bool(owner.get("controller")) for owner in patched["metadata"].get("ownerReferences", [])) > 1:
+        return refusal(422, "Only one reference can have Controller set to true")
+    return conflict(item, patched["metadata"]) or response(200, patched if dry_run else cluster.write(kind, patched))
+
+
+def delete(kind: str, item: dict, options: dict) -> bytes:
+    refused = conflict(item, options.get("preconditions", {}))
+    if refused or "dryRun" in options:
+        return refused or response(200, item)
+    if kind == "pods":
+        cluster.delete_pod(item, options.get("gracePeriodSeconds"))
+    else:
+        cluster.delete(kind, item["metadata"]["name"])
+    return response(200, cluster.store[kind].get(item["metadata"]["name"], item))
+
+
 def answer(method: str, kind: str, name: str, query: dict[str, str], body: bytes, strategic: bool) -> bytes:
     item = cluster.store.get(kind, {}).get(name)
     if not kind:
@@ -108,23 +133,20 @@ def answer(method: str, kind: str, name: str, query: dict[str, str], body: bytes
         return page(kind, query)
     if kind == "selfsubjectaccessreviews" and json.loads(body)["spec"]["resourceAttributes"]["verb"] != "get":
         return response(200, {"status": {"allowed": fault != "no-rights"}})
-    if "dryRun" in query or kind.endswith("reviews"):
+    if kind.endswith("reviews") or (method in ("POST", "PUT") and "dryRun" in query):
         return response(200, item or {})
     if method in ("POST", "PUT"):
         return response(200, cluster.write(kind, json.loads(body)))
     if item and method == "PATCH":
-        patched = patches.apply(item, json.loads(body), strategic)
-        if patched is None:
-            return refusal(422, "the patch does not apply")
-        item = cluster.write(kind, patched)
+        return patch(kind, item, json.loads(body), strategic, "dryRun" in query)
     if item and method == "DELETE":
-        cluster.delete(kind, name)
+        return delete(kind, item, json.loads(body) if body else query)
     return response(200, item) if item else response(404, {"kind": "Status", "message": "not found", "details": {"name": name}})
 
 
 async def watch(kind: str, query: dict[str, str], late: float, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-    def wants(item: dict) -> bool:
-        return int(item["metadata"]["resourceVersion"]) > int(query["resourceVersion"]) and selects(query, item)
+    def wants(item: dict | None) -> bool:
+        return item and int(item["metadata"]["resourceVersion"]) > int(query["resourceVersion"]) and selects(query, item)
 
     def send(line: bytes) -> None:
         if fault == "split":  # each byte in a chunk and a TLS record of its own
@@ -135,12 +157,18 @@ async def watch(kind: str, query: dict[str, str], late: float, reader: asyncio.S
         elif fault != "stall":
             writer.write(chunk(line))
 
+    def watcher(old: dict | None, new: dict | None) -> None:
+        """An object that the selector no longer matches is deleted, as far as this watch can tell."""
+        if wants(new):
+            send(json.dumps({"type": "MODIFIED", "object": new}).encode() + b"\n")
+        elif wants(old):
+            send(json.dumps({"type": "DELETED", "object": old}).encode() + b"\n")
+
     writer.write(CHUNKED)
-    for change, items in ("DELETED", cluster.deleted.get(kind, [])), ("MODIFIED", cluster.store.get(kind, {}).values()):
-        for item in items:
-            if wants(item):
-                send(json.dumps({"type": change, "object": item}).encode() + b"\n")
-    watcher = (wants, send)
+    missed = [(old, None) for old, new in cluster.departures.get(kind, []) if not wants(new)]
+    missed += [(None, item) for item in cluster.store.get(kind, {}).values() if wants(item)]
+    for old, new in sorted(missed, key=lambda change: int((change[0] or change[1])["metadata"]["resourceVersion"])):
+        watcher(old, new)
     cluster.watchers.setdefault(kind, []).append(watcher)
     try:
         await reader.read()

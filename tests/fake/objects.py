@@ -2,11 +2,14 @@
 import datetime
 import hashlib
 
-STOPPED = "fake/kubelet-stopped"
+STOPPED = "fake/kubelet-stopped"  # a label of a Node
+SLOW_TO_STOP = "fake/slow-to-stop"  # a label of a Namespace: the fake agents never finish stopping its pods
+IGNORED = "fake/ignored"  # a label of an owner
 
 
-def now() -> str:
-    return datetime.datetime.now(datetime.timezone.utc).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+def now(plus_seconds: int = 0) -> str:
+    moment = datetime.datetime.now(datetime.timezone.utc) + datetime.timedelta(seconds=plus_seconds)
+    return moment.strftime("%Y-%m-%dT%H:%M:%S.%fZ")
 
 
 def digest(text: str) -> str:
@@ -40,13 +43,38 @@ def lease(name: str) -> dict:
 
 def report_status(name: str, sequence: int, stopped: bool = False) -> dict:
     return {"bootID": uid(name), "heartbeat": {"sequence": sequence, "time": now()},
-            "agent": {"version": "simulated", "sensor": "ebpf", "stopping": False},
+            "agent": {"version": "simulated", "sensor": "ebpf", "stopping": False, "stopsPods": "DeletedOrMarked"},
             "kubelet": {"state": "Stopped" if stopped else "Healthy", "lost": stopped, "since": now(), "pid": 1000,
                         "evidence": "the process runs and healthz answers; kubelet.service: active (running); healthz: ok"}}
 
 
+def reference(api_version: str, kind: str, name: str) -> dict:
+    return {"apiVersion": api_version, "kind": kind, "name": name, "uid": uid(f"{kind.lower()}s{name}"), "controller": True}
+
+
+def controller_uid(item: dict) -> str | None:
+    return next((owner.get("uid") for owner in item["metadata"].get("ownerReferences", []) if owner.get("controller")), None)
+
+
+def replica_set(name: str, namespace: str, labels: dict, deployment: bool, **spec) -> dict:
+    """Of one pod. Its Deployment, if it has one, has the same name."""
+    template = {"metadata": {"labels": labels}, "spec": {"containers": [{"name": "main"}]}}
+    return {"metadata": {"name": name, "namespace": namespace,
+                         "ownerReferences": [reference("apps/v1", "Deployment", name)] * deployment},
+            "spec": {"replicas": 1, "selector": {"matchLabels": labels}, "template": template, **spec},
+            "status": {"readyReplicas": 1, "availableReplicas": 1}}
+
+
+def replica(owner: dict, node_name: str) -> dict:
+    name, template = owner["metadata"]["name"], owner["spec"]["template"]
+    return {"metadata": {**template["metadata"], "name": name, "namespace": owner["metadata"]["namespace"],
+                         "ownerReferences": [reference("apps/v1", "ReplicaSet", name)]},
+            "spec": {**template["spec"], "nodeName": node_name},
+            "status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}}
+
+
 def catalog_pod(name: str, node_name: str) -> dict:
-    owner = {"apiVersion": "operators.coreos.com/v1alpha1", "kind": "CatalogSource", "name": name, "uid": uid("catalogsources" + name)}
+    owner = {**reference("operators.coreos.com/v1alpha1", "CatalogSource", name), "controller": False}
     container = {"name": "registry-server", "image": "localhost/catalog", "env": [{"name": f"V{i}", "value": digest(str(i))} for i in range(40)]}
     return {"metadata": {"name": name, "namespace": "olm", "labels": {"olm.catalogSource": name}, "ownerReferences": [owner]},
             "spec": {"nodeName": node_name, "containers": [container], "nodeSelector": {"kubernetes.io/os": "linux"},

@@ -173,12 +173,8 @@ def test_a_failover(world):
     until(lambda: world.report()["spec"]["verdict"]["held"] and world.report()["status"]["hooks"])
     facts |= {fact for fact in metrics(world.controller) if "drain" not in fact[1]}
     facts |= command(world, "resume", "n0")
-    until(lambda: not (old := world.api.get("pods", "catalog-0"))
-          or "lifeboat.dev/replacing" in old["metadata"]["labels"])
-    replacement = objects.catalog_pod("catalog-0", "n1")
-    replacement["metadata"]["name"] = "replacement"
-    world.api.put("pods", replacement)
-    until(lambda: pod.stop_state() == "Stopped")
+    world.until_moved()
+    assert pod.signals() == 1
     facts |= events(world, "NodeLost", "ForceDeleted", "Stopping", "Stopped")
     marked = world.api.get("nodes", "n0")
     facts |= {("taint", f"{taint['key']}:{taint['effect']}") for taint in marked["spec"]["taints"]}

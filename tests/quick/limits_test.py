@@ -3,7 +3,7 @@
 Like every quick test, these run under world.py's cap on memory and the runner's cap on time.
 """
 import policy_test as policy
-from node import Node, hook
+from node import Node, Pod, hook
 from waiting import slow, until
 
 
@@ -38,7 +38,7 @@ WITHIN_THE_LIMITS = [
 def test_pods_over_each_limit_are_skipped_with_an_event_and_a_catalog_still_fails_over(world):
     for pod in OVER_A_LIMIT[::2] + WITHIN_THE_LIMITS[::2]:  # these are listed, and the others watched
         world.api.put("pods", pod)
-    node = Node(world)
+    node, catalog = Node(world), Pod(world)
     world.start_leader()
     node.start_agent(stoppedAfter="1s")
     for pod in OVER_A_LIMIT[1::2] + WITHIN_THE_LIMITS[1::2]:
@@ -52,7 +52,8 @@ def test_pods_over_each_limit_are_skipped_with_an_event_and_a_catalog_still_fail
     until(lambda: {pod["name"] for pod in world.report()["spec"]["protectedPods"]}
           == names(WITHIN_THE_LIMITS) | {"catalog-0"})
     node.stop_kubelet()
-    until(lambda: not world.api.get("pods", "catalog-0"))
+    world.until_moved()
+    assert catalog.signals() == 1
     assert "over the limit" not in world.controller.log() + world.agent.log()
 
 
@@ -63,9 +64,9 @@ def test_a_tenant_can_fill_neither_a_report_nor_the_deletion_rate(world):
     world.start_leader(deleteInterval="1m", deleteBurst=2)
     until(lambda: world.report()["spec"]["protectedPods"])
     world.api.stop_kubelet("n0")
-    until(lambda: not world.api.get("pods", "catalog-0"))
+    world.until_moved()
     spec = world.report()["spec"]
-    assert [stop["name"] for stop in spec["pendingStops"] + spec["stopOrders"] if stop["namespace"] == "olm"]
+    assert [stop["name"] for stop in spec["stopOrders"] if stop["namespace"] == "olm"]
     assert len(spec["protectedPods"]) == 256 and len(str(spec)) < 512 << 10
     until(lambda: "RateLimited" in world.run("nodes").stdout)
 
@@ -84,19 +85,28 @@ def test_a_policy_whose_selector_is_too_wide_says_so(world):
 
 
 @slow
-def test_orders_and_their_containers_end_at_their_limits_and_the_event_says_so(world):
+def test_orders_and_their_containers_end_at_their_limits_and_the_other_pods_wait_for_room(world):
+    def crowd():
+        return [pod for pod in world.api.request("GET", "pods")["items"] if pod["metadata"]["namespace"] != "olm"]
+
+    world.api.delete("catalogsources", "catalog-0")
     for i in range(270):
+        world.api.slow_to_stop(f"tenant-{i % 90}")
         pod = tenant_pod(f"crowd-{i}", {"namespace": f"tenant-{i % 90}"}, containers=containers(1 + i % 2 * 9))
-        world.api.put("pods", pod)
+        world.api.put("pods", {**pod, "status": {"phase": "Running"}})
     world.start_leader(deleteInterval="1ms", deleteBurst=1000)
     until(lambda: world.report()["spec"]["protectedPods"])
     world.api.stop_kubelet("n0")
-    for deleted in range(32, 256, 32):  # this is bound by the processor, so the deadline is for progress
-        until(lambda: world.controller.metric('lifeboat_pod_deletions_total{cause="NodeLost"}') >= deleted)
-    until(lambda: "no room for another stop order" in world.api.messages("ForceDeleted"))
-    spec = world.report()["spec"]
-    stops = spec["stopOrders"] + spec.get("pendingStops", [])
-    assert len(stops) == 256 and 500 < sum(len(stop.get("containers", [])) for stop in stops) <= 512
+    for count in range(32, 257, 32):  # this is bound by the processor, so the deadline is for progress
+        until(lambda: len(world.report()["spec"]["stopOrders"]) >= count)
+    until(lambda: "no room for another stop order" in world.api.messages("DeletionHeld"), 30)
+    orders = world.report()["spec"]["stopOrders"]
+    assert len(orders) == 256 and 500 < sum(len(order.get("containers", [])) for order in orders) <= 512
+    assert len(crowd()) == 270
+    for i in range(90):
+        world.api.slow_to_stop(f"tenant-{i}", False)
+    until(lambda: not crowd())
+    assert {tuple(world.api.story(f"crowd-{i}")[-3:]) for i in range(270)} == {("ordered", "stopped", "removed")}
 
 
 def test_holds_beyond_the_first_32_give_only_their_reason(world):

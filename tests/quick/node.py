@@ -165,8 +165,7 @@ class Pod:
 
     def terminate(self):
         """As the controller deletes a pod that is to serve on."""
-        self.world.api.patch("pods", self.name, {"metadata": {"deletionTimestamp": "2099-01-01T00:00:00Z",
-                                                              "deletionGracePeriodSeconds": 86413}})
+        self.world.api.delete("pods", self.name, grace=86413)
 
     def stop_state(self):
         return next((stop["state"] for stop in self.world.report()["status"]["stops"] if stop["uid"] == self.uid), None)

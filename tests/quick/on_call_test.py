@@ -28,7 +28,7 @@ def test_a_pause_shows_who_why_and_until_when_and_ends_by_itself(world):
     world.api.stop_kubelet("n0")
     until(lambda: "`lifeboat resume n0`" in world.report()["spec"]["verdict"]["held"]["message"])
     assert world.api.get("pods", "catalog-0")
-    until(lambda: not world.api.get("pods", "catalog-0"))
+    world.until_moved()
     until(lambda: world.api.events("PauseEnded"))
     assert "pause" not in json.loads(said(world, "nodes", "n0", "-o", "json", code=1))
 
@@ -94,7 +94,7 @@ def test_a_failover_does_not_wait_for_an_incident_that_cannot_be_written(world):
     world.start_leader()
     world.api.fault("refuse nodeincidents")
     world.api.stop_kubelet("n0")
-    until(lambda: not world.api.get("pods", "catalog-0"))
+    world.until_moved()
     assert not incidents(world)
     world.api.fault("none")
     until(lambda: "ForceDeleted" in [entry["reason"] for entry in incidents(world)[0]["timeline"]])

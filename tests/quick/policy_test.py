@@ -208,4 +208,4 @@ def test_a_dead_webhook_on_everything_is_opened_without_a_lease_or_a_taint(world
     assert not is_open(world, "gate")
     world.api.stop_kubelet("n0")
     until(lambda: is_open(world, "gate"))
-    until(lambda: not world.api.get("pods", "catalog-0"))
+    world.until_moved()

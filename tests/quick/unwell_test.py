@@ -12,17 +12,13 @@ def until_protected(world, node="n0"):
     until(lambda: world.report(node)["spec"]["protectedPods"])
 
 
-def until_moved(world, seconds=120):
-    until(lambda: not world.api.get("pods", "catalog-0"), seconds)
-
-
 @slow
 def test_a_loss_is_handled_with_every_reply_2_s_late(world):
     world.start_leader()
     until_protected(world)
     world.api.fault("late 2.1")
     world.api.stop_kubelet("n0")
-    until_moved(world, 240)
+    world.until_moved(seconds=240)
     assert world.controller.metric("lifeboat_controller_api_lag_seconds") >= 2
 
 
@@ -34,7 +30,8 @@ def test_30_losses_are_handled_with_replies_450_ms_late(world):
     world.api.fault("late 0.45")
     for i in range(30):
         world.api.stop_kubelet(f"n{i}")
-    until(lambda: not world.api.request("GET", "pods")["items"], 240)
+    for i in range(30):
+        world.until_moved(f"catalog-{i}", seconds=240)
 
 
 @slow
@@ -51,9 +48,9 @@ def test_a_loss_is_handled_after_a_restore_of_etcd(world):
         world.api.put("secrets", {"metadata": {"name": "churn"}})
     world.api.fault("restore")
     world.api.stop_kubelet("n0")
-    until_moved(world)
-    until(lambda: len(world.report()["spec"]["pendingStops"]) == 1)
-    assert world.controller.metric('lifeboat_protected_pods{kind="Catalog"}') == 0
+    world.until_moved()
+    assert [order["name"] for order in world.report()["spec"]["stopOrders"]] == ["catalog-0"]
+    until(lambda: world.controller.metric('lifeboat_protected_pods{kind="Catalog"}') == 1)
 
 
 def is_held_for_refusal(world, kind, reason):
@@ -67,7 +64,7 @@ def is_held_for_refusal(world, kind, reason):
     assert re.search(why, world.controller.log())
     assert world.controller.metric('lifeboat_failover_held{node="n0",reason="Stalled"}') == 1
     world.api.fault("none")
-    until_moved(world)
+    world.until_moved()
     until(lambda: "Stalled" not in world.run("nodes").stdout)
 
 
@@ -105,7 +102,7 @@ def test_a_dry_run_neither_displaces_the_real_controller_nor_writes_over_it(worl
     until(lambda: world.report("n1")["spec"]["heartbeatMillis"] == 60000)
     generation = world.report("n1")["metadata"]["generation"]
     world.api.stop_kubelet("n0")
-    until_moved(world)
+    world.until_moved()
     assert world.report("n1")["metadata"]["generation"] == generation
     dry_run.stop()
 

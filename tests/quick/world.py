@@ -1,7 +1,7 @@
 """What a quick test gets: the real daemons, among fakes, in namespaces that end with the test.
 
 The cluster has the nodes n0, n1 and n2, and one catalog pod, catalog-0, on n0. The real agent runs as n0.
-The fake API server plays the other two, and n0 too until a kubelet or an agent starts.
+The fake API server plays the other two, and n0 too until a kubelet or an agent starts. It also plays the owners.
 """
 import contextlib
 import http.client
@@ -15,7 +15,7 @@ import subprocess
 import sys
 
 import objects
-from waiting import until
+from waiting import PATIENCE_S, until
 
 REPO = pathlib.Path(__file__).resolve().parents[2]
 LIFEBOAT = pathlib.Path(os.environ.get("LIFEBOAT", REPO / "build/asan/lifeboat")).resolve()
@@ -26,6 +26,8 @@ ENVIRONMENT = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", "KUBECONFIG": str(HOME /
                "ASAN_OPTIONS": f"log_path={HOME}/sanitizer:{MEMORY_CAP}",
                "UBSAN_OPTIONS": f"log_path={HOME}/sanitizer"}
 BOOT_ID = objects.uid("n0")
+ENDS = ["deleted with 30 s", "ordered", "stopped", "removed"]
+CATALOG_MOVES = ["handed over", "unlabelled", "replaced", "relabelled", *ENDS]
 
 
 def write(path, text, mode=0o644):
@@ -81,8 +83,31 @@ class Api:
     def patch(self, kind, name, patch):
         assert self.request("PATCH", f"{kind}/{name}", patch)
 
-    def delete(self, kind, name):
-        assert self.request("DELETE", f"{kind}/{name}")
+    def delete(self, kind, name, grace=0):
+        assert self.request("DELETE", f"{kind}/{name}", {"gracePeriodSeconds": grace})
+
+    def story(self, pod):
+        """What has happened to it, in order. tests/fake/stories.py has the steps."""
+        return (self.get("stories", pod) or {"steps": []})["steps"]
+
+    def workload(self, name, namespace="shop", labels=None, strategy="RollingUpdate", **spec):
+        """A Deployment, its ReplicaSet and its pod on n0, all of that name. Without a strategy, no Deployment."""
+        labels = labels or {"app": name, "lifeboat.dev/failover": "true"}
+        if strategy:
+            self.put("deployments", {"metadata": {"name": name, "namespace": namespace},
+                                     "spec": {"strategy": {"type": strategy}}})
+        replica_set = objects.replica_set(name, namespace, labels, bool(strategy), **spec)
+        pod = self.put("pods", objects.replica(replica_set, "n0"))
+        self.put("replicasets", replica_set)
+        return pod
+
+    def ignore(self, kind, name):
+        """The owner gets no new pod."""
+        self.patch(kind, name, {"metadata": {"labels": {objects.IGNORED: ""}}})
+
+    def slow_to_stop(self, namespace, slow=True):
+        """The fake agents answer Stopping for its pods."""
+        self.put("namespaces", {"metadata": {"name": namespace, "labels": {objects.SLOW_TO_STOP: ""} if slow else {}}})
 
     def events(self, reason=None):
         return [event for event in self.request("GET", "events")["items"] if reason in (None, event["reason"])]
@@ -146,9 +171,10 @@ class Daemon:
 
     @contextlib.contextmanager
     def frozen(self):
-        self.process.send_signal(signal.SIGSTOP)
+        process = self.process
+        process.send_signal(signal.SIGSTOP)
         yield
-        self.process.send_signal(signal.SIGCONT)
+        process.send_signal(signal.SIGCONT)
 
     def get(self, path):
         """The body of a 200, or None."""
@@ -201,6 +227,11 @@ class World:
         self.agent.check()
         self.controller.check()
         return self.api.get("nodereports", node)
+
+    def until_moved(self, pod="catalog-0", story=CATALOG_MOVES, seconds=PATIENCE_S):
+        """The pod has gone, by exactly these steps."""
+        until(lambda: self.report() and not self.api.get("pods", pod), seconds)
+        assert self.api.story(pod) == story, self.api.story(pod)
 
     def run(self, *arguments):
         """The command line."""
