@@ -27,8 +27,6 @@ bool is_fully_served(const Workload *workload);
 /* oracle_leaving.c: rule 12, rule 6 for Recreate pods, and spare pods. */
 bool seems_silent(const Look *look);
 bool seems_shutting_down(const Look *look);
-/* It stops nothing beside a new kubelet that has yet to answer, though it reports that kubelet lost. */
-bool agent_waits_for_kubelet(const Machine *machine);
 void oracle_check_force(const Look *look);                   /* before its pod is force-deleted */
 void oracle_note_replaceable(SimPod *pod, const Look *look); /* as Lifeboat takes it from its owner */
 void oracle_check_start(const SimPod *pod);                  /* before its process starts */

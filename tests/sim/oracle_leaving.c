@@ -22,20 +22,14 @@ static bool says_it_stands_in(const Heartbeat *heartbeat)
     return (heartbeat->lost || heartbeat->runtime_lost) && !heartbeat->stopping;
 }
 
-bool agent_waits_for_kubelet(const Machine *machine)
-{
-    return machine->phase >= PHASE_STARTING && machine->report.newest.state == KUBELET_RESTARTING;
-}
-
 /* It does so now, and the controller's fresh read has shown that. */
 static bool agent_could_confirm(const Look *look)
 {
     const Machine *machine = look->pod.machine;
     const Process *agent = &machine->agent.process;
     return agent->running && now >= agent->frozen_until && link_is_up(&machine->link) &&
-           !agent_waits_for_kubelet(machine) && !seems_silent(look) &&
-           now - look->report.stored_at <= HEARD_WITHIN && says_it_stands_in(&look->report.heartbeat) &&
-           says_it_stands_in(&look->report.newest);
+           !seems_silent(look) && now - look->report.stored_at <= HEARD_WITHIN &&
+           says_it_stands_in(&look->report.heartbeat) && says_it_stands_in(&look->report.newest);
 }
 
 void oracle_check_force(const Look *look)

@@ -67,8 +67,6 @@ static const char *pod_lacks(const SimPod *pod, bool stopping_too)
         return NULL;
     if (world.rules.dry_run || !may_be_deleted(pod))
         return pod->explained ? NULL : "a pod stays, and no Event says why (rule 10)";
-    if (pod->terminating && pod->machine->phase == PHASE_HUNG && agent_waits_for_kubelet(pod->machine))
-        return NULL;
     if (can_be_replaced(pod, stopping_too) ||
         (moved && !KINDS[pod->workload->kind].recreate && is_fully_served(pod->workload)))
         return !begun ? "a protected pod is still there" : stopping_too ? "a pod's move does not end" : NULL;
