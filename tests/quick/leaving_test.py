@@ -5,7 +5,7 @@ from node import Node, Pod
 from waiting import slow, stays, until
 from world import ENDS
 
-MARKED = ["marked", "ordered", "stopped", "removed"]
+MARKED = ["marked", "ordered", "stopped", "deleted with 30 s", "replaced", "removed"]
 
 
 def protected(world):
