@@ -84,7 +84,7 @@ spec:
                           stopSignal: {type: string}
                           sidecar: {type: boolean}
               pendingStops:
-                description: Stop orders that wait until the pod's replacement is Ready. Agents ignore them.
+                description: Stop orders of Lifeboat 0.2.0 that wait until the pod's replacement is Ready. Agents ignore them.
                 type: array
                 items:
                   type: object
@@ -118,7 +118,7 @@ spec:
                       type: object
                       properties: {reason: {type: string}, message: {type: string}}
               deadConnections:
-                description: Polled catalogs' pods that left this node while it was silent, and the catalog operator that was connected to them.
+                description: Catalogs' pods that may leave this node without a confirmed stop, and the catalog operator that is connected to them.
                 type: array
                 items:
                   type: object
