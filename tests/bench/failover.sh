@@ -43,7 +43,7 @@ next_heartbeat() {
 # measure FAULT RUNS WHAT WORST_SECONDS [MEDIAN_SECONDS]: the runs are spread evenly over the kubelet's 10 s Lease
 # cycle, and over the agent's 2 s between heartbeats.
 measure() {
-    local times=() deletions=() run began
+    local times=() handovers=() run began
     for ((run = 0; run < $2; run++)); do
         guarded_catalog main n1
         lease_renews n1
@@ -53,21 +53,22 @@ measure() {
         began=$(now_ms)
         "$1"
         times+=("$(time_until pod_created "$began")")
-        deletions+=("$(time_until pod_deleted "$began")")
+        handovers+=("$(time_until pod_patched "$began")")
+        await moved_off main n1
         "mend_$1"
         await_recovery
         clean_slate
     done
     judge "$(worst "${times[@]}") <= $4 * 1000 && ($2 == 1 || $(median "${times[@]}") <= ${5:-$4} * 1000)" \
-        "$3, $2 run$( (($2 == 1)) || echo s)" "$(spread "${times[@]}")" "$4 s${5:+, median $5 s}" "$(seconds "$(median "${deletions[@]}")")"
+        "$3, $2 run$( (($2 == 1)) || echo s)" "$(spread "${times[@]}")" "$4 s${5:+, median $5 s}" "$(seconds "$(median "${handovers[@]}")")"
 }
 
 runs=1
 if long; then runs=5; fi
 cluster_up 3
 lifeboat_up
-# What follows the deletion is the time of the stand-in for OLM, which is a shell script.
-row "Fault to replacement created: median (range)" MEASURED TARGET "OLD POD DELETED"
+# What follows the hand-over is the time of the stand-in for OLM, which is a shell script.
+row "Fault to replacement created: median (range)" MEASURED TARGET "HANDED OVER"
 measure stop 5 "Kubelet stopped" 6
 measure crash $runs "Kubelet in a crash loop" 31
 measure hang $runs "Kubelet hung" 15

@@ -19,6 +19,10 @@ mend_hang() { on n1 systemctl kill -s CONT kubelet; }
 power() { lab poweroff n1; }
 mend_power() { lab boot n1; }
 
+# Clients on other nodes still reach its pods.
+control_plane_cut() { cut_from_control_plane n1; }
+mend_control_plane_cut() { reconnect_control_plane n1; }
+
 # late_replies_up: controllers that start from now on reach the API through a proxy. replies_late SECONDS sets its delay.
 late_replies_up() {
     replies_late 0

@@ -33,7 +33,7 @@ run() {
 
 # remove NAME...: those workloads, and their Services.
 remove() {
-    kubectl -n olm delete --ignore-not-found deployments,catalogsources,services "$@" >/dev/null
+    kubectl -n olm delete --ignore-not-found deployments,rollouts,catalogsources,services "$@" >/dev/null
 }
 
 # outage NAME: from the fault to the last request that failed, or "over N s" if requests still failed at the end.
@@ -47,18 +47,27 @@ gap_ms() {
     worst "$gap" $((began + (WATCH_FOR - 1) * 1000 - last))
 }
 
-# kubelet FAULT WHAT
-kubelet() {
-    START_SECONDS=10 meanwhile web_service "with-$1" n1 "$OPT_IN"
-    START_SECONDS=10 meanwhile web_service "without-$1" n1
+# one_replica FAULT WHAT
+one_replica() {
+    local kind name names=()
+    kubectl cordon n2 n3 >/dev/null # so many pods at once would not all get the node that they prefer
+    for kind in Deployment Rollout; do
+        name=${kind,,}-${1//_/-}
+        KIND=$kind START_SECONDS=10 meanwhile web_service "$name" n1 "$OPT_IN"
+        KIND=$kind START_SECONDS=10 meanwhile web_service "$name-alone" n1
+        names+=("$name" "$name-alone")
+    done
     all_done
-    await protected n1 "$(pods "app=with-$1")"
-    ask "with-$1"
-    ask "without-$1"
+    kubectl uncordon n2 n3 >/dev/null
+    await protected n1 "$(pods "app=$name")"
+    for name in "${names[@]}"; do ask "$name"; done
     run "$1"
-    judge "$(failed_requests "with-$1") == 0" "$2: failed requests in $WATCH_FOR s" "$(failed_requests "with-$1")" 0 \
-        "$(failed_requests "without-$1")"
-    remove "with-$1" "without-$1"
+    for kind in Deployment Rollout; do
+        name=${kind,,}-${1//_/-}
+        judge "$(failed_requests "$name") == 0" "$2: failed requests to a $kind" "$(failed_requests "$name")" 0 \
+            "$(failed_requests "$name-alone")"
+    done
+    remove "${names[@]}"
 }
 
 polled_catalogs() {
@@ -85,27 +94,29 @@ cluster_up 3
 lab services
 install_api
 install_admission
+parents_up
 apply -f "$REPO/packaging/kubernetes/components/divert-traffic/rbac.yaml" >/dev/null
 olm_up n3
 controller_start c1 'divertTraffic: true'
 agents_up ""
-row "Five requests a second; pods need 10 s to start" MEASURED TARGET "WITHOUT LIFEBOAT"
+row "Five requests a second for $WATCH_FOR s; pods need 10 s to start" MEASURED TARGET "WITHOUT LIFEBOAT"
 
 polled_catalogs
-kubelet stop "Kubelet stopped"
+one_replica stop "Kubelet stopped"
 judge "$(gap_ms with) <= 2000" "Kubelet stopped: longest gap of a polled catalog" "$(seconds "$(gap_ms with)")" "2 s" \
     "$(seconds "$(gap_ms without)")"
 remove with without
-kubelet crash "Kubelet in a crash loop"
-kubelet hang "Kubelet hung"
+one_replica crash "Kubelet crashing"
+one_replica hang "Kubelet hung"
+one_replica control_plane_cut "Cut from the control plane"
 
 polled_catalogs
 run power
-judge "$(outage_ms with) <= 30000" "Power loss, until a polled catalog answers" "$(outage with)" "30 s" "$(outage without)"
+judge "$(outage_ms with) <= 25000" "Power loss, until a polled catalog answers" "$(outage with)" "25 s" "$(outage without)"
 remove with without
 
 guarded_catalog main n1
-diverted 10 "Power loss with divertTraffic, to the last failure"
+diverted 8 "Power loss with divertTraffic, to the last failure"
 remove main
 await report_is n1 '.spec.heartbeatMillis == 60000'
 diverted 25 "The same on a node with no protected pod"

@@ -50,6 +50,17 @@ cluster_down() { [[ ${LAB_KEEP:-} ]] || lab down; }
 cut_off() { net ip link set "$1" master void; }
 reconnect() { net ip link set "$1" master br0; }
 
+# cut_from_control_plane NODE, reconnect_control_plane NODE: the same, only between that node and the API server or c1.
+cut_from_control_plane() {
+    on "$1" nft -f - <<END
+table ip cut {
+  chain in { type filter hook input priority 0; ip saddr { $LAB_API, 10.77.0.21 } drop; }
+  chain out { type filter hook output priority 0; ip daddr { $LAB_API, 10.77.0.21 } drop; }
+}
+END
+}
+reconnect_control_plane() { on "$1" nft delete table ip cut; }
+
 # apiserver_restart: kills the API server, and returns once a new one is ready.
 apiserver_restart() {
     lab stop apiserver

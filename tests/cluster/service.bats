@@ -213,8 +213,7 @@ all_that_is_said() {
     writer Deployment unproven n2
     note_pod unproven n2
     beats n2
-    on n2 nft "add table ip cut; add chain ip cut in { type filter hook input priority 0; }; add chain ip cut out { type filter hook output priority 0; };
-        add rule ip cut in ip saddr { $LAB_API, 10.77.0.21 } drop; add rule ip cut out ip daddr { $LAB_API, 10.77.0.21 } drop"
+    cut_from_control_plane n2
     await_loss n2 NodeSilent
     await gone "$(recall web)"
     await settled web 1
@@ -223,7 +222,7 @@ all_that_is_said() {
 }
 
 @test "a Recreate pod there is replaced, and Lifeboat says that it may still run" {
-    mend() { on n2 nft delete table ip cut; }
+    mend() { reconnect_control_plane n2; }
     await gone "$(recall unproven)"
     await settled unproven 1
     has_processes n2 "$(recall unproven-uid)"
