@@ -4,7 +4,7 @@
 
 It reads DIR/good.pem and DIR/wrong.pem, writes its port to DIR/port, and logs each request to DIR/requests.
 It misbehaves as DIR/fault says, from the next SIGUSR1 on.
-Some faults take a word: "late SECONDS" and "refuse KIND". They and "webhook" spare clients other than Lifeboat.
+Some faults take a word: "late SECONDS" and "refuse KIND [METHOD]". They and "webhook" spare clients other than Lifeboat.
 "backup" and "restore" are those of etcd. It ends by itself after 15 minutes.
 """
 import asyncio
@@ -67,7 +67,8 @@ def admission(method: str, kind: str) -> bytes | None:
         return None
     if fault == "webhook" and gate and gate["webhooks"][0]["failurePolicy"] == "Fail":
         return refusal(500, 'failed calling webhook "gate.example.com": connection refused')
-    return refusal(403, f"{kind} is forbidden: the policy says no") if fault == f"refuse {kind}" else None
+    refused = fault in (f"refuse {kind}", f"refuse {kind} {method}")
+    return refusal(403, f"{kind} is forbidden: the policy says no") if refused else None
 
 
 def lateness(head: str) -> float:

@@ -114,7 +114,7 @@ def test_holds_beyond_the_first_32_give_only_their_reason(world):
         world.api.put("pods", tenant_pod(f"crowd-{i}"))
     world.start_leader()
     until(lambda: world.report()["spec"]["protectedPods"])
-    world.api.fault("refuse pods")
+    world.api.fault("refuse pods DELETE")
     world.api.stop_kubelet("n0")
 
     def holds():

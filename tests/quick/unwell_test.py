@@ -53,10 +53,10 @@ def test_a_loss_is_handled_after_a_restore_of_etcd(world):
     until(lambda: world.controller.metric('lifeboat_protected_pods{kind="Catalog"}') == 1)
 
 
-def is_held_for_refusal(world, kind, reason):
+def is_held_for_refusal(world, kind, method, reason):
     world.start_leader()
     until_protected(world)
-    world.api.fault(f"refuse {kind}")
+    world.api.fault(f"refuse {kind} {method}")
     world.api.stop_kubelet("n0")
     why = f"could not .* yet: .*{kind} is forbidden"
     until(lambda: re.search(why, world.run("nodes", "n0").stdout) and "Stalled" in world.run("nodes").stdout)
@@ -70,12 +70,12 @@ def is_held_for_refusal(world, kind, reason):
 
 @slow
 def test_a_refused_taint_becomes_a_hold_in_nodes_an_event_the_log_and_a_metric(world):
-    is_held_for_refusal(world, "nodes", "FailoverHeld")
+    is_held_for_refusal(world, "nodes", "PATCH", "FailoverHeld")
 
 
 @slow
 def test_a_refused_deletion_becomes_a_hold_too(world):
-    is_held_for_refusal(world, "pods", "DeletionHeld")
+    is_held_for_refusal(world, "pods", "DELETE", "DeletionHeld")
 
 
 def test_nodes_and_loops_say_when_no_controller_is_at_work_and_since_when(world):

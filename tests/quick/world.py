@@ -173,8 +173,10 @@ class Daemon:
     def frozen(self):
         process = self.process
         process.send_signal(signal.SIGSTOP)
-        yield
-        process.send_signal(signal.SIGCONT)
+        try:
+            yield
+        finally:
+            process.send_signal(signal.SIGCONT)
 
     def get(self, path):
         """The body of a 200, or None."""

@@ -264,6 +264,7 @@ static void meddle_with(SimPod *pod)
         return;
     tell("%s %s", pod->uid, (const char *[]){"is evicted", "is replaced", "opts out", "may end"}[how]);
     if (how < 2) {
+        pod->may_not_overlap &= pod->terminating; /* whoever deletes it first answers for that */
         pod_delete(pod, how == 1 ? 0 : pod->grace);
         if (chance(50)) /* in time to take its name before a write that is on its way */
             workload_sync(pod->workload);

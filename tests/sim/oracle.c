@@ -194,7 +194,8 @@ static void check_deletion(const Replica *replica, const Machine *machine, const
     bool stuck = pod->terminating && now - pod->terminating_since >= pod->deletion_grace + SECONDS(10);
     /* These finish a move, and are right whether or not the node is still lost. */
     bool stopped = pod->terminating && !pod->alive && pod->ordered;
-    bool replaced = change.grace && (pod->terminating || (pod->replacing && is_replaced(pod)));
+    bool replaced =
+        change.grace && (pod->terminating || (pod->replacing && (!pod->alive || is_replaced(pod))));
     if (!change.grace && !world.rules.dry_run)
         oracle_check_force(look);
     if (pod->finished || stopped || replaced)
@@ -219,12 +220,17 @@ static void check_stateful_removal(const Replica *replica, const Machine *machin
         check_destination(&look->pod);
 }
 
+static bool was_just_deleted_by_another(const SimPod *pod)
+{
+    return !pod->deleted_by_lifeboat && now - pod->terminating_since <= READ_HOLDS_FOR;
+}
+
 /* To delete the newer of a catalog's two pods undoes a hand-over, which needs no loss and ignores a pause. */
 static bool is_spare_catalog(const SimPod *pod)
 {
     EACH_SIM_POD (other)
         if (pod->workload->kind == KIND_CATALOG && other->workload == pod->workload && other < pod &&
-            other->moved_at != NEVER && !other->terminating)
+            other->moved_at != NEVER && (!other->terminating || was_just_deleted_by_another(other)))
             return !pod->replacing;
     return false;
 }

@@ -29,14 +29,19 @@ static bool has_hold(const ReportSpec *spec, const SimPod *pod)
     return *spec->verdict.hold.name;
 }
 
+/* A pod that must not run twice is due only once its kubelet has had its time, or its machine is off. */
+static bool is_spared(const Machine *victim, Millis lost_at)
+{
+    return victim->shutting_down || now < lost_at + STATEFUL_AFTER + SECONDS(10 + 2);
+}
+
 void oracle_check_overdue(const Machine *victim, Millis lost_at)
 {
     const ReportSpec *spec = victim->report.spec;
     EACH_SIM_POD (pod)
         if (pod->machine == victim && pod->placed_at <= lost_at && !pod->terminating &&
             pod->moved_at == NEVER && may_be_deleted(pod) && !has_hold(spec, pod) &&
-            !(KINDS[pod->workload->kind].recreate &&
-              victim->shutting_down)) /* that one is due once it is off */
+            !(KINDS[pod->workload->kind].recreate && is_spared(victim, lost_at)))
             violation("rule 10: %s is overdue, and has no hold", pod->uid);
     if (is_stalled(&spec->verdict.hold) && !victim->stall_told_at)
         violation("rule 10: the failover of %s is overdue, and no Event says why", victim->name);

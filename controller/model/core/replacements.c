@@ -1,5 +1,7 @@
 #include "controller/model/core/replacements.h"
 
+#include "common/api/labels.h"
+
 static bool is_active(const PodFacts *pod)
 {
     return !pod->terminating && !pod->finished && !pod->handover && !pod->marked;
@@ -48,6 +50,13 @@ static bool is_replica_of(const Pod *pod, const char *owner_uid)
            pod->eligibility.protection != PROTECTION_CATALOG_UPDATE;
 }
 
+/* As OLM counts them, so also one that has opted out. */
+static bool is_of_same_catalog(const PodFacts *other, const PodFacts *pod)
+{
+    return streq(owner_of(other)->uid, pod->catalog.uid) && streq(other->ref.namespace, pod->ref.namespace) &&
+           (labels_have(other->labels, CATALOG_LABEL, pod->catalog.name) || pod_lacks_catalog_label(other));
+}
+
 int64_t serving_pods(const Cluster *cluster, const char *owner_uid)
 {
     int64_t count = 0;
@@ -60,7 +69,7 @@ Preflight catalog_preflight(const Cluster *cluster, const PodFacts *pod)
 {
     Preflight preflight = {.depth = PREFLIGHT_ROOM, .desired = 1, .has_room = true};
     MAP_EACH (const Pod, other, &cluster->pods)
-        if (other->eligibility.protection == PROTECTION_CATALOG && is_replica_of(other, pod->catalog.uid))
+        if (is_of_same_catalog(&other->facts, pod))
             preflight_note_pod(&preflight, cluster, pod->node, &other->facts);
     preflight.available = preflight.ready;
     return preflight;
@@ -69,9 +78,8 @@ Preflight catalog_preflight(const Cluster *cluster, const PodFacts *pod)
 const Pod *catalog_spare(const Cluster *cluster, const PodFacts *pod)
 {
     MAP_EACH (const Pod, other, &cluster->pods)
-        if (other->eligibility.protection == PROTECTION_CATALOG && is_replica_of(other, pod->catalog.uid) &&
-            is_active(&other->facts) && other->facts.created >= pod->created &&
-            !streq(other->facts.ref.uid, pod->ref.uid))
+        if (is_of_same_catalog(&other->facts, pod) && is_active(&other->facts) &&
+            other->facts.created >= pod->created && !streq(other->facts.ref.uid, pod->ref.uid))
             return other;
     return NULL;
 }

@@ -11,9 +11,9 @@ static bool awaits_kubelet(const Cluster *cluster, const PlanInput *input, Milli
            now < since + cluster->rules->stateful_after;
 }
 
-static Plan delete_first(Destination destination, const char *why)
+static Plan delete_first(const char *why)
 {
-    return (Plan){POD_DELETE_GRACEFULLY, why, .destination = destination};
+    return (Plan){POD_DELETE_GRACEFULLY, why, .destination = GOES_TO_HEALTHY_NODE};
 }
 
 /* A workload has at most one spare pod for each that it lost, so a spare is not handed over in turn. */
@@ -29,12 +29,10 @@ static Plan replace_first(const Cluster *cluster, const PlanInput *input, Millis
     const Preflight *preflight = input->pod->preflight;
     const Verdict *verdict = input->verdict;
     if (!input->facts->started || input->protection == PROTECTION_CATALOG_UPDATE ||
-        !cluster->rules->make_before_break)
-        return delete_first(GOES_TO_HEALTHY_NODE, NULL);
+        !cluster->rules->make_before_break || is_spare(input))
+        return delete_first(NULL);
     if (preflight->ready && (verdict->may_be_dead || LOSSES[verdict->loss].shuts_down))
-        return delete_first(GOES_TO_HEALTHY_NODE, "Other pods of its owner take its requests");
-    if (is_spare(input))
-        return delete_first(GOES_ANYWHERE, NULL);
+        return delete_first("Other pods of its owner take its requests");
 
     HandOverWay way = handover_way(input->facts, &preflight->parent);
     bool refused = input->pod->patch_refused;
@@ -43,7 +41,7 @@ static Plan replace_first(const Cluster *cluster, const PlanInput *input, Millis
         return (Plan){.hold = HOLD_REPLACEMENT_BLOCKED,
                       .detail = "the API server refuses the patch that makes OLM start another pod"};
     if (way == HAND_OVER_BY_LABEL && refused)
-        return delete_first(GOES_TO_HEALTHY_NODE, NULL);
+        return delete_first(NULL);
     if (refused)
         return linger_plan(input);
     if (way == HAND_OVER_BY_DELETION)
@@ -61,8 +59,7 @@ static const char *why_agent_cannot(const PlanInput *input)
         return "two of it must not run, and no agent on its node reports that could stop it first";
     if (heartbeat->stops_pods != STOPS_DELETED_OR_MARKED)
         return "two of it must not run, and its agent stops no pod that is not deleted; upgrade the agent, "
-               "or "
-               "switch stopPods on";
+               "or switch stopPods on";
     if (input->pod->patch_refused)
         return "two of it must not run, and the API server refuses the mark that lets the agent stop it "
                "first";

@@ -4,6 +4,7 @@
 #include "controller/failover/core/pod/phase.h"
 #include "controller/failover/core/pod/waits.h"
 #include "controller/model/core/replacements.h"
+#include "controller/model/core/report_room.h"
 #include "controller/olm/core/catalog.h"
 
 /* Each node's proxy takes a moment to learn that the new pod serves and the old one does not. */
@@ -126,5 +127,7 @@ Plan stop_plan(const Cluster *cluster, const PlanInput *input, DeleteReason caus
     if (stopper == STOPPER_NOBODY || (stopper == STOPPER_KUBELET && pod_is_stuck(cluster, input, now)))
         return remove_without_proof(input, cause);
     plan.ask = stopper == STOPPER_AGENT ? ASK_STOP : ASK_NOTHING;
+    if (plan.ask && !stop_orders_have_room(&input->node->spec, facts))
+        plan.detail = "the node's report has no room for another stop order yet";
     return plan;
 }
