@@ -4,6 +4,7 @@
 #include "common/io/log.h"
 #include "common/kube/chain.h"
 #include "common/kube/list.h"
+#include "controller/model/core/replacements.h"
 #include "controller/traffic/core/diversion.h"
 
 static char *pod_path(const cJSON *pod)
@@ -32,15 +33,21 @@ static void delete_gracefully(Removal *removal, const cJSON *pod, const char *wh
         removal_left(removal, object, "could not %s: %s", what, reply.error.text);
 }
 
-/* OLM would keep both pods. The new one stays only if it is Ready. */
-static void leave_one_catalog_pod(Removal *removal, const cJSON *old, const PodFacts *facts)
+static cJSON *pods_beside(Removal *removal, const PodFacts *pod, const char *selector)
 {
-    autofree char *path = xformat("/api/v1/namespaces/%s/pods", facts->ref.namespace);
-    autofree char *selector = xformat(CATALOG_LABEL "=%s,!" REPLACING_LABEL, facts->catalog.name);
-    autojson cJSON *pods = cJSON_CreateArray();
+    autofree char *path = xformat("/api/v1/namespaces/%s/pods", pod->ref.namespace);
+    cJSON *pods = cJSON_CreateArray();
     KubeReply reply;
     if (!kube_list_into(removal->kube, &(KubeQuery){.path = path, .label_selector = selector}, pods, &reply))
         removal_left(removal, "pods", "%s", reply.error.text);
+    return pods;
+}
+
+/* OLM would keep both pods. The new one stays only if it is Ready. */
+static void leave_one_catalog_pod(Removal *removal, const cJSON *old, const PodFacts *facts)
+{
+    autofree char *selector = xformat(CATALOG_LABEL "=%s,!" REPLACING_LABEL, facts->catalog.name);
+    autojson cJSON *pods = pods_beside(removal, facts, selector);
     JSON_EACH (pod, pods, "") {
         AUTO(pod_facts_free) PodFacts spare;
         pod_facts_read(pod, &spare);
@@ -50,14 +57,31 @@ static void leave_one_catalog_pod(Removal *removal, const cJSON *old, const PodF
     }
 }
 
-static bool is_stopped(Removal *removal, const PodFacts *pod)
+static void delete_rival(Removal *removal, const PodFacts *facts)
+{
+    autojson cJSON *pods = pods_beside(removal, facts, "!" REPLACING_LABEL);
+    const cJSON *newest = NULL;
+    int64_t created = 0;
+    JSON_EACH (pod, pods, "") {
+        AUTO(pod_facts_free) PodFacts other;
+        pod_facts_read(pod, &other);
+        if (is_rival(&other, facts) && other.created > created) {
+            newest = pod;
+            created = other.created;
+        }
+    }
+    if (newest)
+        delete_gracefully(removal, newest, "delete it, as the pod that it was to replace stays");
+}
+
+static bool stop_has_begun(Removal *removal, const PodFacts *pod)
 {
     autofree char *path = xformat(REPORTS_PATH "/%s", pod->node);
     KubeReply reply;
     autojson cJSON *object = kube_get(removal->kube, path, &reply);
     AUTO(report_free) NodeReport report;
     report_read(object, &report);
-    return report_status_stop(&report.status, pod->ref.uid) == STOP_STOPPED;
+    return report_status_stop(&report.status, pod->ref.uid) >= STOP_STOPPING;
 }
 
 /* Returns true if the pod had marks of ours, and has them no longer. */
@@ -70,8 +94,10 @@ static bool give_back(Removal *removal, const char *path, KubeReply *reply)
         return false;
     if (facts.handover && pod_lingers(&facts))
         delete_gracefully(removal, pod, "end its long grace period");
-    else if (facts.marked && !facts.terminating && is_stopped(removal, &facts))
-        delete_gracefully(removal, pod, "delete it, as it has been stopped");
+    else if (facts.marked && !facts.terminating && stop_has_begun(removal, &facts))
+        delete_gracefully(removal, pod, "delete it, as the agent has begun to stop it");
+    else if (facts.handover && !facts.ready && !facts.terminating && !*facts.catalog.uid)
+        delete_rival(removal, &facts);
     autojson cJSON *patch = give_back_patch(facts.ref.uid, facts.version, facts.handover, &facts.controller);
     if (!removal_patch(removal, path, STRATEGIC_PATCH, patch, reply))
         return false;

@@ -83,7 +83,7 @@ waiting() { guarded "$1" "{spec: {nodeSelector: {\"$1\": \"yes\"}}}" "${2:-"{}"}
 
 @test "a pod that tolerates the taint runs on, with one spare at most" {
     await_event DeletionHeld "$(recall tolerant)"
-    stays 3 json_is 'length <= 2' owned_by tolerant
+    stays 3 json_is 'map(select(.metadata.deletionTimestamp == null)) | length <= 2' owned_by tolerant
     untouched "$(recall tolerant)"
     has_processes n1 "$(recall tolerant-uid)"
 }

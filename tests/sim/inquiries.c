@@ -98,6 +98,7 @@ static void on_listed(void *data)
             preflight.has_room = true;
             COPY(preflight.room_on, machine->name);
         }
+    preflight.has_room |= inquiry->depth == PREFLIGHT_ADMISSION;
     finish(inquiry, &preflight);
 }
 

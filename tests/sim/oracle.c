@@ -225,13 +225,18 @@ static bool was_just_deleted_by_another(const SimPod *pod)
     return !pod->deleted_by_lifeboat && now - pod->terminating_since <= READ_HOLDS_FOR;
 }
 
-/* To delete the newer of a catalog's two pods undoes a hand-over, which needs no loss and ignores a pause. */
-static bool is_spare_catalog(const SimPod *pod)
+/* To delete the newer of a catalog's two pods undoes a hand-over, which needs no loss and ignores a pause. So
+ * does that of a ReplicaSet's, if neither is Ready. */
+static bool is_unwanted_spare(const SimPod *pod)
 {
-    EACH_SIM_POD (other)
-        if (pod->workload->kind == KIND_CATALOG && other->workload == pod->workload && other < pod &&
-            other->moved_at != NEVER && (!other->terminating || was_just_deleted_by_another(other)))
+    EACH_SIM_POD (other) {
+        bool rivals = other->replacing && pod->started && other->machine != pod->machine &&
+                      (!pod->ready || now - pod->ready_since <= READ_HOLDS_FOR);
+        if ((pod->workload->kind == KIND_CATALOG || rivals) && other->workload == pod->workload &&
+            other < pod && other->moved_at != NEVER &&
+            (!other->terminating || was_just_deleted_by_another(other)))
             return !pod->replacing;
+    }
     return false;
 }
 
@@ -253,13 +258,13 @@ void oracle_check_write(const Replica *replica, const Machine *machine, const Ac
     SimPod *pod = *id->pod.uid ? pod_with_uid(id->pod.uid) : NULL;
     if (!holds_lease(replica))
         violation("the election: %s writes while %s holds the Lease", replica->name, world.leader.holder);
-    if (pod ? change.kind == CHANGE_RESTORE || (change.grace && is_spare_catalog(pod))
+    if (pod ? change.kind == CHANGE_RESTORE || (change.grace && is_unwanted_spare(pod))
             : id->kind != ACTION_TAINT)
         return;
     if (!look || now - look->at > READ_HOLDS_FOR + 2 * extra_age(replica) ||
         (pod && !streq(look->pod.uid, pod->uid)))
         violation("rule 2: writing to %s without a fresh read", machine->name);
-    else if (look->paused || look->node.paused)
+    else if ((look->paused || look->node.paused) && !(pod && pod->stopping && pod->ordered))
         violation("the pause: writing to %s", machine->name);
     else if (!pod)
         check_loss(replica, machine, look, is_finishing(machine));
@@ -278,8 +283,8 @@ void oracle_check_write(const Replica *replica, const Machine *machine, const Ac
 /* A move that has gone too far to be undone is finished, even if the pod has opted out since. */
 void oracle_check_target(const SimPod *pod, const ActionId *id, PodChange change)
 {
-    bool must_finish =
-        change.kind == CHANGE_DELETE && (pod->deleted_by_lifeboat || pod->replacing || is_spare_catalog(pod));
+    bool must_finish = change.kind == CHANGE_DELETE && (pod->deleted_by_lifeboat || pod->replacing ||
+                                                        pod->stopping || is_unwanted_spare(pod));
     if (!streq(pod->uid, id->pod.uid))
         violation("rule 2: %s was written to in place of %s", pod->uid, id->pod.uid);
     if (change.kind != CHANGE_RESTORE && !must_finish && !may_be_deleted(pod) &&
@@ -301,7 +306,7 @@ void oracle_note_change(SimPod *pod, const Look *basis, PodChange change)
     if (pod->terminating)
         return;
     pod->deleted_by_lifeboat = deletes;
-    if (!was_read || (change.grace && is_spare_catalog(pod)) || is_restart(basis, change))
+    if (!was_read || (change.grace && is_unwanted_spare(pod)) || is_restart(basis, change))
         return;
     oracle_note_move(pod);
     oracle_note_replaceable(pod, basis);

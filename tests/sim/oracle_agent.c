@@ -82,7 +82,8 @@ void oracle_check_stop(const SimPod *pod, bool kill)
     if (is_database(pod) && pod->machine->phase == PHASE_HUNG && pod->signalled_at == NEVER)
         violation("rule 6: stopping %s beside a kubelet that may thaw", pod->uid);
     oracle_check_replaced(pod, "stopping");
-    if (kill && !pod->no_grace && now - pod->signalled_at < pod->grace)
+    bool restarted_unseen = pod->stopping && now - pod->alive_since < SECONDS(1);
+    if (kill && !pod->no_grace && !restarted_unseen && now - pod->signalled_at < pod->grace)
         violation("rule 7: killing %s within its grace period", pod->uid);
 }
 

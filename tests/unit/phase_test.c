@@ -124,6 +124,89 @@ static void a_hand_over_is_undone_when_the_kubelet_is_back_and_on_pause(void **s
     }
 }
 
+static void an_undo_leaves_the_owner_no_choice_between_two_pods_that_are_not_ready(void **state)
+{
+    AUTO(move_rig_free) MoveRig rig;
+    start(&rig, &REPLICA_SET, &DEPLOYMENT);
+    stop_kubelet(&rig);
+    assert_writes(&rig, "patch ");
+    cJSON *spare = move_rig_add_pod(&rig, "new", false);
+    json_put_text(spare, "metadata.creationTimestamp", "2026-01-01T00:00:00Z");
+    set_ready(rig.old, false);
+    assert_writes(&rig, "");
+    start_kubelet(&rig);
+    assert_writes(&rig, "delete patch ");
+    assert_true(pod_is_terminating(spare) && !pod_is_terminating(rig.old));
+}
+
+static void a_pause_gives_a_pod_back_even_beside_a_ready_replacement(void **state)
+{
+    AUTO(move_rig_free) MoveRig rig;
+    start(&rig, &REPLICA_SET, &DEPLOYMENT);
+    json_put_int(rig.owner, "spec.minReadySeconds", 60);
+    stop_kubelet(&rig);
+    assert_writes(&rig, "patch ");
+    move_rig_add_pod(&rig, "new", true);
+    assert_writes(&rig, "");
+    rig.paused = true;
+    assert_writes(&rig, "patch ");
+    assert_string_equal(label_of(rig.old, REPLACING_LABEL), "");
+}
+
+static void a_pod_that_is_being_stopped_is_replaced_despite_a_pause_or_an_opt_out(void **state)
+{
+    for (int pause = 0; pause < 2; pause++) {
+        AUTO(move_rig_free) MoveRig rig;
+        start(&rig, &REPLICA_SET, &DEPLOYMENT);
+        json_put_text(rig.parent, "spec.strategy.type", "Recreate");
+        rig.stop = STOP_STOPPING;
+        stop_kubelet(&rig);
+        assert_string_equal(writes_within(&rig, MINUTES(1)).text, "patch order ");
+        if (pause)
+            rig.paused = true;
+        else
+            set_label(rig.old, FAILOVER_LABEL, "false");
+        assert_writes(&rig, "");
+        rig.stop = STOP_STOPPED;
+        assert_writes(&rig, "delete delete:0 ");
+    }
+}
+
+static void a_recreate_rollout_can_still_see_a_pod_that_serves_on(void **state)
+{
+    AUTO(move_rig_free) MoveRig rig;
+    start(&rig, &REPLICA_SET, &DEPLOYMENT);
+    json_put_text(rig.parent, "spec.strategy.type", "Recreate");
+    json_put_int(rig.owner, "spec.replicas", 2);
+    stop_kubelet(&rig);
+    assert_writes(&rig, "patch delete:86413 ");
+    assert_string_equal(json_text(controller_of(rig.old), "uid"), "owner");
+}
+
+static void a_pod_whose_template_names_the_lost_node_stays(void **state)
+{
+    AUTO(move_rig_free) MoveRig rig;
+    start(&rig, &REPLICA_SET, &DEPLOYMENT);
+    json_put_text(rig.owner, "spec.template.spec.nodeName", "n0");
+    stop_kubelet(&rig);
+    assert_writes(&rig, "");
+    assert_string_equal(shown_hold(&rig), "NowhereToGo");
+}
+
+static void a_silent_node_s_pod_is_deleted_at_once_only_if_admission_takes_another(void **state)
+{
+    for (int refused = 0; refused < 2; refused++) {
+        AUTO(move_rig_free) MoveRig rig;
+        start(&rig, &REPLICA_SET, &DEPLOYMENT);
+        json_put_int(rig.owner, "spec.replicas", 2);
+        move_rig_add_pod(&rig, "sibling", true);
+        if (refused)
+            cJSON_AddItemToObject(rig.api, "POST /api/v1/namespaces/shop/pods", json_of("{'code': 403}"));
+        silence(&rig, 0);
+        assert_string_equal(writes_within(&rig, MINUTES(1)).text, refused ? "patch " : "delete ");
+    }
+}
+
 static void beside_a_ready_replacement_it_is_finished_instead(void **state)
 {
     AUTO(move_rig_free) MoveRig rig;
@@ -206,6 +289,12 @@ int main(void)
         cmocka_unit_test(services_get_3_s_to_follow_before_the_stop),
         cmocka_unit_test(a_lingering_pod_is_not_stopped_because_time_passes),
         cmocka_unit_test(a_hand_over_is_undone_when_the_kubelet_is_back_and_on_pause),
+        cmocka_unit_test(an_undo_leaves_the_owner_no_choice_between_two_pods_that_are_not_ready),
+        cmocka_unit_test(a_pause_gives_a_pod_back_even_beside_a_ready_replacement),
+        cmocka_unit_test(a_pod_that_is_being_stopped_is_replaced_despite_a_pause_or_an_opt_out),
+        cmocka_unit_test(a_recreate_rollout_can_still_see_a_pod_that_serves_on),
+        cmocka_unit_test(a_pod_whose_template_names_the_lost_node_stays),
+        cmocka_unit_test(a_silent_node_s_pod_is_deleted_at_once_only_if_admission_takes_another),
         cmocka_unit_test(beside_a_ready_replacement_it_is_finished_instead),
         cmocka_unit_test(a_catalog_s_undo_deletes_the_spare),
         cmocka_unit_test(a_catalog_s_label_is_never_off_for_long_while_olm_is_down),

@@ -96,19 +96,19 @@ static void review_pods(Cluster *cluster, Node *node, Millis now)
 {
     node->finishing = false;
     EACH_POD (pod, node) {
-        PlanInput input = {.node = node,
-                           .node_facts = &node->facts,
-                           .evidence = &node->evidence,
-                           .verdict = &node->verdict,
-                           .pod = pod,
-                           .facts = &pod->facts,
-                           .stop = node_stop_state(node, pod->facts.ref.uid),
-                           .teardown =
-                               teardown_status_of(node->teardowns, node->teardown_count, pod->facts.ref.uid),
-                           .protection = pod->eligibility.protection,
-                           .paused = cluster->paused || node->facts.paused,
-                           .braked = node->hold,
-                           .back = node_is_back(node, &node->evidence, &node->verdict)};
+        PlanInput input = {
+            .node = node,
+            .node_facts = &node->facts,
+            .evidence = &node->evidence,
+            .verdict = &node->verdict,
+            .pod = pod,
+            .facts = &pod->facts,
+            .stop = node_stop_state(node, pod->facts.ref.uid),
+            .teardown = teardown_status_of(node->teardowns, node->teardown_count, pod->facts.ref.uid),
+            .protection = pod->eligibility.protection,
+            .paused = (cluster->paused || node->facts.paused) && !is_stopped_first(node, &pod->facts),
+            .braked = node->hold,
+            .back = node_is_back(node, &node->evidence, &node->verdict)};
         pod->ordered_since =
             report_spec_order(&node->spec, pod->facts.ref.uid) ? MIN(pod->ordered_since, now) : NEVER;
         pod->patch_refused &= pod->deleted_gracefully || now < pod->patch_refused_at + PATCH_AGAIN_AFTER;

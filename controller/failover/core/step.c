@@ -176,6 +176,7 @@ static bool confirm_pod(Cluster *cluster, Node *node, const ActionId *id, PlanIn
     if (!pod || !streq(input->facts->ref.uid, id->pod.uid))
         return false;
     input->protection = pod_eligibility(input->facts, &cluster->catalogs, cluster->rules).protection;
+    input->paused &= !is_stopped_first(node, input->facts);
     pod->fit_checked_at = LONG_AGO;
     DeleteReason cause = pod_cause(cluster, input, now);
     Plan plan = plan_for(cluster, input, cause, now);

@@ -8,7 +8,8 @@
 typedef enum {
     PREFLIGHT_NONE,
     PREFLIGHT_WORKLOAD, /* its owner, that one's parent, and the owner's pods; a stateful pod's volumes too */
-    PREFLIGHT_ROOM,     /* those too, and whether a new pod could run if this one were gone */
+    PREFLIGHT_ADMISSION, /* those too, and whether the API server would take a new pod, as `has_room` */
+    PREFLIGHT_ROOM,      /* and whether a new pod could run if this one were gone */
 } PreflightDepth;
 
 /* The most telling reason why a workload is short of Ready pods. */
@@ -33,6 +34,7 @@ typedef struct {
     int64_t most_needed; /* the highest ready_needed among its handed-over pods */
     Obstacle obstacle;
 
+    bool pinned; /* its template names a node that is not healthy */
     bool has_room;
     char room_on[NAME_SIZE];   /* the node on which a search found it, or "" */
     char problem[DETAIL_SIZE]; /* why it failed, or why there is no room */

@@ -83,3 +83,24 @@ const Pod *catalog_spare(const Cluster *cluster, const PodFacts *pod)
             return other;
     return NULL;
 }
+
+bool is_rival(const PodFacts *other, const PodFacts *pod)
+{
+    return !pod->ready && !other->ready && other->started && is_active(other) &&
+           streq(owner_of(other)->uid, owner_of(pod)->uid) &&
+           streq(other->ref.namespace, pod->ref.namespace) && !streq(other->node, pod->node) &&
+           other->created > pod->created;
+}
+
+const Pod *unwanted_spare(const Cluster *cluster, const PodFacts *pod)
+{
+    const Pod *spare = NULL;
+    if (*pod->catalog.uid) {
+        spare = catalog_spare(cluster, pod);
+        return spare && !pod_serves(cluster, &spare->facts) ? spare : NULL;
+    }
+    MAP_EACH (const Pod, other, &cluster->pods)
+        if (is_rival(&other->facts, pod) && (!spare || other->facts.created > spare->facts.created))
+            spare = other;
+    return spare;
+}

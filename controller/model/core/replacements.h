@@ -18,3 +18,10 @@ Preflight catalog_preflight(const Cluster *cluster, const PodFacts *pod);
 
 /* The pod that OLM has created beside a catalog's, or NULL. */
 const Pod *catalog_spare(const Cluster *cluster, const PodFacts *pod);
+
+/* A ReplicaSet that gets `pod` back drops its least useful pod. Of two that run and are not Ready, that may
+ * be either, though `pod` only lacks a kubelet to say that it is. */
+bool is_rival(const PodFacts *other, const PodFacts *pod);
+
+/* The pod to delete before a hand-over is undone, or NULL. */
+const Pod *unwanted_spare(const Cluster *cluster, const PodFacts *pod);

@@ -46,6 +46,8 @@ bool preflight_is_current(const Cluster *cluster, const Pod *pod, Millis moment)
     const Preflight *preflight = pod->preflight;
     if (!pod->plan.preflight)
         return true;
+    if (preflight && pod->done == POD_GIVE_BACK && preflight->began_at < pod->done_at)
+        return false; /* it counts the pod as handed over */
     return preflight && moment - preflight->ended_at <= CURRENT_FOR &&
            (pod->plan.preflight < PREFLIGHT_ROOM ||
             (preflight->began_at >= cluster->room_settled_at && !room_is_gone(cluster, preflight)));

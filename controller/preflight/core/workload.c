@@ -78,6 +78,10 @@ static bool take_dry_run(WorkloadCheck *check, const KubeReply *last, KubeStep *
         FORMAT(check->result.problem, "the API server would refuse its replacement: %s", last->error.text);
         return false;
     }
+    if (check->result.depth == PREFLIGHT_ADMISSION) {
+        check->result.has_room = true;
+        return false;
+    }
     out->request =
         (KubeRequest){.path = set_path(check, "/api/v1", "pods", check->pod.name), .trim = TRIM_BOTH};
     check->stage = take_pod;
@@ -116,13 +120,14 @@ static bool take_pods(WorkloadCheck *check, const KubeReply *last, KubeStep *out
     if (!kube_ok(last))
         return fail(check, "list its workload's pods", last->error.text);
     result->available = available_pods(check);
-    if (result->depth < PREFLIGHT_ROOM)
-        return false;
     if (*pinned_to) {
         result->has_room = node_is_sound(check->cluster, map_get(&check->cluster->nodes, pinned_to));
+        result->pinned = !result->has_room;
         FORMAT(result->problem, "its template names the node %s", pinned_to);
         return false;
     }
+    if (result->depth == PREFLIGHT_WORKLOAD)
+        return false;
     if (waits_for_lower_ordinals(check)) {
         COPY(result->problem, "its StatefulSet replaces it only once each pod with a lower ordinal is Ready");
         return false;
@@ -178,7 +183,8 @@ static bool take_parent(WorkloadCheck *check, const KubeReply *last, KubeStep *o
     if (!was_read(check, last, check->result.parent.kind))
         return false;
     check->result.recreate = streq(json_text(parent, "spec.strategy.type"), "Recreate");
-    if (!parent)
+    /* A Recreate rollout waits only for pods that its owners control. */
+    if (!parent || check->result.recreate)
         check->result.parent = (OwnerRef){.uid = ""};
     return list_pods(check, out);
 }

@@ -24,14 +24,23 @@ static bool is_spare(const PlanInput *input)
            (preflight->handed_over && input->pod->placed_at > input->node->episode.since);
 }
 
+/* Requests that go to a machine which is off fail, so the sooner its pod is deleted the better. */
+static bool has_others_to_serve(const PlanInput *input)
+{
+    const Verdict *verdict = input->verdict;
+    return input->pod->preflight->ready && (verdict->may_be_dead || LOSSES[verdict->loss].shuts_down);
+}
+
 static Plan replace_first(const Cluster *cluster, const PlanInput *input, Millis now)
 {
     const Preflight *preflight = input->pod->preflight;
-    const Verdict *verdict = input->verdict;
     if (!input->facts->started || input->protection == PROTECTION_CATALOG_UPDATE ||
         !cluster->rules->make_before_break || is_spare(input))
         return delete_first(NULL);
-    if (preflight->ready && (verdict->may_be_dead || LOSSES[verdict->loss].shuts_down))
+    /* Its node may be back soon, and room with it. But that is of no use if no new pod is admitted. */
+    if (has_others_to_serve(input) && preflight->depth < PREFLIGHT_ADMISSION)
+        return (Plan){0};
+    if (has_others_to_serve(input) && preflight->has_room)
         return delete_first("Other pods of its owner take its requests");
 
     HandOverWay way = handover_way(input->facts, &preflight->parent);
@@ -95,8 +104,14 @@ Plan begin_plan(const Cluster *cluster, const PlanInput *input, Millis now)
     Plan plan;
     if (!workload_is_known(input, &plan))
         return plan;
+    if (input->pod->preflight->pinned)
+        return (Plan){.hold = HOLD_NOWHERE_TO_GO,
+                      .detail = input->pod->preflight->problem,
+                      .preflight = PREFLIGHT_WORKLOAD};
     plan = pod_order(input) == ORDER_REPLACE_FIRST ? replace_first(cluster, input, now)
                                                    : stop_first(cluster, input, now);
-    plan.preflight = MAX(plan.preflight, PREFLIGHT_WORKLOAD); /* its strategy or its replicas may change */
+    /* Its strategy or its replicas may change. */
+    plan.preflight =
+        MAX(plan.preflight, has_others_to_serve(input) ? PREFLIGHT_ADMISSION : PREFLIGHT_WORKLOAD);
     return plan;
 }

@@ -82,14 +82,15 @@ bool deletion_needs_turn(const Pod *pod, const Plan *plan)
            !(pod->deleted_gracefully && pod->facts.terminating);
 }
 
-void deletion_hold(const Cluster *cluster, const Node *node, Pod *pod, Plan *plan, Millis now)
+void deletion_hold(const Cluster *cluster, const PlanInput *input, Plan *plan, Millis now)
 {
+    Pod *pod = input->pod;
     bool first = deletion_needs_turn(pod, plan);
     if (finalizer_holds(&pod->facts))
         plan->hold = HOLD_FINALIZER;
-    else if (cluster->paused || node->facts.paused)
+    else if (input->paused)
         plan->hold = HOLD_PAUSED;
-    else if (!has_somewhere_to_go(cluster, node, pod, plan, now))
+    else if (!has_somewhere_to_go(cluster, input->node, pod, plan, now))
         plan->hold = HOLD_NOWHERE_TO_GO;
     else if (first && backing_off(cluster, pod, now))
         plan->hold = HOLD_BACKOFF;

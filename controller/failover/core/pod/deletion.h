@@ -1,10 +1,10 @@
 /* What holds back a write to a pod that is otherwise due. */
 #pragma once
 
-#include "controller/model/core/cluster.h"
+#include "controller/failover/core/pod/plan_input.h"
 
 /* Sets the plan's hold, if anything stands in the way of its action. */
-void deletion_hold(const Cluster *cluster, const Node *node, Pod *pod, Plan *plan, Millis now);
+void deletion_hold(const Cluster *cluster, const PlanInput *input, Plan *plan, Millis now);
 
 /* Safety rule 9. */
 bool finalizer_holds(const PodFacts *pod);

@@ -67,7 +67,7 @@ Eligibility pod_eligibility(const PodFacts *pod, const Map *catalogs, const Rule
     if (labels_have(pod->labels, FAILOVER_LABEL, FAILOVER_STATEFUL) && !role &&
         (!wanted || statefulness(pod)))
         return stateful_eligibility(pod);
-    if (!wanted || opts_out(pod))
+    if (!wanted || (opts_out(pod) && !pod->marked)) /* a marked pod may have been stopped already */
         return (Eligibility){PROTECTION_NONE, NULL};
     const char *why_not = refusal(pod, role);
     if (by_namespace && why_not &&

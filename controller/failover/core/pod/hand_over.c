@@ -76,11 +76,11 @@ bool relabel_is_due(const Cluster *cluster, const PlanInput *input, DeleteReason
             (facts->ready && olm_had_its_time(input, now)));
 }
 
-/* A ReplicaSet drops its surplus pod by itself. OLM would keep both. */
+/* OLM would keep both pods. A ReplicaSet makes another spare at once, but drops that while it is Pending. */
 static Plan undo(const Cluster *cluster, const PlanInput *input, const char *why, Millis now)
 {
-    const Pod *spare = *input->facts->catalog.uid ? catalog_spare(cluster, input->facts) : NULL;
-    if (spare && !pod_serves(cluster, &spare->facts))
+    bool made_anew = input->pod->done == POD_DELETE_SPARE && !*input->facts->catalog.uid;
+    if (!made_anew && unwanted_spare(cluster, input->facts))
         return (Plan){POD_DELETE_SPARE};
     if (now < input->pod->relabelled_at + OLM_SETTLES_WITHIN)
         return (Plan){0};
@@ -133,8 +133,9 @@ Plan handover_plan(const Cluster *cluster, const PlanInput *input, DeleteReason 
     if (!workload_is_known(input, &plan))
         return may_undo && plan.hold ? undo(cluster, input, called_off, now) : plan;
     /* Beside a Ready replacement the owner might drop either pod, so that one gets its time to prove itself.
-     */
-    if (may_undo && input->pod->preflight->ready < replacements_needed(input)) {
+     * But under a pause the old pod could never go, and only OLM would keep both. */
+    if (may_undo && (input->pod->preflight->ready < replacements_needed(input) ||
+                     (input->paused && !*facts->catalog.uid))) {
         plan = undo(cluster, input, called_off, now);
         plan.preflight = PREFLIGHT_WORKLOAD;
         return plan;

@@ -104,7 +104,7 @@ static bool follow(Cluster *cluster, Move *move, Millis now)
         move->missing_explained = true;
         cluster->counters.replacements_missing++;
         explain_owner(cluster, &move->pod, &move->owner, true, "ReplacementMissing",
-                      "No pod has replaced %s after %s. Is the controller of this %s running?",
+                      "No pod has replaced %s after %s. Its hold, or the Events of this %s, may say why",
                       move->pod.name, duration_text(waited).text, move->owner.kind);
     }
     if (replacement && !move->unready_explained && waited >= cluster->rules->replacement_ready_timeout) {

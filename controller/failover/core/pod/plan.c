@@ -86,7 +86,7 @@ Plan plan_for(const Cluster *cluster, const PlanInput *input, DeleteReason cause
         return (Plan){.preflight = plan.preflight, .ask = plan.ask};
     if (!plan.action || POD_ACTIONS[plan.action].undoes)
         return plan;
-    deletion_hold(cluster, input->node, pod, &plan, now);
+    deletion_hold(cluster, input, &plan, now);
     Hold brake = cause == DELETE_STUCK_TERMINATING ? brake_on_stuck_pod(cluster, input, now) : HOLD_NONE;
     if (brake && plan.hold != HOLD_FINALIZER)
         plan.hold = brake;

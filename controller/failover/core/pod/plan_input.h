@@ -15,3 +15,9 @@ typedef struct {
     Protection protection;
     bool paused, braked, back;
 } PlanInput;
+
+/* Nothing would start such a pod again, so no pause holds the rest of its move. */
+static inline bool is_stopped_first(const Node *node, const PodFacts *pod)
+{
+    return pod->marked && report_spec_order(&node->spec, pod->ref.uid);
+}

@@ -15,15 +15,14 @@ static bool is_ordered(const PlanInput *input)
     return report_spec_order(&input->node->spec, input->facts->ref.uid);
 }
 
-/* NULL while the mark stands. Once the stop is ordered a pause leaves it: nothing would start the pod again.
- */
+/* NULL while the mark stands. */
 static const char *why_unmark(const PlanInput *input)
 {
     if (!input->protection)
         return "it is no longer protected";
     if (input->back || (input->verdict->loss && input->verdict->stopper == STOPPER_KUBELET))
         return "the kubelet is back";
-    return input->paused && !is_ordered(input) ? "Lifeboat is paused" : NULL;
+    return input->paused ? "Lifeboat is paused" : NULL;
 }
 
 /* OLM makes no other pod for as long as this one exists. */
@@ -46,7 +45,7 @@ static Stopper stopper_of(const Cluster *cluster, const PlanInput *input, Millis
 
 static Plan await_agent(const PlanInput *input, Millis now)
 {
-    bool heeded = input->stop == STOP_STOPPING || input->stop == STOP_STOPPED;
+    bool heeded = input->stop >= STOP_STOPPING || input->stop == STOP_STOOD_DOWN;
     bool unheeded = !heeded && now >= input->pod->ordered_since + DUE_WITHIN;
     return (Plan){.hold = input->stop == STOP_NOT_EMPTY || unheeded ? HOLD_STOP_FAILED
                                                                     : PHASES[PHASE_TERMINATING].hold};

@@ -34,7 +34,7 @@ Action pod_write_for(const Cluster *cluster, const PlanInput *input, PodAction a
     Action write = {.node = input->node_facts, .pod = input->facts};
     write.patch = *patch = patch_for(cluster, input, action);
     if (action == POD_DELETE_SPARE)
-        write.pod = &catalog_spare(cluster, input->facts)->facts;
+        write.pod = &unwanted_spare(cluster, input->facts)->facts;
     if (action == POD_FREE_VOLUMES)
         write.volumes = stateful_volumes(input, &write.volume_count);
     write.id.kind = write.patch                  ? ACTION_PATCH_POD
