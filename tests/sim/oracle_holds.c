@@ -32,7 +32,8 @@ static bool has_hold(const ReportSpec *spec, const SimPod *pod)
 /* A pod that must not run twice is due only once its kubelet has had its time, or its machine is off. */
 static bool is_spared(const Machine *victim, Millis lost_at)
 {
-    return victim->shutting_down || now < lost_at + STATEFUL_AFTER + SECONDS(10 + 2);
+    Millis first_sign_by = lost_at + SECONDS(20); /* a frozen runtime shows last */
+    return victim->shutting_down || now < first_sign_by + STATEFUL_AFTER + SECONDS(10 + 2);
 }
 
 void oracle_check_overdue(const Machine *victim, Millis lost_at)

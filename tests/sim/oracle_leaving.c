@@ -35,7 +35,11 @@ static bool agent_could_confirm(const Look *look)
 void oracle_check_force(const Look *look)
 {
     const SimPod *pod = pod_with_uid(look->pod.uid);
-    if (look->pod.alive && pod->alive && !pod->forced && !pod->finished && agent_could_confirm(look))
+    /* OLM makes no other pod while this one exists, so an agent that fails at its order is not waited for. */
+    bool had_its_chance = pod->workload->kind == KIND_CATALOG && pod->ordered &&
+                          now - pod->terminating_since > pod->grace + SECONDS(20);
+    if (look->pod.alive && pod->alive && !pod->forced && !pod->finished && !had_its_chance &&
+        agent_could_confirm(look))
         violation("rule 12: force-deleting %s while its process runs, and its agent could stop it", pod->uid);
 }
 

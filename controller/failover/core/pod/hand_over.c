@@ -93,10 +93,8 @@ static Plan press_on(const Cluster *cluster, const PlanInput *input, Plan wait, 
     const PodFacts *facts = input->facts;
     HandOverWay way =
         *facts->handover->template_hash ? HAND_OVER_BY_PARENT : handover_way(facts, &facts->handover->parent);
-    if (input->braked)
-        return wait;
     if (way == HAND_OVER_BY_DELETION)
-        return linger_plan(input);
+        return input->braked ? wait : linger_plan(input);
     if (way == HAND_OVER_BY_LABEL && !catalog_spare(cluster, facts) && olm_is_away(cluster)) {
         if (!facts->ready && pod_lacks_catalog_label(facts))
             input->pod->relabelled_at = now; /* its time has yet to begin */
@@ -104,7 +102,7 @@ static Plan press_on(const Cluster *cluster, const PlanInput *input, Plan wait, 
         return wait;
     }
     /* OLM does not say why it creates no pod, so a quota may be the reason. */
-    if (is_in_the_way(input) || (!facts->ready && olm_had_its_time(input, now))) {
+    if (is_in_the_way(input) || (!facts->ready && !input->braked && olm_had_its_time(input, now))) {
         Plan plan =
             once_there_is_room(input, POD_DELETE_GRACEFULLY,
                                "Services have dropped it, and it keeps its replacement from starting");

@@ -117,6 +117,8 @@ Plan stop_plan(const Cluster *cluster, const PlanInput *input, DeleteReason caus
         return await_agent(input, now);
     if (!workload_is_known(input, &plan))
         return plan;
+    if (cause == DELETE_STUCK_TERMINATING && input->verdict->agent_current && input->verdict->doubt)
+        return (Plan){.hold = input->verdict->doubt}; /* once the loss is certain, the agent stops it */
     if (cause == DELETE_STUCK_TERMINATING)
         return remove_without_proof(input, cause);
     if (!facts->terminating && input->verdict->stopper != STOPPER_AGENT)
