@@ -43,6 +43,15 @@ with_port() { echo "{spec: {containers: [{name: \"main\", image: \"localhost/bus
 # Its replacement has no node until n2 gets the label NAME.
 waiting() { guarded "$1" "{spec: {nodeSelector: {\"$1\": \"yes\"}}}" "${2:-"{}"}"; }
 
+# It has restarted once, which makes a ReplicaSet like it less. On any other node it runs, but is never Ready.
+scarred() {
+    # shellcheck disable=SC2016
+    guarded scarred '{spec: {volumes: [{name: "kept", emptyDir: {}}], containers: [{name: "main", image: "localhost/busybox:lab",
+        env: [{name: "NODE", valueFrom: {fieldRef: {fieldPath: "spec.nodeName"}}}], volumeMounts: [{name: "kept", mountPath: "/kept"}],
+        command: ["sh", "-c", "if [ $NODE = n1 ]; then mkdir /kept/once && exit; touch /ready; fi; trap exit TERM; sleep inf & wait"],
+        readinessProbe: {exec: {command: ["test", "-e", "/ready"]}, periodSeconds: 2}}]}}'
+}
+
 @test "with no room for its replacement, a pod runs on, and nodes gives the scheduler's reason" {
     kubectl label node n1 rolled=yes scaled=yes deleted=yes
     meanwhile guarded port "$(with_port 80)"
@@ -50,6 +59,7 @@ waiting() { guarded "$1" "{spec: {nodeSelector: {\"$1\": \"yes\"}}}" "${2:-"{}"}
     meanwhile guarded hooked
     meanwhile guarded hooked-single '{}' "$RECREATE"
     meanwhile guarded tolerant '{spec: {tolerations: [{operator: "Exists"}]}}'
+    meanwhile scarred
     meanwhile waiting rolled
     meanwhile waiting scaled '{replicas: 2}'
     meanwhile waiting deleted
@@ -129,11 +139,21 @@ waiting() { guarded "$1" "{spec: {nodeSelector: {\"$1\": \"yes\"}}}" "${2:-"{}"}
     [[ $unready && ! ${deleted:0:19} < ${unready:0:19} ]]
 }
 
-@test "the pod that could go nowhere is as it was once its kubelet is back" {
+@test "an undo keeps the old pod, although neither it nor its spare is Ready" {
+    await json_is "length == 2 and all(.status.phase == \"Running\" and (($POD_READY) | not))" owned_by scarred
+    kubectl -n olm label pod "$(recall scarred)" --overwrite lifeboat.dev/failover=false
+    await_event ReleaseUndone "$(recall scarred)"
+    await json_is 'length == 1' owned_by scarred
+    untouched "$(recall scarred)"
+}
+
+@test "that one, and the pod that could go nowhere, are as they were once the kubelet is back" {
     on n1 systemctl start kubelet
     await_recovery
-    await settled tolerant 1
-    untouched "$(recall tolerant)"
+    for name in tolerant scarred; do
+        await settled $name 1
+        untouched "$(recall $name)"
+    done
     clean_slate
 }
 

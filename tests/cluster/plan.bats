@@ -95,6 +95,8 @@ came_true() {
 }
 
 @test "so does the plan for a power loss" {
+    # OLM counts the pod that its finalizer has kept, and would make no other.
+    kubectl -n olm patch pod "$(pods olm.catalogSource=finalized .metadata.deletionTimestamp)" --type merge -p '{"metadata": {"finalizers": null}}'
     on n1 systemctl start kubelet
     await_recovery
     await protected n2 db-0

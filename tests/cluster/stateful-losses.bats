@@ -66,7 +66,7 @@ serves_on() {
     on n2 sh -c 'mv /etc/systemd/system/lifeboat-agent.service.d/stateful.conf /run/; systemctl daemon-reload; systemctl restart lifeboat-agent'
     await report_is n2 '.status.agent.canReleaseVolumes == null'
     install_admission
-    await stranded n2 db NotReleasable 'lacks the privileges'
+    await stranded n2 db NotReleasable 'its agent cannot release volumes'
     report_is n2 '.spec.teardowns == null and .spec.stopOrders == []'
     prints 'fix: +add the component stateful' lifeboat doctor
     prints 'stateful failover is off on this node' on n2 lifeboat doctor

@@ -33,7 +33,7 @@ def test_each_kind_of_pod_goes_in_its_order_and_only_after_the_real_agent_has_st
     world.until_moved("web", ["handed over", "replaced", "replacement available", *ENDS])
     world.until_moved("bare", ["handed over", "deleted with 86413 s", "replaced", *ENDS[1:]])
     world.until_moved("lone", MARKED)
-    assert [(pod.signals(), pod.process.poll()) for pod in pods] == [(1, 0)] * 3
+    assert [(pod.signals(), pod.process.poll()) for pod in pods] == [(1, 128 + 15)] * 3
 
 
 @slow
@@ -84,6 +84,24 @@ def test_uninstall_gives_back_what_a_dead_leader_has_left_half_done(world):
     for pod in pods:
         assert marks(world.api.get("pods", pod["metadata"]["name"])) == marks(pod)
     assert world.api.story("bare")[-2:] == ["deleted with 30 s", "given back"]
+
+
+def test_uninstall_deletes_a_spare_that_its_replica_set_might_prefer_to_the_old_pod(world):
+    world.api.workload("web", minReadySeconds=3600)
+    world.start_leader()
+    until(lambda: "web" in protected(world))
+    world.api.stop_kubelet("n0")
+    until(lambda: "replaced" in world.api.story("web"))
+    world.controller.stop()
+    (spare,) = [pod["metadata"]["name"] for pod in world.api.request("GET", "pods")["items"]
+                if pod["metadata"]["name"].startswith("web-")]
+    for name, year in ("web", 2025), (spare, 2026):
+        world.api.patch("pods", name, {"metadata": {"creationTimestamp": f"{year}-01-01T00:00:00Z"},
+                                       "status": {"conditions": [{"type": "Ready", "status": "False"}]}})
+    assert world.run("uninstall").returncode == 0
+    assert world.api.story(spare) == ["deleted with 30 s"]
+    assert world.api.story("web")[-1] == "given back"
+    assert "deletionTimestamp" not in world.api.get("pods", "web")["metadata"]
 
 
 def test_the_parts_of_olm_v1_are_protected_without_a_label_but_only_in_their_namespaces(world):
