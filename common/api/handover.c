@@ -94,7 +94,9 @@ static void restore_owner(cJSON *patch, const HandOver *handover, const OwnerRef
     cJSON *references = json_put_array(patch, "metadata.ownerReferences");
     bool adopted = *controller->uid && !streq(controller->uid, handover->owner.uid) &&
                    !streq(controller->uid, handover->parent.uid);
-    add_owner(references, &handover->owner, !adopted);
+    /* A pod that 0.2.0 released has lost its reference. Its ReplicaSet adopts it, and so completes this one.
+     */
+    add_owner(references, &handover->owner, !adopted && !*handover->template_hash);
     if (*handover->parent.uid) {
         cJSON *parent = json_append_object(references);
         json_put_text(parent, "uid", handover->parent.uid);

@@ -117,23 +117,27 @@ undone() {
     has_spare chosen
 }
 
-@test "a disruption budget counts a handed-over pod once, as healthy, whatever its parent" {
+# Kubernetes adds up the replicas of each pod's controller, and only of a Deployment does it know that its ReplicaSets are a part.
+@test "a disruption budget counts a handed-over pod as healthy, and never allows more than before" {
     local name
-    for name in web rollout config; do
-        await holds /apis/policy/v1/namespaces/olm/poddisruptionbudgets/$name \
-            '.status | .expectedPods == 1 and .currentHealthy == 1 and .conditions[0].reason == "InsufficientPods"'
-        no_event UnmanagedPods $name
+    for name in web:1 rollout:2 config:2; do
+        await holds /apis/policy/v1/namespaces/olm/poddisruptionbudgets/${name%:*} \
+            ".status | .expectedPods == ${name#*:} and .currentHealthy == 1 and .conditions[0].reason == \"InsufficientPods\""
+        no_event UnmanagedPods "${name%:*}"
     done
 }
 
-@test "kubectl drain needs no --force for it, obeys its budget, and then evicts it" {
+@test "kubectl drain needs no --force for it, obeys its budget, and ends once the pod is replaced" {
     drain() { kubectl drain n1 --pod-selector app=drained "$@"; }
     prints 'disruption budget' drain --dry-run=server --timeout 3s
     runs_on drained
     kubectl -n olm patch pdb drained -p '{"spec": {"maxUnavailable": 1}}'
-    drain --timeout 240s
-    gone "$(recall drained)"
-    await no_processes n1 "$(recall drained-uid)"
+    meanwhile drain --timeout 240s
+    await pod_is "$(recall drained)" '.metadata.deletionTimestamp != null'
+    stays 3 has_processes n1 "$(recall drained-uid)"
+    kubectl -n olm set image pod "$(pods app=drained '.spec.nodeName == "n2"')" main=localhost/busybox:lab
+    all_done
+    no_processes n1 "$(recall drained-uid)"
     kubectl uncordon n1
 }
 
