@@ -201,6 +201,11 @@ static void on_done(HttpTransfer *transfer, CURLcode result)
              call->line ? "an object is over the limit of 4 MiB" : "the reply is over the limit of 32 MiB");
         return;
     }
+    /* libcurl tries only five idle connections, and the server may have closed more. */
+    if (result == CURLE_SEND_ERROR && !call->retries && !reply.status) {
+        retry(call);
+        return;
+    }
     if (result != CURLE_OK) {
         fail(call, http_problem(transfer, result));
         return;
@@ -305,6 +310,7 @@ static void start(KubeCall *call)
         curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)MAX(kube->writes_until - monotonic_clock(), 1));
     if (!call->line)
         curl_easy_setopt(easy, CURLOPT_MAXFILESIZE, (long)KUBE_MAX_REPLY);
+    curl_easy_setopt(easy, CURLOPT_FRESH_CONNECT, (long)(call->retries > 0));
     curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, call->method);
     curl_easy_setopt(easy, CURLOPT_HTTPHEADER, call->loan.headers);
     curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);

@@ -25,6 +25,7 @@ cluster = Cluster(*map(int, sys.argv[2:5]))
 log = open(folder / "requests", "a", buffering=1)
 tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
 connections: set[asyncio.StreamWriter] = set()
+watching: set[asyncio.StreamWriter] = set()
 fault = ""
 CHUNKED = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n"
 
@@ -197,6 +198,7 @@ async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> N
             print(method, kind, name, file=log)
             bad = misbehaviour("watch" in query)
             if bad is None and "watch" in query:
+                watching.add(writer)
                 return await watch(kind, query, lateness(head), reader, writer)
             refused = admission(method, kind) if is_lifeboat(head) else None
             reply = bad or refused or answer(method, kind, name, query, body, "strategic-merge" in head)
@@ -209,6 +211,7 @@ async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> N
         pass
     finally:
         connections.discard(writer)
+        watching.discard(writer)
         writer.close()
 
 
@@ -218,7 +221,10 @@ def switch_fault() -> None:
     if fault in ("backup", "restore"):
         getattr(cluster, fault)()
     tls.load_cert_chain(folder / ("wrong.pem" if fault == "certificate" else "good.pem"))
-    for writer in list(connections):
+    for writer in connections - watching if fault == "idle" else list(connections):
+        if fault == "idle":  # as the real one does after 90 s, with a word of TLS first
+            writer.close()
+            continue
         with contextlib.suppress(AttributeError, OSError):  # it is closing already
             writer.get_extra_info("socket").shutdown(socket.SHUT_RDWR)
     print("FAULT", fault, file=log)

@@ -46,6 +46,16 @@ def survives(world, fault, pattern, agent_too=True):
     recover(world)
 
 
+def test_idle_connections_that_the_server_has_closed_cost_nothing(world):
+    world.start_leader()
+    until(lambda: world.report()["spec"]["protectedPods"])
+    world.api.fault("idle")
+    world.api.stop_kubelet("n0")
+    world.until_moved()
+    assert not re.search("failure|Connection died|retrying", world.controller.log())
+    assert world.controller.metric("lifeboat_controller_failed_writes_total") == 0
+
+
 def test_a_storm_of_500(world):
     survives(world, "500", r"etcd is unwell \(HTTP 500\)")
 
