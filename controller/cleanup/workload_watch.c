@@ -99,7 +99,9 @@ static void on_workload(void *user, const cJSON *object)
     }
     free(candidate->identity);
     candidate->identity = identity_of(object);
-    candidate->by_spec = kinship_by_spec(&policy->spec.workload, object);
+    /* OLM takes its label for the package off for a moment whenever it rewrites a Deployment. */
+    if (candidate->by_spec != KIN_SELECTED || !target_selects(&policy->spec.workload, object))
+        candidate->by_spec = kinship_by_spec(&policy->spec.workload, object);
     candidate->deleted = false;
     watch->sighted |= candidate->by_spec || kinship_by_identity(policy->identity, candidate->identity);
     wake(watch);

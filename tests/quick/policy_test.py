@@ -131,6 +131,30 @@ def test_webhooks_are_found_by_label_and_restored(world):
     until(lambda: not is_open(world, "one-x7k") and not is_open(world, "two-b2m"))
 
 
+def test_a_selector_opens_no_webhook_of_a_neighbour(world):
+    labels = {"olm.owner.namespace": "demo"}
+    install(world, "v1", {"olm.owner": "thing.v1.9", **PACKAGE})
+    webhook(world, "of-another-operator", {**labels, "olm.owner": "thing-two.v1.9"})
+    webhook(world, "served-by-another", labels, service={"namespace": "demo", "name": "other"})
+    world.api.put("endpointslices", {"metadata": {"name": "slice", "labels": {"kubernetes.io/service-name": "other"}},
+                                     "endpoints": [{"nodeName": "n2", "conditions": {"ready": True}}]})
+    webhook(world, "its-own", {**labels, "olm.owner": "thing.v2.0"}, service={"namespace": "demo", "name": "own"})
+    arm(world, {"package": "thing"}, (), [open_hook(selector={"matchLabels": labels})])
+    remove(world, "v1")
+    until(lambda: is_open(world, "its-own"))
+    stays(3, lambda: not is_open(world, "of-another-operator") and not is_open(world, "served-by-another"))
+
+
+def test_a_webhook_stays_closed_while_olm_has_the_package_label_off(world):
+    install(world, "v1", {"olm.owner": "thing.v1", **PACKAGE})
+    webhook(world, "hook")
+    arm(world, {"package": "thing"}, (), [open_hook(name="hook")])
+    install(world, "v1", {"olm.owner": "thing.v1"})
+    stays(3, lambda: not is_open(world, "hook") and status(world)["phase"] == "Up")
+    world.api.delete("pods", "v1")
+    until(lambda: is_open(world, "hook"))
+
+
 def test_the_cleanup_waits_for_the_pods_of_a_deleted_workload(world):
     install(world, "v1")
     arm(world, {"name": "v1"})

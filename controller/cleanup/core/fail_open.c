@@ -2,6 +2,7 @@
 
 #include "common/base/text.h"
 #include "controller/cleanup/core/webhook.h"
+#include "controller/cleanup/core/workload_identity.h"
 
 #define MAX_SELECTED 32
 
@@ -17,16 +18,20 @@ static void on_patched(PendingPolicyAction *pending, KubeReply *reply)
 
 static void on_endpoints(PendingPolicyAction *pending, KubeReply *reply);
 
-/* An operator can be back before its webhook's pods are, and closing then would block the cluster again. */
+static void send_patch(PendingPolicyAction *pending)
+{
+    pending_send(
+        pending, "patch",
+        (KubeRequest){
+            .method = "PATCH", .path = pending->path, .body = pending->patch, .content_type = JSON_PATCH},
+        on_patched);
+}
+
 static void check_next_service(PendingPolicyAction *pending)
 {
     const cJSON *service = json_first(pending->queue, "");
     if (!service) {
-        pending_send(
-            pending, "patch",
-            (KubeRequest){
-                .method = "PATCH", .path = pending->path, .body = pending->patch, .content_type = JSON_PATCH},
-            on_patched);
+        send_patch(pending);
         return;
     }
     autofree char *path = service_slices_path(service);
@@ -39,12 +44,27 @@ static bool is_in_doubt(const void *cluster, const char *name)
     return node && node->exists && !node_is_sound(cluster, node);
 }
 
+/* The workload is down, so a configuration whose Services all answer is somebody else's. */
+static void open_unless_served(PendingPolicyAction *pending, const cJSON *slices)
+{
+    if (!service_is_alive(slices, is_in_doubt, pending->cluster))
+        send_patch(pending);
+    else if (pending->queue->child)
+        check_next_service(pending);
+    else
+        next_target(pending);
+}
+
 static void on_endpoints(PendingPolicyAction *pending, KubeReply *reply)
 {
     autojson cJSON *service = cJSON_DetachItemFromArray(pending->queue, 0);
     if (!kube_ok(reply))
         pending_end(pending, POLICY_ACTION_FAILED, "cannot tell whether the webhook is alive: %s",
                     reply->error.text);
+    else if (pending->aim == AIM_APPLY)
+        open_unless_served(pending, reply->body);
+    /* An operator can be back before its webhook's pods are, and closing then would block the cluster again.
+     */
     else if (service_is_dead(reply->body, is_in_doubt, pending->cluster))
         pending_end(pending, POLICY_ACTION_PENDING,
                     "it stays open until Service %s/%s has a ready endpoint on a healthy node",
@@ -80,6 +100,7 @@ static void on_configuration(PendingPolicyAction *pending, KubeReply *reply)
     }
     if (pending->aim == AIM_APPLY) {
         pending->patch = webhook_open_patch(reply->body);
+        pending->queue = *pending->action->target->name ? NULL : webhook_services_to_open(reply->body);
     } else if (webhook_restore_patch(reply->body, &pending->patch, &error) == 0) {
         pending->queue = webhook_services_to_close(reply->body);
     } else {
@@ -118,7 +139,9 @@ static void on_selected(PendingPolicyAction *pending, KubeReply *reply)
     if (pending_ends_on(pending, reply))
         return;
     JSON_EACH (configuration, reply->body, "items")
-        cJSON_AddItemToArray(pending->targets, cJSON_CreateString(json_text(configuration, "metadata.name")));
+        if (!is_of_another_operator(pending->policy->identity, configuration))
+            cJSON_AddItemToArray(pending->targets,
+                                 cJSON_CreateString(json_text(configuration, "metadata.name")));
     if (*json_text(reply->body, "metadata.continue"))
         pending_end(pending, POLICY_ACTION_FAILED, "more than %d configurations match; narrow the selector",
                     MAX_SELECTED);

@@ -115,7 +115,8 @@ const PolicyAction *policy_action_for(const Policy *policy, const char *kind, co
         const PolicyTarget *target = policy->actions[i].target;
         if (policy->actions[i].kind == POLICY_ACTION_FAIL_OPEN && streq(target->kind, kind) &&
             (*target->name ? streq(target->name, json_text(configuration, "metadata.name"))
-                           : target_selects(target, configuration)))
+                           : target_selects(target, configuration) &&
+                                 !is_of_another_operator(policy->identity, configuration)))
             return &policy->actions[i];
     }
     return NULL;

@@ -102,6 +102,15 @@ int webhook_restore_patch(const cJSON *configuration, cJSON **out, Error *error)
     return 0;
 }
 
+cJSON *webhook_services_to_open(const cJSON *configuration)
+{
+    cJSON *services = cJSON_CreateArray();
+    JSON_EACH (webhook, configuration, "webhooks")
+        if (!is_open(webhook) && json_at(webhook, "clientConfig.service"))
+            cJSON_AddItemToArray(services, json_copy(json_at(webhook, "clientConfig.service")));
+    return services;
+}
+
 cJSON *webhook_services_to_close(const cJSON *configuration)
 {
     autojson cJSON *saved = saved_policies(configuration);
@@ -123,12 +132,18 @@ char *service_slices_path(const cJSON *service)
     return buf_take(&path);
 }
 
-bool service_is_dead(const cJSON *slices, NodeDoubt *is_in_doubt, const void *user)
+bool service_is_alive(const cJSON *slices, NodeDoubt *is_in_doubt, const void *user)
 {
     JSON_EACH (slice, slices, "items")
         JSON_EACH (endpoint, slice, "endpoints")
             if (!cJSON_IsFalse(json_at(endpoint, "conditions.ready")) && /* unset means ready */
                 !(json_at(endpoint, "nodeName") && is_in_doubt(user, json_text(endpoint, "nodeName"))))
-                return false;
-    return json_first(slices, "items") && !*json_text(slices, "metadata.continue");
+                return true;
+    return false;
+}
+
+bool service_is_dead(const cJSON *slices, NodeDoubt *is_in_doubt, const void *user)
+{
+    return !service_is_alive(slices, is_in_doubt, user) && json_first(slices, "items") &&
+           !*json_text(slices, "metadata.continue");
 }

@@ -18,7 +18,8 @@ cJSON *webhook_open_patch(const cJSON *configuration);
 /* `*out` is NULL if Lifeboat has not opened it. Fails if someone has broken the annotation. */
 int webhook_restore_patch(const cJSON *configuration, cJSON **out, Error *error);
 
-/* The `clientConfig.service` of each webhook that restoring would close, as a new array. */
+/* The `clientConfig.service` of each webhook that would be opened, or closed, as a new array. */
+cJSON *webhook_services_to_open(const cJSON *configuration);
 cJSON *webhook_services_to_close(const cJSON *configuration);
 
 /* The path that lists the first EndpointSlices of such a Service. The caller frees it. */
@@ -26,4 +27,5 @@ char *service_slices_path(const cJSON *service);
 /* From the list of a Service's EndpointSlices. Without any, as for an ExternalName, nothing is known. An
  * endpoint on a node in doubt does not count: ready is only what its kubelet last said. */
 typedef bool NodeDoubt(const void *user, const char *node);
+bool service_is_alive(const cJSON *slices, NodeDoubt *is_in_doubt, const void *user);
 bool service_is_dead(const cJSON *slices, NodeDoubt *is_in_doubt, const void *user);

@@ -5,6 +5,7 @@
 
 /* OLM puts PREFIX/PACKAGE.NAMESPACE on all that it installs, cut to the length of a label. */
 #define PACKAGE_PREFIX "operators.coreos.com/"
+#define OPERATOR_MARK "csv:"
 #define ACCOUNT_MARK "account:"
 #define APP_MARK "app:"
 #define RELEASE_MARK "release:"
@@ -56,7 +57,8 @@ char *identity_of(const cJSON *workload)
     const char *owner = label_of(workload, "olm.owner"), *app = label_of(workload, "app.kubernetes.io/name");
     const char *account = json_text(workload, "spec.template.spec.serviceAccountName");
     if (*owner)
-        buf_printf(&out, "csv:%.*s " RELEASE_MARK "%s ", length_without_version(owner), owner, owner);
+        buf_printf(&out, OPERATOR_MARK "%.*s " RELEASE_MARK "%s ", length_without_version(owner), owner,
+                   owner);
     if (*app)
         buf_printf(&out, APP_MARK "%s/%s/%s ", app, label_of(workload, "app.kubernetes.io/instance"),
                    label_of(workload, "app.kubernetes.io/component"));
@@ -68,6 +70,13 @@ char *identity_of(const cJSON *workload)
             buf_printf(&out, "package:%s ", package);
     }
     return buf_take(&out);
+}
+
+bool is_of_another_operator(const char *remembered, const cJSON *object)
+{
+    const char *owner = label_of(object, "olm.owner");
+    autofree char *mark = xformat(OPERATOR_MARK "%.*s ", length_without_version(owner), owner);
+    return *owner && after_prefix(remembered, OPERATOR_MARK) && !after_prefix(remembered, mark);
 }
 
 Kinship kinship_by_identity(const char *remembered, const char *identity)

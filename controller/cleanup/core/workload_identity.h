@@ -23,5 +23,8 @@ Kinship kinship_by_identity(const char *remembered, const char *identity);
 /* The closer of the two. */
 Kinship kinship_of(const PolicyTarget *wanted, const char *remembered, const cJSON *workload);
 
+/* Whether OLM has installed the object for another operator than the one that is remembered. */
+bool is_of_another_operator(const char *remembered, const cJSON *object);
+
 /* Whether an object has the target's labels. */
 bool target_selects(const PolicyTarget *target, const cJSON *object);
