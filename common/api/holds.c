@@ -12,7 +12,7 @@ const HoldRow HOLDS[HOLD_COUNT] = {
                      .next_step = "end the pause, or bring the kubelet back"},
     [HOLD_TOO_FEW_HEALTHY] = {"TooFewHealthyNodes", "too few of the cluster's nodes are healthy"},
     [HOLD_SETTLING] = {"Settling", "other nodes have only just come back, and this one may follow", BRIEF},
-    [HOLD_NO_WITNESSES] = {"NoWitnesses", "too few nodes have been heard from since this one went silent",
+    [HOLD_NO_WITNESSES] = {"NoWitnesses", "too few nodes have been heard from to rule out a wider outage",
                            BRIEF},
     [HOLD_NOWHERE_TO_GO] = {"NowhereToGo",
                             "no healthy, schedulable node fits the pod's selectors, affinity and tolerations",

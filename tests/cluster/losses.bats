@@ -102,6 +102,20 @@ fails_over() {
     on n1 systemctl start kubelet
 }
 
+@test "a network plugin breaks: the pod moves, and the taint does not keep a new plugin away" {
+    main_on n1
+    on n1 sh -c 'cp /etc/cni/net.d/10-lab.conflist /etc/cni/saved && rm /etc/cni/net.d/*'
+    await_loss n1 NodeNotReady
+    await moved_off main n1
+    jq -n '{apiVersion: "apps/v1", kind: "DaemonSet", metadata: {name: "network"}, spec: {selector: {matchLabels: {app: "network"}},
+        template: {metadata: {labels: {app: "network"}}, spec: {hostNetwork: true, nodeSelector: {"kubernetes.io/hostname": "n1"},
+            tolerations: [{key: "node.kubernetes.io/not-ready"}], volumes: [{name: "cni", hostPath: {path: "/etc/cni"}}],
+            containers: [{name: "main", image: "localhost/busybox:lab", volumeMounts: [{name: "cni", mountPath: "/cni"}],
+                command: ["sh", "-c", "cp /cni/saved /cni/net.d/10-lab.conflist; trap exit TERM; sleep inf & wait"]}]}}}}' | create_in_olm
+    await_recovery
+    kubectl -n olm delete daemonset network
+}
+
 @test "a node without an agent" {
     main_on n3
     on n3 systemctl stop lifeboat-agent

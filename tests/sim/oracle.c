@@ -17,6 +17,11 @@ bool may_be_deleted(const SimPod *pod)
     return pod->workload->kind < KIND_STATEFUL_SET && !pod->opted_out;
 }
 
+bool keeps_pods_away(const NodeObject *node)
+{
+    return node->marks.taint || (node->marks.condition && node->ready == READY_FALSE);
+}
+
 /* A fresh read covers the lost node alone. While a watch lags, what the controller knows of the other nodes
  * is old, and it has no way to tell. So rule 5 and the counts of rule 4 are checked only beside sound
  * watches. */
@@ -178,7 +183,7 @@ static void check_move(const Replica *replica, const Machine *machine, const Loo
         check_destination(pod);
     if (world.rules.dry_run)
         return;
-    if (!look->node.marks.taint && !look->node_gone)
+    if (!keeps_pods_away(&look->node) && !look->node_gone)
         violation("rule 1: removing %s before %s is tainted", pod->uid, machine->name);
     if (pod->workload->deletions && pod->placed_at >= pod->workload->deleted_at &&
         now - pod->placed_at < SECONDS(2))
@@ -244,7 +249,7 @@ static bool is_restart(const Look *look, PodChange change)
 {
     const SimPod *pod = &look->pod;
     return change.grace && pod->workload->kind == KIND_OPERATOR && !pod->stopping && !pod->terminating &&
-           !look->node.marks.taint && !look->node_gone;
+           !keeps_pods_away(&look->node) && !look->node_gone;
 }
 
 static bool holds_lease(const Replica *replica)

@@ -25,6 +25,7 @@ bool is_replaced(const SimPod *pod);
 bool is_fully_served(const Workload *workload);
 
 /* oracle_leaving.c: rule 12, rule 6 for Recreate pods, and spare pods. */
+bool keeps_pods_away(const NodeObject *node); /* by Lifeboat's taint, or by Kubernetes' own in its place */
 bool seems_silent(const Look *look);
 bool seems_shutting_down(const Look *look);
 void oracle_check_force(const Look *look);                   /* before its pod is force-deleted */

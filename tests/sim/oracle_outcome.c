@@ -99,7 +99,8 @@ const char *failover_lacks(const Machine *victim, Millis lost_at, bool stopping_
 {
     if (may_seem_to_be_joining(victim))
         return NULL;
-    if (!world.rules.dry_run && !victim->left && !(victim->node.marks.taint && victim->node.marks.condition))
+    if (!world.rules.dry_run && !victim->left &&
+        !(keeps_pods_away(&victim->node) && victim->node.marks.condition))
         return "the node is not marked";
     if (!victim->explained_at && !victim->left)
         return "no Event tells of the loss (rule 10)";

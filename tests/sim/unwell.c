@@ -34,7 +34,8 @@ static void play_refusal(void)
 {
     Millis lost_at = now;
     Row row = pick_row();
-    Millis overdue_at = now + promised_time(row) + HOLD_WITHIN;
+    /* Nothing final is due while a healthy kubelet may yet reconnect. */
+    Millis overdue_at = now + (row == ROW_KUBELET_CUT_OFF ? SECONDS(76) : promised_time(row)) + HOLD_WITHIN;
     world.refusal = chance(50) ? REFUSE_NODE_WRITES : REFUSE_POD_WRITES;
     tell("FAULT: writes to %s are refused", world.refusal == REFUSE_NODE_WRITES ? "nodes" : "pods");
     Machine *victim = lose_catalog_node(row);
@@ -75,6 +76,7 @@ static void play_restore(void)
     Row row = pick_row();
     Machine *victim = lose_catalog_node(row);
     await_failover(victim, lost_at, MAX(MINUTES(1), promised_time(row) + SECONDS(30)), false);
+    await_failover(victim, lost_at, MINUTES(3), true);
     loss_repair(victim);
 }
 

@@ -38,7 +38,7 @@ static void a_release_of_0_2_0_is_read_and_undone(void **state)
     assert_metadata(pod, "annotations", "{}");
     assert_metadata(pod, "ownerReferences",
                     "[{'apiVersion': 'apps/v1', 'kind': 'ReplicaSet', 'name': 'returned-7569784f4c', "
-                    "'uid': 'e306e051-bb56-4872-965a-27d59e5eb9ae', 'controller': true}]");
+                    "'uid': 'e306e051-bb56-4872-965a-27d59e5eb9ae', 'controller': false}]");
 }
 
 /* The sample's annotation, with the rig's names. That release took the pod's reference off too. */
@@ -79,7 +79,8 @@ static void or_undoes_it_when_the_kubelet_is_back(void **state)
     start_kubelet(&rig);
     assert_writes(&rig, "patch ");
     assert_string_equal(label_of(rig.old, "pod-template-hash"), "7569784f4c");
-    assert_string_equal(json_text(controller_of(rig.old), "uid"), "owner");
+    /* Its ReplicaSet adopts it from there. */
+    assert_string_equal(json_text(json_first(rig.old, "metadata.ownerReferences"), "uid"), "owner");
 }
 
 static void a_pod_that_was_adopted_meanwhile_keeps_its_one_controller(void **state)

@@ -114,6 +114,8 @@ static bool provoke(MoveRig *rig, Hold hold)
     case HOLD_NO_ADMISSION_POLICY:
         lose_stateful(rig);
         rig->no_admission_policy = true;
+        move_rig_pass(rig, SECONDS(13)); /* until the Lease is overdue, the hold is Unconfirmed */
+        *rig->events = '\0';
         break;
     case HOLD_KUBELET_ALIVE:
         lose_stateful(rig);

@@ -142,6 +142,58 @@ static void the_agent_s_diagnosis_counts_where_it_can_explain_the_loss(void **st
     }
 }
 
+static void the_taint_goes_once_a_kubelet_is_at_work_and_the_move_goes_on(void **state)
+{
+    AUTO(move_rig_free) MoveRig rig;
+    Marks *marks = &rig.nodes[0].facts.marks;
+    move_rig_start(&rig, &REPLICA_SET, &DEPLOYMENT);
+    stop_kubelet(&rig);
+    assert_writes(&rig, "patch ");
+    turn_not_ready(&rig);
+    move_rig_pass(&rig, MINUTES(1));
+    assert_true(marks->taint);
+    start_kubelet(&rig);
+    move_rig_pass(&rig, MINUTES(2));
+    assert_true(!marks->taint && marks->condition);
+    assert_null(strstr(rig.events, "NodeRecovered"));
+    move_rig_add_pod(&rig, "new", true);
+    assert_writes(&rig, "delete ");
+    stop_kubelet(&rig);
+    move_rig_pass(&rig, SECONDS(20));
+    assert_true(marks->taint);
+    start_kubelet(&rig);
+    move_rig_pass(&rig, SECONDS(20));
+    rig.nodes[0].facts.ready = READY_TRUE;
+    move_rig_pass(&rig, SECONDS(20));
+    assert_false(any_mark(*marks));
+    assert_contains(rig.events, "TaintLifted NodeRecovered ");
+}
+
+static void a_new_controller_counts_only_the_nodes_that_it_has_heard(void **state)
+{
+    AUTO(move_rig_free) MoveRig rig;
+    move_rig_start(&rig, &REPLICA_SET, &DEPLOYMENT);
+    silence(&rig, 2);
+    stop_kubelet(&rig);
+    move_rig_new_leader(&rig);
+    assert_string_equal(writes_within(&rig, MINUTES(1)).text, "");
+    rig.nodes[2].renews = rig.nodes[2].beats = true;
+    assert_string_equal(writes_within(&rig, MINUTES(1)).text, "patch ");
+}
+
+static void nothing_is_deleted_while_a_healthy_kubelet_may_yet_reconnect(void **state)
+{
+    AUTO(move_rig_free) MoveRig rig;
+    move_rig_start(&rig, &REPLICA_SET, &DEPLOYMENT);
+    rig.nodes[0].renews = false;
+    move_rig_pass(&rig, SECONDS(50));
+    rig.nodes[0].facts.ready = READY_UNKNOWN;
+    assert_string_equal(writes_within(&rig, SECONDS(12)).text, "patch ");
+    move_rig_add_pod(&rig, "new", true);
+    assert_string_equal(writes_within(&rig, SECONDS(12)).text, "");
+    assert_contains(writes_within(&rig, SECONDS(12)).text, "delete ");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -150,6 +202,9 @@ int main(void)
         cmocka_unit_test(the_only_pod_is_handed_over_whatever_the_loss),
         cmocka_unit_test(the_agent_releases_volumes_only_in_place_of_a_lost_kubelet),
         cmocka_unit_test(the_agent_s_diagnosis_counts_where_it_can_explain_the_loss),
+        cmocka_unit_test(the_taint_goes_once_a_kubelet_is_at_work_and_the_move_goes_on),
+        cmocka_unit_test(a_new_controller_counts_only_the_nodes_that_it_has_heard),
+        cmocka_unit_test(nothing_is_deleted_while_a_healthy_kubelet_may_yet_reconnect),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

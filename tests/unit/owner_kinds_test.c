@@ -95,8 +95,8 @@ static void replicas_of_a_recreate_workload_run_side_by_side_anyway(void **state
     json_put_int(rig.owner, "spec.replicas", 2);
     move_rig_add_pod(&rig, "sibling", true);
     stop_kubelet(&rig);
-    assert_writes(&rig, "patch ");
-    assert_leaves_once_replaced(&rig, "delete order delete:0 ");
+    assert_writes(&rig, "patch delete:86413 ");
+    assert_leaves_once_replaced(&rig, "order delete:0 ");
 }
 
 static void a_stateful_set_s_pod_is_deleted_first_and_only_if_it_opted_in(void **state)

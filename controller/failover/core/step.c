@@ -70,7 +70,7 @@ static void advance(Cluster *cluster, Node *node, Millis now)
     if (needs_condition && !(pod && (node->pending_failover.failures || cluster->crowded)))
         start(cluster, node, (Action){.id = {.kind = ACTION_SET_CONDITION}, .node = &node->facts}, NULL, now);
     else if ((has_recovered(node, &node->evidence, &node->verdict) && !undo_comes_first(node)) ||
-             (node_is_lost(node) && !marks.taint))
+             (node_is_lost(node) && !marks.taint) || taint_is_in_the_way(cluster, node))
         start(cluster, node, (Action){.id = {.kind = ACTION_READ}}, NULL, now);
     else if (pod && (!deletion_needs_turn(pod, &pod->plan) ||
                      deletion_take_turn(cluster, pod->facts.ref.namespace, now)))
@@ -89,7 +89,7 @@ static bool has_work(const Cluster *cluster, const Node *node)
         if (pod->plan.action && !pod->plan.hold)
             return true;
     return (node_is_lost(node) && !(marks.taint && marks.condition)) ||
-           has_recovered(node, &node->evidence, &node->verdict);
+           has_recovered(node, &node->evidence, &node->verdict) || taint_is_in_the_way(cluster, node);
 }
 
 typedef struct {
@@ -234,6 +234,8 @@ static bool confirm(Cluster *cluster, Node *node, const ActionId *id, const Fres
               (Action){.id = {.kind = marks.condition ? ACTION_CLEAR_CONDITION : ACTION_UNTAINT},
                        .node = &fresh->node},
               NULL, now);
+    else if (verdict.awaits_network && taint_is_in_the_way(cluster, node))
+        start(cluster, node, (Action){.id = {.kind = ACTION_UNTAINT}, .node = &fresh->node}, NULL, now);
     else
         return false;
     return true;

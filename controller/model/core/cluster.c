@@ -335,11 +335,24 @@ bool node_is_known(const Node *node)
     return node->exists || node->deleted;
 }
 
-Marks node_marks(const Cluster *cluster, const Node *node)
+Marks node_stored_marks(const Cluster *cluster, const Node *node)
 {
     if (node->deleted)
         return (Marks){.taint = true, .condition = true};
     return cluster->rules->dry_run ? node->pretended : node->facts.marks;
+}
+
+Marks node_marks(const Cluster *cluster, const Node *node)
+{
+    Marks marks = node_stored_marks(cluster, node);
+    marks.taint |= marks.condition && node->verdict.awaits_network;
+    return marks;
+}
+
+bool taint_is_in_the_way(const Cluster *cluster, const Node *node)
+{
+    Marks marks = node_stored_marks(cluster, node);
+    return marks.taint && node->verdict.awaits_network && (marks.condition || !node_is_lost(node));
 }
 
 HoldText hold_text_at(const Cluster *cluster, const Node *node, Hold hold, const char *detail)

@@ -226,6 +226,11 @@ StopState node_stop_state(const Node *node, const char *pod_uid);
 
 /* As the API has them, or as a dry run pretends. Nothing lands on a deleted Node, so that counts as marked.
  */
+Marks node_stored_marks(const Cluster *cluster, const Node *node);
+
+/* Safety rule 1: our taint could keep a network plugin off a node whose kubelet waits for one. So it is
+ * lifted there, and Kubernetes' own taint for a node that is not Ready counts in its place. */
+bool taint_is_in_the_way(const Cluster *cluster, const Node *node);
 Marks node_marks(const Cluster *cluster, const Node *node);
 
 /* As hold_text, but for a pause it names the command that ends the node's. */

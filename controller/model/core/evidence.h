@@ -82,6 +82,8 @@ typedef struct {
     bool may_be_dead;    /* it is that, or silent */
     bool doubted;        /* it has missed a heartbeat, and the last probe failed */
     bool unreachable;    /* probes have failed for long enough, on a path that works */
+    bool awaits_network; /* its kubelet and runtime are at work, and say that it is not Ready */
+    bool may_reconnect;  /* its kubelet is well, and may yet notice that its connection is dead */
     Stopper stopper;
     Hold doubt; /* why it is not lost, although something says so */
 } Verdict;

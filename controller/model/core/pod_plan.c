@@ -16,11 +16,11 @@ const PodActionRow POD_ACTIONS[POD_ACTION_COUNT] = {
     [POD_RELABEL] = {"put OLM's label back on it", .undoes = true},
     [POD_DELETE_SPARE] = {"delete the pod that was to replace it", .undoes = true},
     [POD_GIVE_BACK] = {"give it back to its owner", .undoes = true},
-    [POD_MARK] = {"mark it to be stopped"},
-    [POD_LINGER] = {"delete it"},
-    [POD_DELETE_GRACEFULLY] = {"delete it"},
-    [POD_FREE_VOLUMES] = {"take its volumes off the node's volumesInUse"},
-    [POD_REMOVE] = {"delete it"},
+    [POD_MARK] = {"mark it to be stopped", .is_final = true},
+    [POD_LINGER] = {"delete it", .is_final = true},
+    [POD_DELETE_GRACEFULLY] = {"delete it", .is_final = true},
+    [POD_FREE_VOLUMES] = {"take its volumes off the node's volumesInUse", .is_final = true},
+    [POD_REMOVE] = {"delete it", .is_final = true},
 };
 
 bool plan_is_due(const Plan *plan)

@@ -39,6 +39,7 @@ typedef struct {
 typedef struct {
     const char *task; /* "could not ... yet" */
     bool undoes;      /* it only puts back what we changed, so no pause, brake or limit holds it */
+    bool is_final;    /* nothing can undo it */
 } PodActionRow;
 
 extern const PhaseRow PHASES[PHASE_COUNT];

@@ -2,6 +2,8 @@
 
 #include "controller/model/core/effects.h"
 
+static const char WAIT[] = "wait";
+
 static const char *node_task(const Cluster *cluster, const Node *node)
 {
     Marks marks = node_marks(cluster, node);
@@ -57,7 +59,9 @@ static void review_node(const Cluster *cluster, Node *node, Millis now)
     bool stop_failing = node->evidence.heartbeat.stop_failing && node->spec.order_count;
     Hold hold = task ? HOLD_STALLED : node->verdict.doubt ? node->verdict.doubt : HOLD_STOP_FAILED;
     if (!task && (node->verdict.doubt || stop_failing))
-        task = "wait";
+        task = WAIT;
+    else if (node->stall.task == WAIT) /* nothing was due meanwhile */
+        node->stall.task = NULL;
     track(&node->stall, cluster->leading ? task : NULL, hold, now);
     if (node->stall.task && hold == HOLD_HOST_ANSWERS) /* the silence has lasted long enough already */
         node->stall.hold = hold;

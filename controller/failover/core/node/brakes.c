@@ -79,6 +79,9 @@ Hold brakes_hold(const Cluster *cluster, const Node *node, const Verdict *verdic
      * over. */
     if (now < cluster->braked_at + cluster->rules->lease_timeout)
         return HOLD_SETTLING;
+    /* Safety rule 4: a node that we have not heard since we began to listen may be gone too. */
+    if (verdict->loss && cluster->witnessed_until < cluster->visibility.listening_since)
+        return HOLD_NO_WITNESSES;
     /* Where the node is unreachable, the controls that answered its probes are the witnesses. */
     if (verdict->silent_since > LONG_AGO && !verdict->unreachable &&
         cluster->witnessed_until < verdict->silent_since + WELL_AFTER)

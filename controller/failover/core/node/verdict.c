@@ -42,6 +42,9 @@
 #define STATUS_REPEATED_AFTER SECONDS(15)
 #define NO_BLIP_LASTS MINUTES(1)
 
+/* A kubelet whose connection dies silently renews again up to 65 s after it last did. */
+#define RECONNECTS_WITHIN SECONDS(65 + 10)
+
 typedef struct {
     const Evidence *evidence;
     Millis slack; /* for a message on its way */
@@ -250,6 +253,13 @@ Verdict node_verdict(const Evidence *e, const Visibility *visibility, const Rule
     verdict.may_be_dead = verdict.lifeless || LOSSES[verdict.loss].silent;
     verdict.since = first_sign(e, verdict.loss);
     verdict.stopper = stopper_of(&signs, &verdict);
+    verdict.awaits_network = e->ready == READY_FALSE && verdict.stopper == STOPPER_KUBELET &&
+                             e->renewed_at > LONG_AGO && !verdict.lease_late &&
+                             (!verdict.loss || verdict.loss == LOSS_NOT_READY) &&
+                             !(has_agent && e->heartbeat.runtime > RUNTIME_HEALTHY);
+    verdict.may_reconnect = verdict.loss == LOSS_NOT_READY && e->ready == READY_UNKNOWN &&
+                            signs.agent_current && e->heartbeat.state == KUBELET_HEALTHY &&
+                            now < lease_since + RECONNECTS_WITHIN;
 
     bool announced = e->heartbeat.shutting_down && signs.report_trusted;
     if ((signs.lease_overdue || signs.probes_prove_silence) && !signs.agent_current && !announced) {

@@ -86,6 +86,10 @@ Plan plan_for(const Cluster *cluster, const PlanInput *input, DeleteReason cause
         return (Plan){.preflight = plan.preflight, .ask = plan.ask};
     if (!plan.action || POD_ACTIONS[plan.action].undoes)
         return plan;
+    if (input->verdict->may_reconnect && POD_ACTIONS[plan.action].is_final)
+        return (Plan){.hold = HOLD_AWAITING_KUBELET,
+                      .detail = "its kubelet is healthy, and may yet reconnect to the API server",
+                      .preflight = plan.preflight};
     deletion_hold(cluster, input, &plan, now);
     Hold brake = cause == DELETE_STUCK_TERMINATING ? brake_on_stuck_pod(cluster, input, now) : HOLD_NONE;
     if (brake && plan.hold != HOLD_FINALIZER)

@@ -3,9 +3,16 @@
 void tell_node_written(const Cluster *cluster, Node *node, ActionKind kind)
 {
     const LossRow *loss = &LOSSES[node->episode.loss];
-    if (kind == ACTION_UNTAINT)
+    if (kind == ACTION_UNTAINT && node->verdict.awaits_network)
+        explain_node(
+            cluster, node, false, "TaintLifted",
+            "Removed the taint, which could keep the node's network plugin away. Its kubelet is at work, "
+            "and Kubernetes keeps other pods off it until it is Ready");
+    else if ((kind == ACTION_UNTAINT || kind == ACTION_CLEAR_CONDITION) &&
+             !node_stored_marks(cluster, node).taint)
         explain_node(cluster, node, false, "NodeRecovered",
-                     "Removed the taint, because the kubelet is healthy and renews its Lease again");
+                     "Removed the %s, because the kubelet is healthy and renews its Lease again",
+                     kind == ACTION_UNTAINT ? "taint" : "condition");
     if (kind != ACTION_TAINT)
         return;
     Diagnosis cause = diagnosis_of_loss(node->episode.loss, node->diagnosis);

@@ -129,7 +129,7 @@ static bool took_effect(const Cluster *cluster, const Node *node, const ActionId
 {
     if (*id->pod.uid)
         return shows_in(map_get(&cluster->pods, id->pod.uid), node->pod_write->action);
-    return id->kind == (node_marks(cluster, node).taint ? ACTION_TAINT : ACTION_UNTAINT);
+    return id->kind == (node_stored_marks(cluster, node).taint ? ACTION_TAINT : ACTION_UNTAINT);
 }
 
 Outcome outcomes_note(Cluster *cluster, Node *node, const ActionId *id, Outcome outcome, const char *problem,
