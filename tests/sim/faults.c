@@ -87,7 +87,7 @@ static void restart_api(Machine *unused, Millis until)
     world.faults_end_at = MAX(world.faults_end_at, now + SECONDS(45));
 }
 
-static void enable_agent(void *data)
+void enable_agent(void *data)
 {
     ((Machine *)data)->agent_disabled = false;
     agent_start(data);

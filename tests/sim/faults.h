@@ -23,6 +23,7 @@ void loss_repair(void *machine);
 /* faults.c */
 void fault_any(void *unused);
 void fault_harmless(void);
+void enable_agent(void *machine);
 void fault_step_clock(void *machine);
 
 /* Strikes, if `world.ambushes` has any left, just after the API has served a step of a failover. */

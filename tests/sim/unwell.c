@@ -105,6 +105,22 @@ static void play_passing_node(void)
     loss_repair(victim);
 }
 
+/* Rule 4: the catalog is evicted where nothing can end it, while no node is well. */
+static void play_stuck_in_outage(void)
+{
+    Machine *home = world.pods[0].machine;
+    home->agent_disabled = true;
+    agent_terminate(home);
+    EACH_MACHINE (machine)
+        loss_begin(machine, machine == home ? ROW_STOPPED : ROW_KUBELET_CUT_OFF);
+    run_until(now + SECONDS(70));
+    pod_delete(&world.pods[0], world.pods[0].grace);
+    run_until(now + SECONDS(30));
+    enable_agent(home);
+    EACH_MACHINE (machine)
+        loss_repair(machine);
+}
+
 /* Rule 11: under a tight rate limit, a tenant's many pods must not keep the catalog waiting. */
 static void play_crowd(void)
 {
@@ -173,9 +189,9 @@ static void play_reinstallation(void)
 
 void play_unwell(void)
 {
-    static void (*const stories[])(void) = {play_slow_api,      play_refusal, play_restore,
-                                            play_passing_node,  play_crowd,   play_dead_webhook,
-                                            play_reinstallation};
+    static void (*const stories[])(void) = {play_slow_api,       play_refusal,        play_restore,
+                                            play_passing_node,   play_crowd,          play_dead_webhook,
+                                            play_reinstallation, play_stuck_in_outage};
     world.unwell = true;
     warm_up();
     stories[between(0, COUNT(stories) - 1)]();
