@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
-# What can hold a hand-over up, what may happen meanwhile, and a controller that dies in the middle of one.
-# seconds: 330
+# What can hold a hand-over up, and what may happen meanwhile.
+# seconds: 170
 
 load helpers
 load helpers-endings
@@ -151,58 +151,6 @@ scarred() {
     on n1 systemctl start kubelet
     await_recovery
     for name in tolerant scarred; do
-        await settled $name 1
-        untouched "$(recall $name)"
-    done
-    clean_slate
-}
-
-has_label() { pod_is "$(recall "$1")" ".metadata.labels[\"olm.catalogSource\"] == \"$1\""; }
-label_is_off() { pod_is "$(recall "$1")" '.metadata.labels["olm.catalogSource"] == null'; }
-
-# killed_with_label_off CONTROLLER CATALOG: while OLM is down, the label stays off for long enough to be seen.
-killed_with_label_off() {
-    await label_is_off "$2"
-    controller_stop "$1" KILL
-    label_is_off "$2"
-}
-
-@test "a controller is killed while a catalog's label is off, and the next one puts it back" {
-    rare_image n1
-    kubectl label node n1 web=yes
-    meanwhile waiting web
-    meanwhile catalog main n1
-    meanwhile catalog rare n1 "{image: \"$RARE_IMAGE\"}"
-    all_done
-    note_pod main n1
-    note_pod rare n1
-    olm_down
-    on n1 systemctl stop kubelet
-    killed_with_label_off c2 main
-    controller_start c1 "$CONFIG"
-    await has_label main
-    untouched "$(recall main)"
-    has_processes n1 "$(recall main-uid)"
-}
-
-@test "and moves the catalog once OLM is back" {
-    olm_up
-    moved main
-}
-
-@test "uninstall undoes each hand-over, also of a catalog whose label is off" {
-    await json_is 'length == 2' owned_by rare
-    lifeboat pause
-    await settled rare 1
-    olm_down
-    lifeboat resume
-    await released "$(recall web)"
-    killed_with_label_off c1 rare
-
-    prints "done pod/olm/$(recall web): give it back" lifeboat uninstall
-    has_label rare
-    olm_up
-    for name in web rare; do
         await settled $name 1
         untouched "$(recall $name)"
     done

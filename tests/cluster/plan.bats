@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # `lifeboat plan` for every kind of pod, then the fault, and whether the plan came true.
-# seconds: 230
+# seconds: 200
 
 load helpers
 load helpers-endings

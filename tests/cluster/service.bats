@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Make before break, as a client sees it through a real kube-proxy.
-# seconds: 420
+# seconds: 300
 
 load helpers
 load helpers-endings

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # No replacement becomes available. The old pods serve on as ordinary pods, until their hand-over is undone.
-# seconds: 220
+# seconds: 160
 
 load helpers
 load helpers-endings

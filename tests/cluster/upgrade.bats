@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # From the release 15a4a83 to this one, step by step, while n1 is lost: the manifests, n1's agent, the controller.
 # n2 keeps the old agent. The daemons run outside pods, so that the test decides when each is replaced.
-# seconds: 170
+# seconds: 110
 
 load helpers
 load helpers-endings
