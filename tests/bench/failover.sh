@@ -7,9 +7,6 @@ source "$(dirname "$0")/measure.bash"
 # shellcheck source=tests/bench/faults.bash
 source "$(dirname "$0")/faults.bash"
 
-partition() { cut_off n1; }
-mend_partition() { reconnect n1; }
-
 shutdown() { logind n1 PowerOff; }
 mend_shutdown() {
     await is_off n1
@@ -22,9 +19,6 @@ from_not_ready() {
     began=$(grep -F '"requestURI":"/api/v1/nodes/n1/status' "$LAB_DIR/audit.log" | tail -n1 | jq -r .stageTimestamp)
     began=$(to_ms "$began")
 }
-
-runtime() { on n1 systemctl stop containerd; }
-mend_runtime() { on n1 systemctl start containerd; }
 
 no_agent() {
     on n1 systemctl stop lifeboat-agent

@@ -16,6 +16,18 @@ mend_crash() { on n1 sh -c 'rm -r /run/systemd/system/kubelet.service.d; systemc
 hang() { on n1 systemctl kill -s STOP kubelet; }
 mend_hang() { on n1 systemctl kill -s CONT kubelet; }
 
+runtime() { on n1 systemctl stop containerd; }
+mend_runtime() { on n1 systemctl start containerd; }
+
+network_plugin() { on n1 sh -c 'mkdir /run/cni.saved && mv /etc/cni/net.d/* /run/cni.saved/'; }
+mend_network_plugin() { on n1 sh -c 'mv /run/cni.saved/* /etc/cni/net.d/ && rmdir /run/cni.saved'; }
+
+partition() { cut_off n1; }
+mend_partition() { reconnect n1; }
+
+# As a cloud takes a spot machine back. Nothing mends that.
+reclaim() { lab poweroff n1 && api /api/v1/nodes/n1 -X DELETE >/dev/null; }
+
 power() { lab poweroff n1; }
 mend_power() { lab boot n1; }
 
