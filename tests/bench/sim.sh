@@ -4,7 +4,8 @@
 source "$(dirname "$0")/lib.bash"
 cd "$(dirname "$0")/../.."
 
-SEEDS=1000000
+SEEDS=100000
+if long; then SEEDS=1000000; fi
 cmake --build build --target sim >/dev/null
 heading "Simulation"
 

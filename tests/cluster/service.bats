@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Make before break, as a client sees it through a real kube-proxy.
-# seconds: 300
+# seconds: 330
+# shellcheck disable=SC2317 # teardown calls each mend
 
 load helpers
 load helpers-endings

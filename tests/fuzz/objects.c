@@ -8,6 +8,7 @@
 #include "common/api/report.h"
 #include "controller/cleanup/core/policy_status.h"
 #include "controller/cleanup/core/webhook.h"
+#include "controller/failover/core/node/verdict.h"
 #include "controller/model/core/placement.h"
 #include "controller/olm/core/drain_marks.h"
 #include "controller/preflight/core/admission.h"

@@ -57,8 +57,8 @@ def test_a_dry_run_writes_no_stop_order_and_changes_no_pod(world):
 
 @slow
 def test_uninstall_gives_back_what_a_dead_leader_has_left_half_done(world):
-    pods = [world.api.workload("web"), world.api.workload("lone", "slow", strategy="Recreate"),
-            world.api.get("pods", "catalog-0")]
+    pods = [world.api.workload("web"), world.api.get("pods", "catalog-0")]
+    world.api.workload("lone", "slow", strategy="Recreate")
     world.api.workload("bare", strategy=None)
     world.api.slow_to_stop("slow")
     for owner in ("replicasets", "web"), ("replicasets", "bare"), ("catalogsources", "catalog-0"):
@@ -75,6 +75,7 @@ def test_uninstall_gives_back_what_a_dead_leader_has_left_half_done(world):
         return not world.controller.process
 
     until(left_half_done)
+    until(lambda: [stop["state"] for stop in world.report()["status"]["stops"]] == ["Stopping"])
     world.api.delete("leader", "lifeboat-controller")
     half_done = world.api.request("GET", "pods")["items"]
     assert "pod/shop/web: give it back" in world.run("uninstall", "--dry-run").stdout
@@ -84,6 +85,7 @@ def test_uninstall_gives_back_what_a_dead_leader_has_left_half_done(world):
     for pod in pods:
         assert marks(world.api.get("pods", pod["metadata"]["name"])) == marks(pod)
     assert world.api.story("bare")[-2:] == ["deleted with 30 s", "given back"]
+    assert world.api.story("lone")[2] == "deleted with 30 s" and "unmarked" in world.api.story("lone")
 
 
 def test_uninstall_deletes_a_spare_that_its_replica_set_might_prefer_to_the_old_pod(world):

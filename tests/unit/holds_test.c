@@ -26,6 +26,40 @@ static void lose_replaced(MoveRig *rig, StopState answer)
     rig->stop = answer;
 }
 
+static void provoke_for_volumes(MoveRig *rig, Hold hold)
+{
+    lose_stateful(rig);
+    switch (hold) {
+    case HOLD_AWAITING_KUBELET:
+        rig->rules.stateful_after = MINUTES(1);
+        break;
+    case HOLD_NOT_RELEASABLE:
+        rig->teardown = TEARDOWN_BLOCKED;
+        break;
+    case HOLD_RELEASE_FAILED:
+        move_rig_pass(rig, SECONDS(6));
+        rig->teardown = TEARDOWN_FAILED;
+        break;
+    case HOLD_NO_PROOF:
+        silence(rig, 0);
+        break;
+    case HOLD_NO_ADMISSION_POLICY:
+        rig->no_admission_policy = true;
+        move_rig_pass(rig, SECONDS(13)); /* until the Lease is overdue, the hold is Unconfirmed */
+        *rig->events = '\0';
+        break;
+    case HOLD_KUBELET_ALIVE:
+        start_kubelet(rig);
+        rig->nodes[0].heartbeat.runtime_lost = true;
+        break;
+    case HOLD_NOT_OPTED_IN:
+        set_label(rig->old, FAILOVER_LABEL, "true");
+        break;
+    default:
+        break;
+    }
+}
+
 /* Brings about a hold that lasts. Returns false for the rest, which brakes_test.c and deletion_test.c time.
  */
 static bool provoke(MoveRig *rig, Hold hold)
@@ -92,39 +126,14 @@ static bool provoke(MoveRig *rig, Hold hold)
         rig->pod_writes = OUTCOME_FAILED;
         break;
     case HOLD_AWAITING_KUBELET:
-        lose_stateful(rig);
-        rig->rules.stateful_after = MINUTES(1);
-        break;
     case HOLD_RELEASING_VOLUMES:
-        lose_stateful(rig);
-        break;
     case HOLD_NOT_RELEASABLE:
-        lose_stateful(rig);
-        rig->teardown = TEARDOWN_BLOCKED;
-        break;
     case HOLD_RELEASE_FAILED:
-        lose_stateful(rig);
-        move_rig_pass(rig, SECONDS(6));
-        rig->teardown = TEARDOWN_FAILED;
-        break;
     case HOLD_NO_PROOF:
-        lose_stateful(rig);
-        silence(rig, 0);
-        break;
     case HOLD_NO_ADMISSION_POLICY:
-        lose_stateful(rig);
-        rig->no_admission_policy = true;
-        move_rig_pass(rig, SECONDS(13)); /* until the Lease is overdue, the hold is Unconfirmed */
-        *rig->events = '\0';
-        break;
     case HOLD_KUBELET_ALIVE:
-        lose_stateful(rig);
-        start_kubelet(rig);
-        node->heartbeat.runtime_lost = true;
-        break;
     case HOLD_NOT_OPTED_IN:
-        lose_stateful(rig);
-        set_label(rig->old, FAILOVER_LABEL, "true");
+        provoke_for_volumes(rig, hold);
         break;
     case HOLD_NONE:
     case HOLD_SETTLING:

@@ -102,10 +102,9 @@ static bool needs_fast_heartbeat(const Cluster *cluster, const Node *node)
 /* The report is written for real in a dry run too, and an agent would obey it. A check changes nothing. */
 static void withhold_orders(ReportSpec *spec)
 {
-    AUTO(report_spec_free)
-    ReportSpec withheld = {.orders = TAKE(spec->orders),
-                           .order_count = spec->order_count,
-                           .dead_connections = TAKE(spec->dead_connections)};
+    report_spec_free(&(ReportSpec){.orders = TAKE(spec->orders),
+                                   .order_count = spec->order_count,
+                                   .dead_connections = TAKE(spec->dead_connections)});
     spec->order_count = spec->dead_connection_count = 0;
     spec->repair = (RepairOrder){0};
     for (size_t i = 0; i < spec->teardown_count; i++)
