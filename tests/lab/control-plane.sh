@@ -50,7 +50,7 @@ start_apiserver() {
         --enable-admission-plugins NodeRestriction,OwnerReferencesPermissionEnforcement \
         --service-account-key-file "$LAB_DIR/sa.key" --service-account-signing-key-file "$LAB_DIR/sa.key" \
         --audit-policy-file "$LAB_DIR/audit.yaml" --audit-log-path "$LAB_DIR/audit.log"
-    wait_for "the API server" api /readyz
+    wait_for "the API server" api /readyz || die "$(tail -n 5 "$LAB_DIR/apiserver.log")"
 }
 
 control_plane() {

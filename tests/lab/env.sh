@@ -42,7 +42,8 @@ pid_of() { # NAME
     { read -r pid <"$LAB_DIR/$1.pid" && read -r started <"$LAB_DIR/$1.started" && read -r stat <"/proc/$pid/stat"; } 2>/dev/null ||
         return 1
     read -ra stat <<<"${stat##*) }"
-    [[ ${stat[0]} != Z && ${stat[19]} == "$started" ]] && echo "$pid"
+    # A zombie's other threads hold its ports until they have ended too.
+    [[ (${stat[0]} != Z || ${stat[17]} -gt 1) && ${stat[19]} == "$started" ]] && echo "$pid"
 }
 
 on() { # NODE CMD
