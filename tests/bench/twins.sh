@@ -58,7 +58,7 @@ round() {
     began=$(now_ms)
     "$fault" >&2
     echo "$began" >"$LAB_DIR/shared/began"
-    meanwhile interfere >&2
+    meanwhile interfere >/dev/null
     until_second "$seconds"
     if ((seconds < FOR_GOOD)); then
         mend

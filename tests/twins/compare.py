@@ -38,7 +38,8 @@ def allowed_outage_s(workload: Workload, fault: Fault) -> float:
     is_final = (workload.recreate or workload.owner in ("ReplicaSet", "ReplicationController")
                 or (fault.is_silent and workload.spared))
     makes_way = {"quota", "anti_affinity"} & set(workload.quirks) and fault.seconds >= SERVICES_DROP_AFTER_S
-    if not (is_final or makes_way) or fault.seconds < SHORTEST_LOSS_S:
+    fails_once_available = "crashes" in workload.quirks and not workload.min_ready_s
+    if not (is_final or makes_way or fails_once_available) or fault.ends_after_s < SHORTEST_LOSS_S:
         return 0
     if {"cannot_start", "crashes"} & set(workload.quirks):
         return math.inf
@@ -57,6 +58,6 @@ def harms(workload: Workload, fault: Fault, ours: Fate, twin: Fate) -> list[str]
               "kept_failed_s": twin.kept_failed_s + NOISE_S + outage_s,
               "most_processes": twin.most_processes + (0 if runs_once else workload.replicas * losses),
               "pods_created": twin.pods_created + 2 * workload.replicas * losses * tries,
-              "well_after_s": max(twin.well_after_s, fault.seconds) + max(moving_s, outage_s)}
+              "well_after_s": max(twin.well_after_s, fault.ends_after_s) + max(moving_s, outage_s)}
     return [f"{measure} {getattr(ours, measure):.0f} against {getattr(twin, measure):.0f}"
             for measure, limit in limits.items() if getattr(ours, measure) > limit]

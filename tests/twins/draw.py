@@ -15,6 +15,11 @@ class Fault:
     sequel: str
 
     @property
+    def ends_after_s(self) -> int:
+        """A relapse stops the kubelet for 12 s, 10 s after the first fault has ended."""
+        return self.seconds + (10 + 12) * (self.sequel == "relapse")
+
+    @property
     def is_silent(self) -> bool:
         return self.kind in ("power", "partition", "control_plane_cut", "reclaim")
 
