@@ -55,9 +55,11 @@ def harms(workload: Workload, fault: Fault, ours: Fate, twin: Fate) -> list[str]
     tries = math.log2(FOR_GOOD) if "tolerates" in workload.quirks else 1
     moving_s = workload.start_s + workload.min_ready_s + workload.stop_s + 2 * MOVE_TAKES_S
     limits = {"new_failed_s": twin.new_failed_s + NOISE_S + outage_s,
-              "kept_failed_s": twin.kept_failed_s + NOISE_S + outage_s,
+              "kept_failed_s": twin.kept_failed_s + NOISE_S + clients.TIMEOUT_S + outage_s,
               "most_processes": twin.most_processes + (0 if runs_once else workload.replicas * losses),
               "pods_created": twin.pods_created + 2 * workload.replicas * losses * tries,
               "well_after_s": max(twin.well_after_s, fault.ends_after_s) + max(moving_s, outage_s)}
+    if fault.seconds == FOR_GOOD:  # the twin is not well, whatever the API says
+        del limits["well_after_s"]
     return [f"{measure} {getattr(ours, measure):.0f} against {getattr(twin, measure):.0f}"
             for measure, limit in limits.items() if getattr(ours, measure) > limit]

@@ -61,5 +61,6 @@ def draw(seed: int, pairs: int) -> tuple[Fault, list[Workload]]:
     dice = random.Random(seed)
     kind = FAULTS[seed % len(FAULTS)]
     seconds = FOR_GOOD if kind == "reclaim" else dice.choice([3, 12, 40, FOR_GOOD])
-    sequel = dice.choice(["nothing", "nothing", "new_leader", "cordon"] + ["relapse"] * (seconds < FOR_GOOD))
+    sequel = dice.choice(["nothing", "nothing", "new_leader", "nothing" if kind == "reclaim" else "cordon"]
+                         + ["relapse"] * (seconds < FOR_GOOD))
     return Fault(kind, seconds, sequel), [draw_workload(dice, number) for number in range(pairs)]

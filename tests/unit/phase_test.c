@@ -183,6 +183,19 @@ static void a_recreate_rollout_can_still_see_a_pod_that_serves_on(void **state)
     assert_string_equal(json_text(controller_of(rig.old), "uid"), "owner");
 }
 
+static void a_lingering_pod_that_gets_no_requests_makes_way_for_its_replacement(void **state)
+{
+    AUTO(move_rig_free) MoveRig rig;
+    start(&rig, &REPLICA_SET, NULL);
+    json_put_int(rig.owner, "spec.replicas", 2);
+    json_put(rig.owner, "status.conditions",
+             json_of("[{'type': 'ReplicaFailure', 'status': 'True', 'message': 'exceeded quota: pods'}]"));
+    stop_kubelet(&rig);
+    assert_writes(&rig, "patch delete:86413 ");
+    move_rig_add_pod(&rig, "sibling", true);
+    assert_writes(&rig, "order ");
+}
+
 static void a_pod_whose_template_names_the_lost_node_stays(void **state)
 {
     AUTO(move_rig_free) MoveRig rig;
@@ -293,6 +306,7 @@ int main(void)
         cmocka_unit_test(a_pause_gives_a_pod_back_even_beside_a_ready_replacement),
         cmocka_unit_test(a_pod_that_is_being_stopped_is_replaced_despite_a_pause_or_an_opt_out),
         cmocka_unit_test(a_recreate_rollout_can_still_see_a_pod_that_serves_on),
+        cmocka_unit_test(a_lingering_pod_that_gets_no_requests_makes_way_for_its_replacement),
         cmocka_unit_test(a_pod_whose_template_names_the_lost_node_stays),
         cmocka_unit_test(a_silent_node_s_pod_is_deleted_at_once_only_if_admission_takes_another),
         cmocka_unit_test(beside_a_ready_replacement_it_is_finished_instead),

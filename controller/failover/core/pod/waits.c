@@ -45,8 +45,9 @@ Plan await_replacement(const PlanInput *input, Millis now)
 bool is_in_the_way(const PlanInput *input)
 {
     const Preflight *preflight = input->pod->preflight;
-    bool given_up = input->verdict->may_be_dead && input->facts->terminating &&
-                    (preflight->ready || pod_order(input) != ORDER_REPLACE_FIRST);
+    bool given_up =
+        input->facts->terminating &&
+        (preflight->ready || (input->verdict->may_be_dead && pod_order(input) != ORDER_REPLACE_FIRST));
     return preflight->obstacle.old_pod_may_block && (!input->facts->ready || given_up) && !input->braked;
 }
 
