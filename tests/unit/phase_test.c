@@ -190,10 +190,9 @@ static void a_lingering_pod_that_gets_no_requests_makes_way_for_its_replacement(
     json_put_int(rig.owner, "spec.replicas", 2);
     json_put(rig.owner, "status.conditions",
              json_of("[{'type': 'ReplicaFailure', 'status': 'True', 'message': 'exceeded quota: pods'}]"));
-    stop_kubelet(&rig);
-    assert_writes(&rig, "patch delete:86413 ");
     move_rig_add_pod(&rig, "sibling", true);
-    assert_writes(&rig, "order ");
+    stop_kubelet(&rig);
+    assert_writes(&rig, "patch delete:86413 order ");
 }
 
 static void a_pod_whose_template_names_the_lost_node_stays(void **state)
