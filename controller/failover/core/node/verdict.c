@@ -259,7 +259,7 @@ Verdict node_verdict(const Evidence *e, const Visibility *visibility, const Rule
                              !(has_agent && e->heartbeat.runtime > RUNTIME_HEALTHY);
     verdict.may_reconnect = verdict.loss == LOSS_NOT_READY && e->ready == READY_UNKNOWN &&
                             signs.agent_current && e->heartbeat.state == KUBELET_HEALTHY &&
-                            now < lease_since + RECONNECTS_WITHIN;
+                            now < MAX(e->renewed_at, e->first_seen_at) + RECONNECTS_WITHIN;
 
     bool announced = e->heartbeat.shutting_down && signs.report_trusted;
     if ((signs.lease_overdue || signs.probes_prove_silence) && !signs.agent_current && !announced) {
