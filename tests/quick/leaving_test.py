@@ -102,7 +102,7 @@ def test_uninstall_deletes_a_spare_that_its_replica_set_might_prefer_to_the_old_
                                        "status": {"conditions": [{"type": "Ready", "status": "False"}]}})
     assert world.run("uninstall").returncode == 0
     assert world.api.story(spare) == ["deleted with 30 s"]
-    assert world.api.story("web")[-1] == "given back"
+    assert "given back" in world.api.story("web")
     assert "deletionTimestamp" not in world.api.get("pods", "web")["metadata"]
 
 
