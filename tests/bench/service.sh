@@ -36,12 +36,8 @@ remove() {
     kubectl -n olm delete --ignore-not-found deployments,rollouts,catalogsources,services "$@" >/dev/null
 }
 
-# outage NAME: from the fault to the last failed request that is not alone in 10 s, or "over N s" if they still failed at the end.
-# A lone one can fail later: conntrack sends a connection that reuses the port of an unanswered one to the same dead pod.
-outage_ms() {
-    sort -k3n "$LAB_DIR/shared/$1.requests" | awk -v began="$began" '/^failed/ && $3 >= began {
-        if (!last || $3 - before < 10000) last = $3; before = $3 } END { printf "%.0f\n", last ? last - began : 0 }'
-}
+# outage NAME: from the fault to the last request that failed, or "over N s" if requests still failed at the end.
+outage_ms() { echo $(($(last_failure "$1") ? $(last_failure "$1") - began : 0)); }
 outage() { if (($(outage_ms "$1") > (WATCH_FOR - 5) * 1000)); then echo "over $((WATCH_FOR - 5)) s"; else seconds "$(outage_ms "$1")"; fi; }
 
 # gap NAME: the longest time without an answer, which may be the one that lasts to the end.

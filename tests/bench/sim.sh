@@ -4,8 +4,7 @@
 source "$(dirname "$0")/lib.bash"
 cd "$(dirname "$0")/../.."
 
-SEEDS=100000
-if long; then SEEDS=1000000; fi
+SEEDS=1000000
 cmake --build build --target sim >/dev/null
 heading "Simulation"
 

@@ -85,7 +85,8 @@ failed_requests() { awk '/^failed/ { n++ } END { if (!NR) exit 1; print n + 0 }'
 # no_failed_request NAME: the client is still answered, and always was.
 no_failed_request() { answers_now "$1" && lacks ^failed cat "$LAB_DIR/shared/$1.requests"; }
 
-# longest_gap NAME: between two answers, in ms.
+# last_failure NAME: when the last request that failed was sent, or 0. longest_gap NAME: between two answers, in ms.
+last_failure() { awk '/^failed/ && $3 > last { last = $3 } END { printf "%.0f\n", last }' "$LAB_DIR/shared/$1.requests"; }
 longest_gap() {
     sort -k4n "$LAB_DIR/shared/$1.requests" |
         awk '/^ok/ { if (last && $4 - last > gap) gap = $4 - last; last = $4 } END { if (!last) exit 1; print gap + 0 }'

@@ -49,10 +49,12 @@ def survives(world, fault, pattern, agent_too=True):
 def test_idle_connections_that_the_server_has_closed_cost_nothing(world):
     world.start_leader()
     until(lambda: world.report()["spec"]["protectedPods"])
+    failed_writes = world.controller.metric("lifeboat_controller_failed_writes_total")
     world.api.fault("idle")
     world.api.stop_kubelet("n0")
     world.until_moved()
     assert not re.search("(Send|Recv) failure|Connection died|Empty reply", world.controller.log())
+    assert world.controller.metric("lifeboat_controller_failed_writes_total") == failed_writes
 
 
 def test_a_storm_of_500(world):
