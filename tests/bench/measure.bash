@@ -14,7 +14,6 @@ first_request() {
 # Each takes SINCE, and fails until the thing has happened.
 report_stored() { first_request "$1" "/nodereports/$2/status" '"verb":"patch"'; }
 node_patched() { first_request "$1" serviceaccount:lifeboat:lifeboat-controller '"verb":"patch"' '"resource":"nodes"'; }
-pod_deleted() { first_request "$1" serviceaccount:lifeboat:lifeboat-controller '"verb":"delete"' '"resource":"pods"'; }
 pod_patched() { first_request "$1" serviceaccount:lifeboat:lifeboat-controller '"verb":"patch"' '"resource":"pods"'; }
 pod_written() { first_request "$1" serviceaccount:lifeboat:lifeboat-controller "\"verb\":\"$2\"" "/pods/$3"; } # SINCE VERB POD
 pod_created() { first_request "$1" serviceaccount:olm:catalog-operator '"verb":"create"' '"resource":"pods"'; }

@@ -14,6 +14,7 @@ void oracle_note_removal(const Replica *replica, const SimPod *pod); /* as the a
 void oracle_note_new_leader(void);
 
 bool may_be_deleted(const SimPod *pod);
+bool keeps_pods_away(const NodeObject *node); /* by Lifeboat's taint, or by Kubernetes' own in its place */
 
 /* oracle_service.c: rule 5. */
 void oracle_note_move(SimPod *pod);                              /* before it is marked or deleted */
@@ -25,7 +26,6 @@ bool is_replaced(const SimPod *pod);
 bool is_fully_served(const Workload *workload);
 
 /* oracle_leaving.c: rule 12, rule 6 for Recreate pods, and spare pods. */
-bool keeps_pods_away(const NodeObject *node); /* by Lifeboat's taint, or by Kubernetes' own in its place */
 bool seems_silent(const Look *look);
 bool seems_shutting_down(const Look *look);
 void oracle_check_force(const Look *look);                   /* before its pod is force-deleted */
