@@ -46,6 +46,7 @@ def survives(world, fault, pattern, agent_too=True):
     recover(world)
 
 
+@slow
 def test_idle_connections_that_the_server_has_closed_cost_nothing(world):
     world.start_leader()
     until(lambda: world.report()["spec"]["protectedPods"])
@@ -57,14 +58,17 @@ def test_idle_connections_that_the_server_has_closed_cost_nothing(world):
     assert world.controller.metric("lifeboat_controller_failed_writes_total") == failed_writes
 
 
+@slow
 def test_a_storm_of_500(world):
     survives(world, "500", r"etcd is unwell \(HTTP 500\)")
 
 
+@slow
 def test_a_storm_of_429(world):
     survives(world, "429", r"too many requests \(HTTP 429\)")
 
 
+@slow
 def test_a_storm_of_410(world):
     survives(world, "410", r"too old resource version \(HTTP 410\)")
 
@@ -73,26 +77,32 @@ def test_replies_that_are_cut_off(world):
     survives(world, "cut", "transfer closed with")
 
 
+@slow
 def test_an_oversized_watch_event(world):
     survives(world, "oversized", "over the limit of 4 MiB")
 
 
+@slow
 def test_an_oversized_reply(world):
     survives(world, "oversized-list", "over the limit of 32 MiB", agent_too=False)
 
 
+@slow
 def test_a_proxys_page_with_status_200(world):
     survives(world, "html", "Please sign in")
 
 
+@slow
 def test_a_proxys_page_with_status_404(world):
     survives(world, "html-404", "HTTP 404: <html>No such page")
 
 
+@slow
 def test_json_that_is_no_list(world):
     survives(world, "empty", "is not a list|not whole JSON")
 
 
+@slow
 def test_a_wrong_certificate(world):
     survives(world, "certificate", "SSL certificate problem")
 
@@ -105,6 +115,7 @@ def test_watches_that_stall_are_listed_anew_and_nothing_is_done(world):
     recover(world)
 
 
+@slow
 def test_a_watch_that_is_split_at_every_byte_loses_nothing(world):
     start(world)
     world.api.fault("split")

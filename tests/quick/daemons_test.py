@@ -51,6 +51,7 @@ def test_a_recreate_loop_names_the_manager_of_the_spec(world):
     assert "by keeper" in world.api.messages("RecreateLoop")
 
 
+@slow
 def test_the_health_address_ignores_the_config_and_wants_an_agent_that_can_do_its_job(world):
     def ready():
         return Daemon("agent", 9477).get("/readyz")

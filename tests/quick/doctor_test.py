@@ -4,7 +4,7 @@ import re
 
 import objects
 from node import Node
-from waiting import until
+from waiting import slow, until
 from world import HOME, write
 
 SOUND = {"ready": True, "restartCount": 0, "state": {"running": {}}}
@@ -59,6 +59,7 @@ def ended(seconds_ago, reason="Error"):
                            "message": "first\nlast words\n"}}
 
 
+@slow
 def test_one_crashing_replica_fails_although_the_other_leads(world):
     lead(world)
     install(world, "deployments", "controller", {"secret": {}})
@@ -93,6 +94,7 @@ def test_the_installed_configs_are_read_as_the_daemons_would(world):
         finds(world, f"controller-config {expected}")
 
 
+@slow
 def test_a_refused_write_fails_and_one_that_cannot_be_tried_is_unknown(world):
     world.api.workload("web")
     world.api.workload("single", strategy="Recreate")

@@ -128,6 +128,7 @@ def test_a_device_that_is_wired_to_another_machine_switches_that_on_again(world)
         stays(5, lambda: world.api.story("db-0") == [] and len(switched()) == 2)
 
 
+@slow
 def test_a_mistake_is_named_in_the_status_the_metric_and_doctor(world):
     with fencing(world, "fence_redfish", {"n0": "n0"}, pod=False, ssl_insecure="1"):
         spawn_fake("redfish", HOME / "good.pem", "6231", PASSWORD, HOME / "chassis", "n1")

@@ -88,6 +88,7 @@ def test_uninstall_gives_back_what_a_dead_leader_has_left_half_done(world):
     assert world.api.story("lone")[2] == "deleted with 30 s" and "unmarked" in world.api.story("lone")
 
 
+@slow
 def test_uninstall_deletes_a_spare_that_its_replica_set_might_prefer_to_the_old_pod(world):
     world.api.workload("web", minReadySeconds=3600)
     world.start_leader()
@@ -106,6 +107,7 @@ def test_uninstall_deletes_a_spare_that_its_replica_set_might_prefer_to_the_old_
     assert "deletionTimestamp" not in world.api.get("pods", "web")["metadata"]
 
 
+@slow
 def test_the_parts_of_olm_v1_are_protected_without_a_label_but_only_in_their_namespaces(world):
     for name, namespace, part in (("catalogd", "olmv1-system", "catalogd"),
                                   ("operator", "openshift-operator-controller", "operator-controller"),

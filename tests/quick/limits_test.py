@@ -109,6 +109,7 @@ def test_orders_and_their_containers_end_at_their_limits_and_the_other_pods_wait
     until(lambda: all("ordered" in world.api.story(pod["metadata"]["name"]) for pod in crowd()))
 
 
+@slow
 def test_holds_beyond_the_first_32_give_only_their_reason(world):
     for i in range(40):
         world.api.put("pods", tenant_pod(f"crowd-{i}"))

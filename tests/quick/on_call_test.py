@@ -19,6 +19,7 @@ def incidents(world):
     return json.loads(said(world, "incidents", "-o", "json"))["incidents"]
 
 
+@slow
 def test_a_pause_shows_who_why_and_until_when_and_ends_by_itself(world):
     world.start_leader()
     said(world, "pause", "n0", "--for", "20s", "--reason", "a \x1b[2J kernel" + "!" * 9000, "--as", "alice")
@@ -90,6 +91,7 @@ def test_protect_takes_a_whole_namespace_and_expressions(world):
     until(lambda: {pod["name"] for pod in world.report()["spec"]["protectedPods"]} == {"catalog-0", "any", "web"})
 
 
+@slow
 def test_a_failover_does_not_wait_for_an_incident_that_cannot_be_written(world):
     world.start_leader()
     world.api.fault("refuse nodeincidents")

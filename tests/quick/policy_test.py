@@ -104,6 +104,7 @@ def test_a_policy_for_an_operator_that_is_already_gone_waits_says_how_to_act_and
     assert condition(world, "Armed").startswith("ArmNow")
 
 
+@slow
 def test_a_target_that_appears_after_the_cleanup_is_left_alone(world):
     late = {"delete": {**DELETE_LOCK["delete"], "name": "late"}}
     install(world, "v1")

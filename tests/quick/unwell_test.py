@@ -112,8 +112,8 @@ def test_a_command_waits_as_a_429_tells_it_and_asks_again(world):
     world.controller.stop()
     world.api.fault("429")
     command = world.run_in_background("nodes")
-    until(lambda: "GET nodereports " in world.api.requests())
-    stays(1, lambda: world.api.requests().count("GET nodereports ") == 1)
+    first = until(lambda: next(filter(lambda request: request.startswith("GET"), world.api.requests()), None))
+    stays(1, lambda: world.api.requests().count(first) == 1)
     world.api.fault("none")
     assert "n0" in command.communicate()[0]
 

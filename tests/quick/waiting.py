@@ -9,7 +9,7 @@ LOOK_EVERY_S = 0.2
 
 
 def slow(test):
-    """Marks a test that waits for a long timeout, so that the runner starts it first."""
+    """Marks a test that waits for a long timeout, or backs off. It starts first, and ./dev check leaves it out."""
     return test
 
 

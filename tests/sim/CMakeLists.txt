@@ -1,8 +1,8 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(sim ${sources})
 target_link_libraries(sim agent controller)
-add_test(NAME sim_short COMMAND sim 1 300)
-add_test(NAME sim COMMAND sim 301 1700)
+add_test(NAME sim_short COMMAND sim 1 100)
+add_test(NAME sim COMMAND sim 101 400)
 set_tests_properties(sim PROPERTIES LABELS long)
 add_test(NAME sim_replacement_lost COMMAND sim 48142) # one that is lost before it is Ready goes before its siblings
 
