@@ -114,7 +114,7 @@ def node_harms(history: History, timed: bool) -> Iterator[str]:
 def bystander_harms(history: History) -> Iterator[str]:
     """The controller's writes to pods that had opted out, or were on another node."""
     bystanders = {(pod["namespace"], pod["name"]) for pod in history.looks[0]["pods"].values()
-                  if pod["node"] != "n1" or pod["namespace"].startswith("without-")}
+                  if pod["node"] != "n1" or pod["namespace"].endswith("-without")}
     for entry in map(json.loads, history.lines("writes")):
         target = entry["objectRef"]
         if (target["resource"] == "pods" and (target["namespace"], target.get("name")) in bystanders

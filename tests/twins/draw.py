@@ -52,7 +52,8 @@ class Workload:
     min_ready_s: int = 0
 
     def name(self, protected: bool) -> str:
-        return f"{'with' if protected else 'without'}-{self.number}"
+        """Of its namespace. Twins sort side by side, because a drain evicts in that order, at five pods a second."""
+        return f"pair-{self.number}-{'with' if protected else 'without'}"
 
     def has(self, *any_of: str) -> bool:
         return any(quirk in self.quirks for quirk in any_of)
