@@ -20,8 +20,9 @@ const HoldRow HOLDS[HOLD_COUNT] = {
     [HOLD_BACKOFF] = {"Backoff", "its predecessor was deleted a moment ago, so this one waits",
                       .passes = true},
     /* It comes and goes many times a second, so it is told of only as a stall. */
-    [HOLD_RATE_LIMIT] = {"RateLimited", "the limit on deletions has been reached", .passes = true,
-                         .event_after = NEVER},
+    [HOLD_RATE_LIMIT] = {"RateLimited",
+                         "it waits its turn, behind other pods or under the limit on deletions",
+                         .passes = true, .event_after = NEVER},
     [HOLD_FINALIZER] = {"Finalizer",
                         "the pod is deleted, but a finalizer holds it, and Lifeboat leaves those alone"},
     [HOLD_DRY_RUN] = {"DryRun", "the controller runs with --dry-run", .event_after = NEVER},

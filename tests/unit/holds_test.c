@@ -208,6 +208,30 @@ static void each_is_told_once_and_within_10_s(void **state)
     assert_false(hold_is_news(&told, HOLD_NONE, MINUTES(60)));
 }
 
+static void a_pod_that_waits_behind_others_is_not_stalled(void **state)
+{
+    AUTO(move_rig_free) MoveRig rig;
+    size_t waiting = 0;
+    lose_deployment(&rig);
+    rig.rules.delete_burst = 1000;
+    for (int i = 0; i < 109; i++) {
+        autofree char *name = xformat("neighbour-%d", i);
+        move_rig_add_neighbour(&rig, name);
+    }
+    json_put_int(rig.owner, "spec.replicas", 110);
+    for (int tick = 0; tick < SECONDS(20) / FAILOVER_TICK; tick++) {
+        *rig.events = *rig.writes = '\0';
+        move_rig_pass(&rig, FAILOVER_TICK);
+        assert_null(strstr(rig.events, "Held!"));
+        const ReportSpec *spec = &rig.nodes[0].spec;
+        for (size_t i = 0; i < spec->pod_count; i++) {
+            assert_string_not_equal(spec->pods[i].hold.name, "Stalled");
+            waiting += streq(spec->pods[i].hold.name, "RateLimited");
+        }
+    }
+    assert_true(waiting);
+}
+
 static void a_hold_that_ends_by_itself_strands_no_pod(void **state)
 {
     autofree Node *node = NEW(Node);
@@ -268,6 +292,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_is_shown_and_told_and_an_expected_wait_is_no_warning),
         cmocka_unit_test(each_is_told_once_and_within_10_s),
+        cmocka_unit_test(a_pod_that_waits_behind_others_is_not_stalled),
         cmocka_unit_test(a_hold_that_ends_by_itself_strands_no_pod),
         cmocka_unit_test(a_fence_is_advised_only_where_it_frees_the_pod),
         cmocka_unit_test(nothing_advises_starting_the_kubelet_while_a_release_is_half_done),

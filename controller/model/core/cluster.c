@@ -111,7 +111,7 @@ static Node *node_named(Cluster *cluster, const char *name, Millis now)
     memcpy(node->name, name, strlen(name) + 1);
     evidence_init(&node->evidence, cluster->rules, now);
     node->unhealthy_since = node->episode.since = NEVER;
-    node->spec_written_at = node->kubelet_away_at = node->catalog_left_at = LONG_AGO;
+    node->spec_written_at = node->kubelet_away_at = node->catalog_left_at = node->pod_written_at = LONG_AGO;
     map_put(&cluster->nodes, name, node);
     return node;
 }

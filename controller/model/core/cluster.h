@@ -86,7 +86,7 @@ struct Node {
     int requests; /* of pending_failover */
     PodWrite *pod_write;
     bool traffic_restored; /* the marks that spec.traffic_diverted speaks of are gone */
-    Millis last_read_at;
+    Millis last_read_at, pod_written_at;
     Millis last_read_took; /* if it was slow */
     char *problem;         /* of its last request that failed, or NULL */
     Stall stall;

@@ -39,12 +39,17 @@ static bool is_news(Stall *stall)
     return news;
 }
 
+static bool is_api_slow(const Cluster *cluster, const Node *node)
+{
+    return cluster->visibility.lag || node->last_read_took;
+}
+
 static HoldText stall_text(const Cluster *cluster, const Node *node, const Stall *stall)
 {
     if (stall->hold != HOLD_STALLED)
         return hold_text(stall->hold, NULL);
     bool was_blind = stall->since < cluster->visibility.listening_since;
-    bool slow = cluster->visibility.lag || node->last_read_took;
+    bool slow = is_api_slow(cluster, node);
     autofree char *text = xformat("could not %s yet: %s", stall->task,
                                   node->problem ? node->problem
                                   : was_blind   ? "the controller could not see the cluster for a time"
@@ -70,17 +75,23 @@ static void review_node(const Cluster *cluster, Node *node, Millis now)
                      stall_text(cluster, node, &node->stall).message);
 }
 
+/* The pods of a node are worked on one by one. While that queue moves, none of them is stalled. */
+static bool waits_its_turn(const Cluster *cluster, const Node *node, const Pod *pod, Millis now)
+{
+    bool queue_moves = now - node->pod_written_at < DUE_WITHIN && !is_api_slow(cluster, node);
+    return (now - pod->rate_limited_at < DUE_WITHIN || (queue_moves && !pod->failures)) && !node->problem;
+}
+
 void stalls_review(const Cluster *cluster, Node *node, Millis now)
 {
     review_node(cluster, node, now);
     EACH_POD (pod, node) {
         if (pod->plan.hold == HOLD_RATE_LIMIT)
             pod->rate_limited_at = now;
-        bool rate_limited = now - pod->rate_limited_at < DUE_WITHIN && !node->problem;
         track(&pod->stall, cluster->leading ? pod_task(pod) : NULL,
-              rate_limited ? HOLD_RATE_LIMIT : HOLD_STALLED, now);
+              waits_its_turn(cluster, node, pod, now) ? HOLD_RATE_LIMIT : HOLD_STALLED, now);
         if (is_news(&pod->stall))
-            explain_pod(cluster, &pod->facts.ref, true, "DeletionHeld", "Held: %s",
+            explain_pod(cluster, &pod->facts.ref, pod->stall.hold == HOLD_STALLED, "DeletionHeld", "Held: %s",
                         stall_text(cluster, node, &pod->stall).message);
     }
 }

@@ -55,6 +55,7 @@ static void note_pod_written(Cluster *cluster, Node *node, const PodRef *ref, Mi
     Pod *pod = map_get(&cluster->pods, ref->uid);
     Millis began = node->pending_failover.started_at;
     bool given_back = write->action == POD_GIVE_BACK && write->handed_over;
+    node->pod_written_at = now;
     if (pod) {
         pod->failures = 0;
         pod->done = write->action;
