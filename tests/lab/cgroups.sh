@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # Each node gets a cgroup of its own in every hierarchy, and sees it as the root.
+# With the hybrid layout those nest below the caller's cgroups. With pure v2 they sit below the root cgroup.
 
 pure_v2() { [[ -e /sys/fs/cgroup/cgroup.controllers ]]; }
 

@@ -1,4 +1,12 @@
-/* The safety rules, checked against the model's ground truth. Nothing here looks into a core's state. */
+/* The safety rules, checked against the model's ground truth. Nothing here looks into a core's state.
+ * The checks allow for what no controller can know:
+ * - An agent and a Lease that are both overdue are a loss, even if two unrelated faults caused that.
+ * - Without the admission policy, a forged report beside an overdue Lease is a loss.
+ * - A fresh read covers only the lost node, so the brakes and a pod's destination are not checked while a
+ *   watch lags.
+ * - A frozen agent can miss a short run of the kubelet, and a kubelet can restart a marked pod just as the
+ *   agent kills it.
+ * - A backoff is kept in the leader's memory, so each new leader may retry once without it. */
 #pragma once
 
 #include "tests/sim/world.h"

@@ -1,4 +1,7 @@
-/* The ground truth of a simulated cluster. docs/testing.md describes the model. */
+/* The ground truth of a simulated cluster: the API server with its versions and watches, kubelets, systemd,
+ * the scheduler, Services, OLM, the owners of kinds.c, budgets, and a volume with its driver. A pod loses its
+ * network with its object. Each process has its own monotonic clock, and wall clocks step. A seed plays one
+ * story of scenario.c, unwell.c or stateful.c, and then repairs everything. */
 #pragma once
 
 #include "agent/core/step.h"

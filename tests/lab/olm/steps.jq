@@ -1,10 +1,15 @@
 # From [CatalogSourceList, PodList] to what OLM would do, one step on each line:
 # "delete NAMESPACE POD_NAME", "create NAMESPACE POD_JSON" or "redial NAMESPACE CATALOG_NAME".
 #
-# spec.grpcPodConfig              nodeSelector, tolerations, affinity and priorityClassName, as in OLM
-# spec.updateStrategy             if it is {}, keeps an update pod too; OLM's lives only for the length of a poll
-# spec.standIn.oldStyle           as before v0.21: controller is false, and there is no safe-to-evict annotation
-# spec.standIn.pod                merged into each pod
+# As in OLM up to v0.28, a catalog is healthy while one pod has its Service's labels, its image and the right
+# olm.pod-spec-hash. That pod's phase, node and deletionTimestamp do not count, and a second pod is left alone. If there is
+# none, each pod with the label olm.catalogSource is deleted with 1 s of grace, and a new one is created without waiting.
+#
+# spec.updateStrategy.registryPoll  the operator keeps its connection, even a dead one, when it recreates the pod
+# spec.grpcPodConfig                nodeSelector, tolerations, affinity and priorityClassName, as in OLM
+# spec.updateStrategy               if it is {}, keeps an update pod too; OLM's lives only for the length of a poll
+# spec.standIn.oldStyle             as before v0.21: controller is false, and there is no safe-to-evict annotation
+# spec.standIn.pod                  merged into each pod. A change to the pod's spec changes the hash, and so replaces the pod.
 
 def hash: reduce (tojson | explode[]) as $byte (0; (. * 31 + $byte) % 4294967291) | tostring;
 
