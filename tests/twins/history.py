@@ -26,7 +26,7 @@ class Fate:
     fewest_processes: int
     most_replicas: int
     pods_created: int
-    unwell_until_s: float  # from the fault. A workload is well when it has just its replicas, all Ready.
+    unwell_until_s: float  # from the fault
     is_well: bool
 
 
@@ -84,6 +84,11 @@ class History:
     def is_back(self, look: dict) -> bool:
         return self.is_back_for_kubernetes(look) and LOST_TAINT not in look["nodes"]["n1"]["taints"]
 
+    def is_well(self, workload: Workload, name: str, look: dict) -> bool:
+        """It has just its replicas, all Ready."""
+        return ["ready"] * look["replicas"].get(name, workload.replicas) == [
+            pod["state"] for pod in look["pods_of"][name].values() if pod["state"] not in ("gone", "finished")]
+
     def fate(self, workload: Workload, protected: bool) -> Fate:
         name = workload.name(protected)
         every_s = clients.EVERY_S / workload.replicas
@@ -92,8 +97,7 @@ class History:
         gaps = [later - earlier for earlier, later in zip(failures, failures[1:])]
         processes = [look["processes"].get(name, 0) for look in self.looks]
         replicas = [look["replicas"].get(name, workload.replicas) for look in self.looks]
-        unwell = [look["time"] for look, count in zip(self.looks, replicas) if ["ready"] * count != [
-            pod["state"] for pod in look["pods_of"][name].values() if pod["state"] not in ("gone", "finished")]]
+        unwell = [look["time"] for look in self.looks if not self.is_well(workload, name, look)]
         return Fate(round(sum(gap if gap <= spell_s else every_s for gap in gaps) + every_s * bool(failures), 1),
                     len(self.times_of(name, "hung")), max(processes), min(processes), max(replicas),
                     len(self.looks[-1]["pods_of"][name]) - len(self.looks[0]["pods_of"][name]),

@@ -12,10 +12,13 @@ from draw import Workload
 
 
 def follow_pods(version: str, pods: dict[str, dict]) -> None:
-    for event in map(json.loads, cluster.OPENER.open(
-            cluster.url(f"/api/v1/pods?labelSelector=app=twin&watch=1&timeoutSeconds=1200&resourceVersion={version}"))):
-        pod = event["object"]
-        pods[pod["metadata"]["uid"]] = summary(pod, event["type"] == "DELETED")
+    """The API server ends a watch that falls behind, so it is begun again where it ended."""
+    while True:
+        for event in map(json.loads, cluster.OPENER.open(
+                cluster.url(f"/api/v1/pods?labelSelector=app=twin&watch=1&resourceVersion={version}"))):
+            pod = event["object"]
+            version = pod["metadata"]["resourceVersion"]
+            pods[pod["metadata"]["uid"]] = summary(pod, event["type"] == "DELETED")
 
 
 def summary(pod: dict, gone: bool = False) -> dict:

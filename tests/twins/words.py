@@ -88,13 +88,15 @@ def entry_harms(workload: Workload, history: History, incident: dict, entry: dic
                  if uid not in history.looks[0]["pods"]}
     answered = {line[3] for line in history.requests if line[:2] == [name, "answered"]}
     is_well = history.fate(workload, True).is_well
+    last = incident["timeline"][-1]
+    last_look = history.look_before(seconds_of(last["time"])) if last["reason"] == "LostAgain" else history.looks[-1]
     if outcome == "Replaced" and stays_for_good and is_well:
         yield f"{entry['name']} is Replaced, but it is still there"
     elif outcome == "Replaced" and workload.replicas == 1 and is_well and not newcomers & answered:
         yield f"{entry['name']} is Replaced, but no new pod has answered a client"
     elif outcome == "Stayed" and not stays_at_end and not entry.get("note"):
         yield f"{entry['name']} has Stayed, but it had gone"
-    elif outcome not in ("Replaced", "Stayed") and is_well and not entry.get("note"):
+    elif outcome not in ("Replaced", "Stayed") and history.is_well(workload, name, last_look) and not entry.get("note"):
         yield f"{entry['name']} is still {outcome}, but its workload is well"
 
 

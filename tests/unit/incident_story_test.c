@@ -497,6 +497,28 @@ static void a_relapse_does_not_change_what_the_first_loss_did(void **state)
             assert_gist(json_at(stored, "spec"), "Recovered Recovery. old:Stayed:");
 }
 
+static void a_relapse_is_named_as_why_the_first_incident_shows_no_replacement(void **state)
+{
+    AUTO(story_free) Story s;
+    begin(&s, &REPLICA_SET, &DEPLOYMENT);
+    stop_kubelet(&s.rig);
+    pass(&s, 20);
+    cJSON_Delete(take_from_watch(&s, s.rig.old));
+    add_pending(&s, "new", "n1");
+    start_kubelet(&s.rig);
+    pass(&s, 30);
+    stop_kubelet(&s.rig);
+    pass(&s, 20);
+    size_t cut_short = 0;
+    MAP_EACH (const cJSON, stored, &s.record.stored) {
+        const cJSON *timeline = json_at(stored, "spec.timeline");
+        const cJSON *last = cJSON_GetArrayItem(timeline, cJSON_GetArraySize(timeline) - 1);
+        cut_short += streq(json_text(stored, "spec.outcome"), "NotReplaced") &&
+                     streq(json_text(last, "reason"), "LostAgain");
+    }
+    assert_int_equal(cut_short, 1);
+}
+
 static void a_planned_reboot_is_told_as_that(void **state)
 {
     AUTO(story_free) Story s;
@@ -561,6 +583,7 @@ int main(void)
         cmocka_unit_test(the_boot_id_tells_a_power_cut_from_a_partition),
         cmocka_unit_test(a_crash_gets_the_cause_that_the_agent_finds_later),
         cmocka_unit_test(a_relapse_does_not_change_what_the_first_loss_did),
+        cmocka_unit_test(a_relapse_is_named_as_why_the_first_incident_shows_no_replacement),
         cmocka_unit_test(a_planned_reboot_is_told_as_that),
         cmocka_unit_test(it_names_the_unprotected_pods_within_its_bounds_and_a_host_folder),
     };

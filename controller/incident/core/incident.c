@@ -243,6 +243,14 @@ static void set_outcome(TrackedIncident *tracked)
     COPY(tracked->incident.outcome, outcome);
 }
 
+static void finish(TrackedIncident *tracked, int64_t wall_time)
+{
+    for (size_t i = 0; i < tracked->incident.pod_count; i++)
+        service_end_spell(&tracked->incident.pods[i], wall_time);
+    tracked->incident.final = tracked->changed = true;
+    set_outcome(tracked);
+}
+
 void tracked_follow(TrackedIncident *tracked, const Cluster *cluster, Claims *claims, Instant at)
 {
     Incident *incident = &tracked->incident;
@@ -268,7 +276,7 @@ void tracked_follow(TrackedIncident *tracked, const Cluster *cluster, Claims *cl
     set_outcome(tracked);
     if (at.now >=
         tracked->ended_at + (pod_outcomes_are_settled(incident) ? LAST_EVENTS_WITHIN : SETTLE_WITHIN))
-        tracked_finish(tracked, at.wall);
+        finish(tracked, at.wall);
 }
 
 void tracked_absorb(TrackedIncident *tracked, const TrackedIncident *later)
@@ -279,10 +287,10 @@ void tracked_absorb(TrackedIncident *tracked, const TrackedIncident *later)
         (void)pod_outcomes_add(&tracked->incident, &later->incident.pods[i]);
 }
 
-void tracked_finish(TrackedIncident *tracked, int64_t wall_time)
+void tracked_cut_short(TrackedIncident *tracked, int64_t wall_time)
 {
-    for (size_t i = 0; i < tracked->incident.pod_count; i++)
-        service_end_spell(&tracked->incident.pods[i], wall_time);
-    tracked->incident.final = tracked->changed = true;
-    set_outcome(tracked);
+    if (!pod_outcomes_are_settled(&tracked->incident))
+        tell(tracked, wall_time, "LostAgain", NULL,
+             "The node is lost again, which begins a new incident. This one shows no later replacement");
+    finish(tracked, wall_time);
 }

@@ -32,4 +32,5 @@ bool tracked_hear(TrackedIncident *tracked, const Cluster *cluster, const Notice
 
 /* Adds what a later incident of the same loss has. */
 void tracked_absorb(TrackedIncident *tracked, const TrackedIncident *later);
-void tracked_finish(TrackedIncident *tracked, int64_t wall_time);
+/* Its node is lost again, and has only one incident at a time. */
+void tracked_cut_short(TrackedIncident *tracked, int64_t wall_time);

@@ -119,7 +119,7 @@ static void begin_if_lost(Incidents *incidents, const Cluster *cluster, const No
     if (open && incident_awaits_node(&open->tracked.incident))
         return;
     if (open)
-        tracked_finish(&open->tracked, at.wall);
+        tracked_cut_short(&open->tracked, at.wall);
     autofree char *name = name_for(node->name, at.wall);
     if (map_get(&incidents->open, name) || map_get(&incidents->stored, name) ||
         map_count(&incidents->open) >= MAX_INCIDENTS)
