@@ -19,8 +19,8 @@ static bool has_room(const SimPod *pod, const Machine *machine)
 bool pod_fits(const SimPod *pod, const Machine *machine)
 {
     Kind kind = pod->workload->kind;
-    return !machine->node.unschedulable && machine->node.ready == READY_TRUE &&
-           (!machine->node.marks.taint || kind == KIND_TOLERANT) &&
+    return machine->node.ready == READY_TRUE &&
+           (kind == KIND_TOLERANT || (!machine->node.unschedulable && !machine->node.marks.taint)) &&
            (kind != KIND_PINNED || pod->workload->zone == machine->zone) && has_room(pod, machine) &&
            !(names_claim(pod) && (machine->lacks_driver || machine->at_attach_limit));
 }

@@ -192,6 +192,23 @@ static void a_spare_that_would_land_again_stays_while_a_kubelet_collects_them(vo
     }
 }
 
+static void a_cordon_frees_a_catalog_only_if_it_keeps_the_replacement_away(void **state)
+{
+    static const struct {
+        const char *tolerations, *writes;
+    } cases[] = {{"[{'operator': 'Exists'}]", ""},
+                 {"[{'key': 'lifeboat.dev/lost', 'operator': 'Exists'}]", "patch patch "}};
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        AUTO(move_rig_free) MoveRig rig;
+        move_rig_start(&rig, &CATALOG_SOURCE, NULL);
+        json_put(rig.old, "spec.tolerations", json_of("%s", cases[i].tolerations));
+        silence(&rig, 0);
+        assert_string_equal(writes_within(&rig, SECONDS(20)).text, "");
+        rig.nodes[0].facts.unschedulable = true;
+        assert_string_equal(writes_within(&rig, SECONDS(5)).text, cases[i].writes);
+    }
+}
+
 static void a_new_controller_counts_only_the_nodes_that_it_has_heard(void **state)
 {
     AUTO(move_rig_free) MoveRig rig;
@@ -287,6 +304,7 @@ int main(void)
         cmocka_unit_test(the_agent_s_diagnosis_counts_where_it_can_explain_the_loss),
         cmocka_unit_test(the_taint_goes_once_a_kubelet_is_at_work_and_the_move_goes_on),
         cmocka_unit_test(a_spare_that_would_land_again_stays_while_a_kubelet_collects_them),
+        cmocka_unit_test(a_cordon_frees_a_catalog_only_if_it_keeps_the_replacement_away),
         cmocka_unit_test(a_new_controller_counts_only_the_nodes_that_it_has_heard),
         cmocka_unit_test(nothing_is_deleted_while_a_healthy_kubelet_may_yet_reconnect),
         cmocka_unit_test(a_condition_is_a_loss_only_after_its_time_and_is_quoted),

@@ -52,7 +52,7 @@ bool pod_tolerates_node(const cJSON *placement, const NodeFacts *node)
     return true;
 }
 
-bool pod_tolerates_lost_taint(const cJSON *placement, const char *key)
+bool pod_tolerates_no_schedule(const cJSON *placement, const char *key)
 {
     autojson cJSON *taint = cJSON_CreateObject();
     json_put_text(taint, "key", key);

@@ -6,5 +6,5 @@
 /* `placement` is from pod_placement. */
 bool pod_selects_node(const cJSON *placement, const char *node_name, const NodeFacts *node);
 bool pod_tolerates_node(const cJSON *placement, const NodeFacts *node);
-bool pod_tolerates_lost_taint(const cJSON *placement, const char *key);
+bool pod_tolerates_no_schedule(const cJSON *placement, const char *key);
 bool pod_fits_node(const cJSON *placement, const char *node_name, const NodeFacts *node);

@@ -204,7 +204,7 @@ static bool would_come_back(const VolumeSearch *search, const cJSON *pod, const 
     autojson cJSON *placement = pod_placement(facts);
     return facts->controlled && !facts->terminating &&
            (!condition_of(pod, "PodScheduled") ||
-            pod_tolerates_lost_taint(placement, lost_taint_key(search->cluster->rules)));
+            pod_tolerates_no_schedule(placement, lost_taint_key(search->cluster->rules)));
 }
 
 void volume_search_note_neighbour(const VolumeSearch *search, const cJSON *pod, Sharers *sharers)

@@ -7,6 +7,7 @@
 #define LONGEST_BACKOFF MINUTES(2)
 #define REMEMBER_OWNER MINUTES(10)
 #define RECHECK_FIT_AFTER SECONDS(1)
+#define CORDON_TAINT "node.kubernetes.io/unschedulable"
 
 typedef struct {
     Millis deleted_at, streak_since;
@@ -25,8 +26,9 @@ static void check_fit(const Cluster *cluster, const Node *home, Pod *pod, Millis
         return;
     autojson cJSON *placement = pod_placement(&pod->facts);
     pod->fit_checked_at = now;
-    pod->may_return = home->exists && home->verdict.loss && !home->facts.unschedulable &&
-                      pod_tolerates_lost_taint(placement, lost_taint_key(cluster->rules)) &&
+    bool cordoned_off = home->facts.unschedulable && !pod_tolerates_no_schedule(placement, CORDON_TAINT);
+    pod->may_return = home->exists && home->verdict.loss && !cordoned_off &&
+                      pod_tolerates_no_schedule(placement, lost_taint_key(cluster->rules)) &&
                       pod_fits_node(placement, home->name, &home->facts);
     pod->fits_elsewhere = false;
     MAP_EACH (const Node, node, &cluster->nodes)
