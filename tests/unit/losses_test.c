@@ -179,7 +179,7 @@ static void the_taint_goes_once_a_kubelet_is_at_work_and_the_move_goes_on(void *
 
 static void a_spare_that_would_land_again_stays_while_a_kubelet_collects_them(void **state)
 {
-    static const Loss losses[] = {LOSS_KUBELET_STOPPED, LOSS_RUNTIME_DOWN, LOSS_NOT_READY};
+    static const Loss losses[] = {LOSS_KUBELET_STOPPED, LOSS_RUNTIME_DOWN, LOSS_NOT_READY, LOSS_NODE_SILENT};
     for (size_t i = 0; i < COUNT(losses); i++) {
         AUTO(move_rig_free) MoveRig rig;
         move_rig_start(&rig, &REPLICA_SET, &DEPLOYMENT);

@@ -37,9 +37,11 @@ static bool has_others_to_serve(const PlanInput *input)
 static Plan replace_first(const Cluster *cluster, const PlanInput *input, Millis now)
 {
     const Preflight *preflight = input->pod->preflight;
-    /* Once it can, a live kubelet starts every pod that it was given meanwhile, deleted or not. */
-    bool kubelet_lives =
-        input->verdict->stopper == STOPPER_KUBELET || input->verdict->loss == LOSS_RUNTIME_DOWN;
+    /* Once it can, a live kubelet starts every pod that it was given meanwhile, deleted or not. One that is
+     * cut off has dropped its connection by the time that its node is not Ready. */
+    bool kubelet_lives = input->verdict->stopper == STOPPER_KUBELET ||
+                         input->verdict->loss == LOSS_RUNTIME_DOWN ||
+                         (input->verdict->may_be_dead && input->node_facts->ready == READY_TRUE);
     if (!input->facts->started && kubelet_lives)
         return (Plan){POD_DELETE_GRACEFULLY, .destination = GOES_ONLY_TO_HEALTHY_NODE};
     if (!input->facts->started || input->protection == PROTECTION_CATALOG_UPDATE ||
