@@ -57,9 +57,10 @@ def limits(workload: Workload, history: History, twin: Fate) -> dict[str, float]
     """The most that each measure of the protected workload may be."""
     fault, outage_s = history.fault, allowed_outage_s(workload, history)
     losses = 1 + (fault.sequel == "relapse")
-    spares = workload.struck * losses
-    runs_once = workload.owner in CAREFUL or (workload.is_interrupted and not fault.is_silent)
+    unstarted = len(history.unstarted_pods(workload.name(True)))
+    spares = workload.struck * losses + unstarted
     replicas = workload.replicas + workload.has("scaled", "autoscaled")
+    runs_once = workload.owner in CAREFUL or (workload.is_interrupted and replicas == 1 and not fault.is_silent)
     surge = workload.has("rolling") and not workload.has("recreate")
     # A spare that tolerates the taint can land on the lost node again, after a wait that doubles from 2 s.
     tries = max(math.log2(history.length_s), 1) if workload.has("tolerates") else 1
@@ -67,6 +68,8 @@ def limits(workload: Workload, history: History, twin: Fate) -> dict[str, float]
     # Nobody can close the connections of a pod on a silent node.
     unclosed = workload.struck if fault.is_silent or outage_s else 0
     moving_s = workload.start_s + workload.min_ready_s + workload.stop_s + 2 * MOVE_TAKES_S
+    if unstarted and workload.has("cannot_start"):
+        moving_s = math.inf
     return {"failing_s": twin.failing_s + NOISE_S * min(workload.replicas, 2) + unlabelled_s + outage_s,
             "hung_connections": twin.hung_connections + unclosed,
             "most_processes": max(twin.most_processes, replicas + surge) + (0 if runs_once else spares),

@@ -66,6 +66,13 @@ class History:
     def struck_pods(self, name: str) -> list[str]:
         return [uid for uid, pod in self.looks[0]["pods_of"][name].items() if pod["node"] == "n1"]
 
+    def unstarted_pods(self, name: str) -> list[str]:
+        """Those that a rollout or a scale-up put on n1 between the fault and the taint."""
+        look = next((look for look, later in zip(self.looks, self.looks[1:])
+                     if LOST_TAINT in later["nodes"].get("n1", {}).get("taints", [])), self.looks[0])
+        return [uid for uid, pod in look["pods_of"][name].items()
+                if pod["node"] == "n1" and uid not in self.looks[0]["pods"]]
+
     def has_moved(self, name: str, look: dict) -> bool:
         return all(look["pods"][uid]["state"] in ("gone", "finished") for uid in self.struck_pods(name))
 

@@ -36,7 +36,9 @@ def plan_harms(workload: Workload, history: History) -> Iterator[str]:
         yield f"plan: it says {ours}, and {twin} of the twin"
     elif history.fault.seconds == FOR_GOOD and is_due_to_move(workload, history, look):
         yield "plan: it says Moves, but a pod stayed"
+    # A replacement that tolerates the taint may be lucky, and before a relapse the kubelet has had its say.
     elif (ours == ["Held"] and workload.struck and history.has_moved(name, look) and is_left_alone(workload, history)
+          and not workload.has("tolerates") and history.fault.sequel != "relapse"
           and not history.kubelet_works(look, history.began + MOVE_TAKES_S)):
         yield "plan: it says Held, but every pod moved"
 
