@@ -54,6 +54,8 @@ idle_pod() {
     apply -f - <<<'{apiVersion: v1, kind: Node, spec: {taints: [{key: theirs, effect: NoSchedule}]}, metadata: {name: spare,
         labels: {type: virtual-kubelet}, annotations: {theirs: a, lifeboat.dev/fenced: a}}}'
     set_status $node '{status: {volumesInUse: ["a", "b"], conditions: [{type: "Theirs", status: "True"}]}}'
+    # The API server gives a new Node a taint, which the node controller takes off again.
+    await holds $node '[.spec.taints[].key] == ["theirs"]'
     with_taint() { echo "{spec: {taints: ($(api $node | jq -c .spec.taints) + [{key: \"$1\", effect: \"$2\"}])}}"; }
 
     for key in lifeboat.dev/lost status-taint.cluster-autoscaler.kubernetes.io/lifeboat-lost; do
@@ -97,7 +99,8 @@ idle_pod() {
     idle_pod plain '{}'
     idle_pod job "{ownerReferences: [{apiVersion: \"batch/v1\", kind: \"Job\", name: \"owner\", uid: $uid, controller: true}]}"
 
-    allowed "$token" PATCH $PODS/job/status "$ended * $(condition DisruptionTarget True)"
+    allowed "$token" PATCH $PODS/job/status "$(condition DisruptionTarget True)"
+    allowed "$token" PATCH $PODS/job/status "$ended * $(condition DisruptionTarget False)"
     allowed "$token" PATCH $PODS/job/status "$ended * $(condition ContainersReady False) | .status.phase = \"Succeeded\""
     denied own-status "$token" PATCH $PODS/plain/status "$ended"
     denied own-status "$token" PATCH $PODS/job/status '{status: {phase: "Pending"}}' "$ended | .status.message = \"a\"" \

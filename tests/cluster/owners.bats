@@ -158,3 +158,19 @@ plans() {
     never_two_writers
     lived fragile 'start n1'
 }
+
+@test "a kubelet that returns while the agent stops a Job's pod does not fail the Job" {
+    local script='echo start >>/lives/slow; trap "echo term >>/lives/slow" TERM; until [ -e /lives/slow.end ]; do sleep 0.5; done; rm /lives/slow.end; exit 143'
+    kubectl cordon n2
+    worker slow | jq --arg script "$script" '.spec.restartPolicy = "Never" | .spec.containers[0].command = ["sh", "-c", $script]
+        | {metadata: {name: "slow"}, spec: ({backoffLimit: 0, template: .} * '"$IGNORE"')}' | create $JOBS
+    guarded n1 slow
+    kubectl uncordon n2
+    on n1 systemctl stop kubelet
+    await lived slow start,term
+    on n1 systemctl start kubelet
+    await_event StopStoodDown "$(pods app=slow)"
+    touch "$LIVES/slow.end"
+    await lived slow start,term,start
+    job_is slow '.status.failed == null'
+}

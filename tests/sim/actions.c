@@ -143,6 +143,9 @@ static bool write_pod(Call *call)
         pod->disrupted |= call->change.evicts;
         pod_delete(pod, call->change.grace);
         call->needs_event = !was_terminating || !call->change.grace;
+    } else if (call->change.kind == CHANGE_DISRUPT) {
+        pod->disrupted = true;
+        pod_changed(pod);
     } else if (call->change.kind == CHANGE_FINISH) {
         pod_patch_status(pod, call->body);
         oracle_check_final_status(pod, call->basis);
@@ -262,7 +265,7 @@ static PodChange change_of(const Write *write, const SimPod *pod)
             SECONDS(json_int(deletion_options(write), "gracePeriodSeconds", own_grace(pod) / 1000)),
             strstr(write->path, "/eviction")};
     if (strstr(write->path, "/status"))
-        return (PodChange){CHANGE_FINISH};
+        return (PodChange){json_at(write->body, "status.phase") ? CHANGE_FINISH : CHANGE_DISRUPT};
     if (!streq(write->content_type, STRATEGIC_PATCH))
         violation("the model: it cannot apply %s to a pod", write->content_type);
     SimPod patched = *pod;

@@ -64,10 +64,9 @@ void oracle_check_final_status(const SimPod *pod, const Look *basis)
         violation("rule 10: %s has done its work, and is to be run again", pod->uid);
 }
 
-/* A kubelet that returns just after the agent's signal reports a failure, and nothing can prevent that. */
 void oracle_check_job_failure(const SimPod *pod)
 {
-    if (pod->stopping && pod->disrupted && !pod->ended_by_itself && (pod->interrupted || !pod->started) &&
+    if (pod->stopping && !pod->ended_by_itself && (pod->interrupted || !pod->started) &&
         (!pod->terminating || pod->deleted_by_lifeboat) && !pod->machine->left)
         violation("rule 5: the move of %s has failed its Job", pod->uid);
 }

@@ -64,7 +64,16 @@ const cJSON *pod_object(const SimPod *pod)
     json_put_int(spec, "terminationGracePeriodSeconds", own_grace(pod) / 1000);
     if (pod->machine)
         json_put_text(spec, "nodeName", pod->machine->name);
-    share(object, "status", status_of(pod));
+    if (pod->disrupted && is_job(pod->workload)) {
+        json_put(object, "status", json_copy(status_of(pod)));
+        cJSON *conditions = (cJSON *)json_at(object, "status.conditions");
+        cJSON *target =
+            json_append_object(conditions ? conditions : json_put_array(object, "status.conditions"));
+        json_put_text(target, "type", "DisruptionTarget");
+        json_put_text(target, "status", "True");
+    } else {
+        share(object, "status", status_of(pod));
+    }
     return object;
 }
 
@@ -155,9 +164,8 @@ void pod_patch_status(SimPod *pod, const cJSON *patch)
     if (!streq(phase, "Succeeded") && !streq(phase, "Failed"))
         violation("the model: it cannot give a pod the phase \"%s\"", phase);
     pod->succeeded = streq(phase, "Succeeded");
-    pod->disrupted |=
-        streq(json_text(json_find(json_at(patch, "status.conditions"), "type", "DisruptionTarget"), "status"),
-              "True");
+    const cJSON *target = json_find(json_at(patch, "status.conditions"), "type", "DisruptionTarget");
+    pod->disrupted = target ? streq(json_text(target, "status"), "True") : pod->disrupted;
     pod_finish(pod);
 }
 

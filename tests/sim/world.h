@@ -404,7 +404,8 @@ typedef struct {
         CHANGE_RESTORE, /* a patch that takes nothing more from the pod */
         CHANGE_MARK,    /* one that adds a label of Lifeboat's, or takes the pod from its owner */
         CHANGE_DELETE,
-        CHANGE_FINISH, /* a final status */
+        CHANGE_DISRUPT, /* the condition DisruptionTarget alone */
+        CHANGE_FINISH,  /* a final status */
     } kind;
     Millis grace; /* of a deletion; 0 is by force */
     bool evicts;  /* so that it asks the disruption budget */

@@ -121,7 +121,11 @@ static Outcome write_pod(MoveRig *rig, const Write *write)
         return pod ? rig->pod_writes : OUTCOME_OUTDATED;
     if (json_at(write->body, "status")) {
         NOTE(rig->writes, "status:%s ", json_text(write->body, "status.phase"));
-        json_put(pod, "status", json_copy(json_at(write->body, "status")));
+        if (json_at(write->body, "status.phase"))
+            json_put(pod, "status", json_copy(json_at(write->body, "status")));
+        else
+            cJSON_AddItemToArray((cJSON *)json_at(pod, "status.conditions"),
+                                 json_copy(json_first(write->body, "status.conditions")));
         return OUTCOME_DONE;
     }
     if (streq(write->method, "PATCH")) {

@@ -209,9 +209,10 @@ static void a_job_s_pod_gets_the_end_that_it_really_had(void **state)
         json_put(rig.old, "status.containerStatuses",
                  json_of("[{'name': 'main', 'state': {'running': {}}}]"));
         json_put(rig.old, "metadata.finalizers", json_of("['batch.kubernetes.io/job-tracking']"));
-        autofree char *expected = xformat("patch order status:%s delete:0 ", cases[i].phase);
+        autofree char *expected = xformat("status: patch order status:%s delete:0 ", cases[i].phase);
         assert_writes(&rig, expected);
-        assert_int_equal(condition_of(rig.old, "DisruptionTarget") != NULL, cases[i].disrupted);
+        assert_string_equal(json_text(condition_of(rig.old, "DisruptionTarget"), "status"),
+                            cases[i].disrupted ? "True" : "False");
         assert_int_equal(
             json_int(json_first(rig.old, "status.containerStatuses"), "state.terminated.exitCode", -1),
             *rig.exit.container ? rig.exit.code : 137);
@@ -243,7 +244,7 @@ static void no_job_is_failed_by_a_move(void **state)
         json_put_int(rig.owner, "spec.backoffLimit", cases[i].limit);
         json_put_int(rig.owner, "status.failed", cases[i].failed);
         json_put(rig.owner, "spec.podFailurePolicy.rules", json_of("[%s]", cases[i].rules));
-        assert_writes(&rig, cases[i].moves ? "patch order status:Failed delete:0 " : "");
+        assert_writes(&rig, cases[i].moves ? "status: patch order status:Failed delete:0 " : "");
     }
 }
 

@@ -170,7 +170,8 @@ static void start_pod_write(Cluster *cluster, Node *node, const PlanInput *input
     /* The room that was kept for an interrupted pod goes with it, a moment before its replacement comes. */
     bool takes_room =
         plan.action == POD_REMOVE && node->pod_write->begins_move && input->pod->turn_since != NEVER;
-    takes_room |= plan.preflight == PREFLIGHT_ROOM && plan.action != POD_HAND_OVER;
+    takes_room |=
+        plan.preflight == PREFLIGHT_ROOM && plan.action != POD_HAND_OVER && plan.action != POD_DISRUPT;
     if (takes_room && !cluster->rules->dry_run)
         preflights_take_room(cluster, owner_of(input->facts)->uid, now);
     start(cluster, node, action, input->pod, now);

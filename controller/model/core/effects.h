@@ -10,7 +10,7 @@ typedef enum {
     ACTION_DELETE_POD,
     ACTION_DELETE_GRACEFULLY,
     ACTION_PATCH_POD,
-    ACTION_FINISH_POD,
+    ACTION_PATCH_POD_STATUS,
     ACTION_FREE_VOLUMES,
     ACTION_CLEAR_CONDITION,
     ACTION_UNTAINT,       /* answer those nine with failover_written */

@@ -245,6 +245,7 @@ void pod_facts_read(const cJSON *pod, PodFacts *out)
         .mirror = pod_is_mirror(pod),
         .handover = handover_read(pod),
         .marked = pod_is_marked(pod),
+        .disrupted = streq(json_text(condition_of(pod, "DisruptionTarget"), "status"), "True"),
         .unschedulable = why_unschedulable(pod),
         .started = pod_is_ready(pod) || streq(json_text(pod, "status.phase"), "Running"),
         .finished = pod_is_finished(pod),

@@ -80,6 +80,7 @@ typedef struct {
     HandOver *handover;          /* NULL unless it is handed over */
     char *unschedulable;         /* the scheduler's reason, or NULL */
     bool marked;                 /* to be stopped before it is deleted */
+    bool disrupted;              /* its condition DisruptionTarget */
     bool mirror, started, finished, succeeded, ready, terminating, has_finalizers;
     bool runs_to_end;       /* its restartPolicy is not Always */
     bool running;           /* one of its containers, as the kubelet last said */

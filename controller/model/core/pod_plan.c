@@ -16,6 +16,7 @@ const PodActionRow POD_ACTIONS[POD_ACTION_COUNT] = {
     [POD_RELABEL] = {"put OLM's label back on it", .undoes = true},
     [POD_DELETE_SPARE] = {"delete the pod that was to replace it", .undoes = true},
     [POD_GIVE_BACK] = {"give it back to its owner", .undoes = true},
+    [POD_DISRUPT] = {"set its condition DisruptionTarget", .is_final = true},
     [POD_MARK] = {"mark it to be stopped", .is_final = true},
     [POD_LINGER] = {"delete it", .is_final = true},
     [POD_DELETE_GRACEFULLY] = {"delete it", .is_final = true},

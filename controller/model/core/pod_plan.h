@@ -21,6 +21,7 @@ typedef enum {
     POD_RELABEL,
     POD_DELETE_SPARE, /* that other pod, to undo the hand-over */
     POD_GIVE_BACK,
+    POD_DISRUPT, /* set the condition by which its Job knows a disruption from a failure */
     POD_MARK,
     POD_LINGER, /* delete it with the LINGERING_GRACE */
     POD_DELETE_GRACEFULLY,

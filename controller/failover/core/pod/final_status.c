@@ -1,5 +1,7 @@
 #include "controller/failover/core/pod/final_status.h"
 
+#define OUR_REASON "LifeboatNodeLost"
+
 /* What a kubelet says of a container whose end it has missed. */
 enum {
     UNKNOWN_EXIT_CODE = 137
@@ -58,20 +60,39 @@ static cJSON *add_condition(cJSON *conditions, const char *type, const char *sta
     return condition;
 }
 
+static void add_disruption(cJSON *conditions, bool disrupted)
+{
+    json_put_text(add_condition(conditions, "DisruptionTarget", disrupted ? "True" : "False", OUR_REASON),
+                  "message", disrupted ? "Its node was lost" : "It had ended by itself");
+}
+
+static cJSON *patch_of(const Fresh *fresh)
+{
+    cJSON *patch = cJSON_CreateObject();
+    json_put_text(patch, "metadata.uid", fresh->pod.ref.uid);
+    json_put_text(patch, "metadata.resourceVersion", fresh->pod.version);
+    return patch;
+}
+
+cJSON *disruption_patch(const Fresh *fresh)
+{
+    cJSON *patch = patch_of(fresh);
+    add_disruption(json_put_array(patch, "status.conditions"), true);
+    return patch;
+}
+
 cJSON *final_status_patch(const Fresh *fresh)
 {
     static const char *const lists[] = {"status.containerStatuses", "status.initContainerStatuses"};
     PodEnd end = pod_end(fresh);
     const char *reason = end == END_SUCCEEDED ? "PodCompleted" : "PodFailed";
-    cJSON *patch = cJSON_CreateObject(), *conditions = json_put_array(patch, "status.conditions");
-    json_put_text(patch, "metadata.uid", fresh->pod.ref.uid);
-    json_put_text(patch, "metadata.resourceVersion", fresh->pod.version);
+    cJSON *patch = patch_of(fresh), *conditions = json_put_array(patch, "status.conditions");
     json_put_text(patch, "status.phase", end == END_SUCCEEDED ? "Succeeded" : "Failed");
     add_condition(conditions, "Ready", "False", reason);
     add_condition(conditions, "ContainersReady", "False", reason);
-    if (end == END_DISRUPTED)
-        json_put_text(add_condition(conditions, "DisruptionTarget", "True", "LifeboatNodeLost"), "message",
-                      "Its node was lost");
+    if (end == END_DISRUPTED ||
+        streq(json_text(condition_of(fresh->pod_object, "DisruptionTarget"), "reason"), OUR_REASON))
+        add_disruption(conditions, end == END_DISRUPTED);
     for (size_t i = 0; i < COUNT(lists); i++) {
         cJSON *list = json_first(fresh->pod_object, lists[i]) ? json_put_array(patch, lists[i]) : NULL;
         JSON_EACH (stored, fresh->pod_object, lists[i])

@@ -10,6 +10,9 @@ typedef enum {
     END_FAILED,    /* the same */
 } PodEnd;
 
+/* For before the stop, as an eviction would set it. Kubernetes takes it back from a pod that runs on. */
+cJSON *disruption_patch(const Fresh *fresh);
+
 /* Both are for a pod that is proved stopped. */
 PodEnd pod_end(const Fresh *fresh);
 cJSON *final_status_patch(const Fresh *fresh); /* a strategic merge patch */

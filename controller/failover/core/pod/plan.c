@@ -68,10 +68,24 @@ static Plan plan_with_workload(const Cluster *cluster, const PlanInput *input, D
     return plan;
 }
 
+/* A kubelet that returns during the stop reports the pod Failed, and its Job must know why by then.
+ * Kubernetes takes the condition back after two minutes, which a stop can outlast. */
+static Plan warn_job_first(const PodFacts *facts, DeleteReason cause, Plan plan)
+{
+    bool stopping = cause == DELETE_NODE_LOST && facts->marked && !plan.action;
+    if (!owner_kind(owner_of(facts))->counts_failures || facts->disrupted || facts->finished ||
+        !(stopping || plan.action == POD_MARK))
+        return plan;
+    plan.action = POD_DISRUPT;
+    plan.hold = stopping ? HOLD_NONE : plan.hold;
+    return plan;
+}
+
 Plan plan_for(const Cluster *cluster, const PlanInput *input, DeleteReason cause, Millis now)
 {
     Pod *pod = input->pod;
     Plan plan = plan_with_workload(cluster, input, cause, now);
+    plan = cluster->rules->dry_run ? plan : warn_job_first(input->facts, cause, plan);
     /* No agent gets its order in a dry run, so none answers. */
     if (cluster->rules->dry_run && !plan.action && plan.ask == ASK_STOP)
         plan = (Plan){POD_REMOVE, "The agent would have stopped it first"};

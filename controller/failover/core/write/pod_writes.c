@@ -19,6 +19,8 @@ static cJSON *patch_for(const Cluster *cluster, const PlanInput *input, PodActio
                                    action == POD_RELABEL ? pod_catalog(facts)->name : NULL);
     if (action == POD_GIVE_BACK)
         return give_back_patch(facts->ref.uid, facts->version, facts->handover, pod_controller(facts));
+    if (action == POD_DISRUPT)
+        return disruption_patch(input->fresh);
     if (action == POD_FINISH)
         return final_status_patch(input->fresh);
     return action == POD_MARK ? stop_mark_patch(facts->ref.uid, facts->version) : NULL;
@@ -45,7 +47,7 @@ Action pod_write_for(const Cluster *cluster, const PlanInput *input, const Plan 
         write.attachment = input->pod->preflight->attachment;
     if (action == POD_REMOVE_SHARER)
         write.sharers = &input->pod->preflight->sharers;
-    write.id.kind = action == POD_FINISH                    ? ACTION_FINISH_POD
+    write.id.kind = json_at(write.patch, "status")          ? ACTION_PATCH_POD_STATUS
                     : write.patch                           ? ACTION_PATCH_POD
                     : action == POD_FREE_VOLUMES            ? ACTION_FREE_VOLUMES
                     : action == POD_REMOVE || write.sharers ? ACTION_DELETE_POD

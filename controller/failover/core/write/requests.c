@@ -103,6 +103,15 @@ static Write pod_patch(const Action *action, const char *subresource)
                    .body = json_copy(action->patch)};
 }
 
+/* Kubernetes takes a DisruptionTarget without a time for one that is out of date. */
+static Write pod_status_patch(const Action *action, int64_t wall_time)
+{
+    Write write = pod_patch(action, "/status");
+    JSON_EACH (entry, write.body, "status.conditions")
+        json_put_text((cJSON *)entry, "lastTransitionTime", timestamp_text(wall_time).text);
+    return write;
+}
+
 static Write detachment(const Action *action)
 {
     return (Write){.method = "DELETE",
@@ -141,8 +150,8 @@ Write write_for(const Action *action, int64_t wall_time)
         return action->evicts ? eviction(action) : deletion(action);
     case ACTION_PATCH_POD:
         return pod_patch(action, "");
-    case ACTION_FINISH_POD:
-        return pod_patch(action, "/status");
+    case ACTION_PATCH_POD_STATUS:
+        return pod_status_patch(action, wall_time);
     case ACTION_FREE_VOLUMES:
         return action->attachment ? detachment(action) : volumes_in_use(action);
     case ACTION_CREATE_REPORT:

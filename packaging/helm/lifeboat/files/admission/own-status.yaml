@@ -14,10 +14,12 @@ spec:
   variables:
   - {name: new, expression: dyn(object)}
   - {name: old, expression: dyn(oldObject)}
+  - name: ofJob
+    expression: >-
+      variables.old.metadata.?ownerReferences.orValue([]).exists(o, o.apiVersion == 'batch/v1' && o.kind == 'Job' && o.?controller.orValue(false))
   - name: endsJob
     expression: >-
-      variables.old.metadata.?ownerReferences.orValue([]).exists(o, o.apiVersion == 'batch/v1' && o.kind == 'Job' && o.?controller.orValue(false)) &&
-      object.status.phase in ['Succeeded', 'Failed'] &&
+      variables.ofJob && object.status.phase in ['Succeeded', 'Failed'] &&
       (object.status.phase == oldObject.status.phase || !(oldObject.status.phase in ['Succeeded', 'Failed']))
   - {name: lists, expression: "['containerStatuses', 'initContainerStatuses']"}
   # The fields that may differ. The API server keeps managedFields, and the rules below narrow the others.
@@ -35,8 +37,8 @@ spec:
     message: the controller may change only a pod's conditions, or end a Job's pod
   - expression: >-
       variables.oldConditions.all(old, variables.conditions.exists(c, c.type == old.type)) &&
-      variables.conditions.all(c, c in variables.oldConditions || (variables.endsJob ?
-      c.type + '=' + c.status in ['DisruptionTarget=True', 'Ready=False', 'ContainersReady=False'] :
+      variables.conditions.all(c, c in variables.oldConditions || (variables.ofJob && c.type == 'DisruptionTarget') || (variables.endsJob ?
+      c.type + '=' + c.status in ['Ready=False', 'ContainersReady=False'] :
       c.type == 'Ready' && (variables.wasDiverted || (c.status == 'False' && c.?reason.orValue('') == 'LifeboatNodeSilent'))))
     reason: Forbidden
     message: the controller may only set the conditions of a Job's end, or take a pod out of its Services and put that one back
