@@ -5,6 +5,8 @@ from compare import MOVE_TAKES_S
 from draw import CAREFUL, FOR_GOOD, Workload
 from history import History, seconds_of
 
+# What a kubelet that was only cut off gives a pod whose object has gone.
+FORCED_GRACE_S = 2
 PLAN_COLUMNS = {**dict.fromkeys(["stop", "crash", "hang"], "kubeletDies"),
                 **dict.fromkeys(["power", "partition", "control_plane_cut"], "powerLoss")}
 
@@ -55,6 +57,8 @@ def warning_harms(workload: Workload, history: History) -> Iterator[str]:
     warnings = {event["reason"]: event["message"] for event in history.document("warnings")["items"]
                 if event["metadata"]["namespace"] == name and "may still run" not in event["message"]
                 and event.get("source", {}).get("component", "").startswith("lifeboat")}
+    if history.fault.is_silent and workload.stop_s > FORCED_GRACE_S:
+        warnings.pop("KilledAfterGrace", None)
     if warnings and history.fate(workload, True).is_well:
         yield f"warning: the move went well, but {warnings}"
 
