@@ -9,6 +9,9 @@ from history import LOST_TAINT, Fate, History, seconds_of
 # Twins differ by this much anyway: a kubelet gets round to its pods one by one. With several replicas, chance adds
 # as much to the time for which requests fail.
 NOISE_S = 3
+# A drain has the kubelets stop and start dozens of pods at once. Twins then differ by this much, either way, even in a
+# round in which Lifeboat does nothing.
+DRAIN_NOISE_S = 10
 # For Lifeboat's own steps, and for the scheduler, the kubelet and kube-proxy.
 MOVE_TAKES_S = 10
 SHORTEST_LOSS_S = 5
@@ -70,7 +73,8 @@ def limits(workload: Workload, history: History, twin: Fate) -> dict[str, float]
     moving_s = workload.start_s + workload.min_ready_s + workload.stop_s + 2 * MOVE_TAKES_S
     if unstarted and workload.has("cannot_start"):
         moving_s = math.inf
-    return {"failing_s": twin.failing_s + NOISE_S * min(workload.replicas, 2) + unlabelled_s + outage_s,
+    noise_s = DRAIN_NOISE_S if fault.sequel == "drain" else NOISE_S * min(workload.replicas, 2)
+    return {"failing_s": twin.failing_s + noise_s + unlabelled_s + outage_s,
             "hung_connections": twin.hung_connections + unclosed,
             "most_processes": max(twin.most_processes, replicas + surge) + (0 if runs_once else spares),
             "most_replicas": max(twin.most_replicas, replicas),
