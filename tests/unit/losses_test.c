@@ -189,6 +189,10 @@ static void a_spare_that_would_land_again_stays_while_a_kubelet_collects_them(vo
         json_put(spare, "spec", json_of("{'nodeName': 'n0', 'tolerations': [{'operator': 'Exists'}]}"));
         json_put(spare, "status", json_of("{'phase': 'Pending'}"));
         assert_int_equal(!strstr(writes_within(&rig, SECONDS(20)).text, "delete"), i > 0);
+        if (losses[i] == LOSS_NOT_READY) {
+            json_put_text(spare, "status.phase", "Running");
+            assert_null(strstr(writes_within(&rig, SECONDS(5)).text, "delete"));
+        }
     }
 }
 

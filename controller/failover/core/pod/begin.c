@@ -42,7 +42,7 @@ static Plan replace_first(const Cluster *cluster, const PlanInput *input, Millis
     bool kubelet_lives = input->verdict->stopper == STOPPER_KUBELET ||
                          input->verdict->loss == LOSS_RUNTIME_DOWN ||
                          (input->verdict->may_be_dead && input->node_facts->ready == READY_TRUE);
-    if (!input->facts->started && kubelet_lives)
+    if ((!input->facts->started || is_spare(input)) && kubelet_lives)
         return (Plan){POD_DELETE_GRACEFULLY, .destination = GOES_ONLY_TO_HEALTHY_NODE};
     if (!input->facts->started || input->protection == PROTECTION_CATALOG_UPDATE ||
         !cluster->rules->make_before_break || is_spare(input))
