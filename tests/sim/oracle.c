@@ -285,14 +285,12 @@ void oracle_check_write(const Replica *replica, const Machine *machine, const Ac
         check_loss(replica, machine, look, is_finishing(machine));
     else if (is_sharer)
         oracle_check_sharer_removal(look, pod);
-    else if (change.kind == CHANGE_DISRUPT)
+    else if (change.kind == CHANGE_DISRUPT || (change.kind == CHANGE_FINISH && !is_database(pod)))
         check_loss(replica, machine, look, is_under_way(pod));
     else if (is_database(pod))
         check_stateful_removal(replica, machine, look, change);
     else if (is_restart(look, change))
         oracle_check_restart(&look->pod);
-    else if (change.kind == CHANGE_FINISH)
-        check_loss(replica, machine, look, is_under_way(pod));
     else if (change.kind == CHANGE_MARK)
         check_move(replica, machine, look, change);
     else
