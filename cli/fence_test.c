@@ -126,8 +126,9 @@ static ExitCode choose_devices(Test *test, const char *named)
 static bool is_confirmed(const Test *test)
 {
     char answer[LABEL_SIZE] = "";
-    fprintf(stderr, "This cuts the power of %s at %s, and switches it on again. Go on? [y/N] ", test->node,
-            kube_config(test->kube)->server);
+    fprintf(stderr,
+            "This cuts the power of %s, in the cluster at %s, and switches it on again. Go on? [y/N] ",
+            test->node, kube_config(test->kube)->server);
     if (!fgets(answer, sizeof answer, stdin))
         fputc('\n', stderr);
     answer[strcspn(answer, "\r\n")] = '\0';

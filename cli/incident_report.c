@@ -55,7 +55,7 @@ static void print_summary(const char *name, const Incident *incident)
                ABSENCES[TERM(ABSENCES, incident->returned_from)].meaning);
     table_fact(&table, "What to do", incident_advice(incident), "");
     table_fact(&table, "Outcome", incident->outcome,
-               incident_stuck_pods(incident) ? "that is of protected pods; others were stuck on the node"
+               incident_stuck_pods(incident) ? "unprotected pods were stuck on the node, and do not count"
                                              : "");
     table_print(&table);
 }

@@ -8,6 +8,7 @@
 const Term DIAGNOSES[DIAGNOSIS_COUNT] = {
     [DIAGNOSIS_CONDITION] = {"NodeCondition",
                              "Mend what the condition names. `kubectl describe node` shows the rest."},
+    [DIAGNOSIS_POWERED_OFF] = {"PoweredOff", "Find out why it lost power, and switch it on."},
     [DIAGNOSIS_UNKNOWN] =
         {"Unknown", "Check the machine's power, console and network, and then `journalctl -u kubelet`."},
     [DIAGNOSIS_BAD_CONFIG] = {"BadConfig", "Correct the kubelet's config file or flags, and restart it."},

@@ -180,7 +180,9 @@ bool node_is_fenceable(const FenceDevices *devices, const char *node, const char
         outlet_broken |= outlet && !works;
         broken = broken || works ? broken : wire;
     }
-    if (broken)
+    if (broken && broken->plug->power == POWER_OFF && !*broken->plug->message)
+        error_set(why, 0, "the fence device %s reads \"off\"", broken->device->name);
+    else if (broken)
         wire_problem(broken, why);
     else
         error_set(why, 0, "no FenceDevice lists it");

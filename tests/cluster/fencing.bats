@@ -62,6 +62,8 @@ moves_by() {
     [[ $(switched) == 'n1 0,n1 1' ]]
     lab boot "$node"
     await_recovery
+    await holds /apis/lifeboat.dev/v1alpha1/nodeincidents '[.items[].spec | select(.reason == "NodeSilent")] | sort_by(.start)
+        | map([.cause.name == "PoweredOff", .returnedFrom]) == [[false, "Reboot"], [true, "PowerCut"]]'
 }
 
 @test "with fencingDrivers it needs no device" {

@@ -180,8 +180,9 @@ static Absence absence_of(const TrackedIncident *tracked)
                        TERM(DIAGNOSES, incident->cause.name) != DIAGNOSIS_CERTIFICATE_EXPIRED;
     if (!tracked->rebooted)
         return unexplained && *incident->boot_id ? ABSENCE_PARTITION : ABSENCE_UNKNOWN;
-    return unexplained && !loss->agent_stands_in && !pod_outcomes_were_fenced(incident) ? ABSENCE_POWER_CUT
-                                                                                        : ABSENCE_REBOOT;
+    bool was_switched_off =
+        pod_outcomes_were_fenced(incident) && TERM(DIAGNOSES, incident->cause.name) != DIAGNOSIS_POWERED_OFF;
+    return unexplained && !loss->agent_stands_in && !was_switched_off ? ABSENCE_POWER_CUT : ABSENCE_REBOOT;
 }
 
 static void set_end(TrackedIncident *tracked, IncidentEnd end, int64_t wall_time)

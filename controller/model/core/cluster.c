@@ -390,10 +390,25 @@ Loss node_told_loss(const Node *node)
     return node->verdict.loss && LOSSES[node->episode.loss].planned ? node->episode.loss : node->verdict.loss;
 }
 
+/* A machine that we switched off had fallen silent for another reason. */
+static bool went_off_by_itself(const Cluster *cluster, const Node *node)
+{
+    if (!node->fencing || !node->fencing->proved)
+        return false;
+    Wires wires = fence_devices_of(&cluster->devices, node->name);
+    EACH_WIRE (wire, wires)
+        if (wire->plug->switch_state && streq(wire->plug->switch_heard, node->fencing->order.heard))
+            return false;
+    return true;
+}
+
 Diagnosis node_cause(const Cluster *cluster, const Node *node)
 {
     Loss loss = node_told_loss(node);
     Diagnosis cause = diagnosis_of_loss(loss, node->diagnosis);
+    if (!diagnosis_is_known(&cause) && went_off_by_itself(cluster, node))
+        return diagnosis_of(DIAGNOSIS_POWERED_OFF,
+                            "its fence device read \"off\", and Lifeboat had not switched it");
     LostCondition ready = {"Ready", "False"};
     const LostCondition *condition =
         loss == LOSS_CONDITION ? &cluster->rules->lost_conditions.items[node->verdict.condition] : &ready;
