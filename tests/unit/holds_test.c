@@ -1,6 +1,7 @@
 /* Safety rule 10: each hold is shown and told, and says what to do if a pod is stranded by it. */
 
 #include "controller/failover/core/report/stranded.h"
+#include "controller/model/core/cause.h"
 #include "tests/unit/move_rig.h"
 
 static void lose_deployment(MoveRig *rig)

@@ -14,6 +14,7 @@
 #include "controller/failover/core/pod/turn.h"
 #include "controller/fencing/core/orders.h"
 #include "controller/fencing/core/readings.h"
+#include "controller/model/core/cause.h"
 #include "controller/model/core/effects.h"
 #include "controller/model/core/stalls.h"
 #include "controller/olm/core/reconnect.h"

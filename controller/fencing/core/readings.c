@@ -61,11 +61,6 @@ bool plug_answers(const Node *node, const Plug *plug)
     return streq(plug->heard, node->fencing->order.heard);
 }
 
-SwitchState plug_switch_state(const Node *node, const Plug *plug)
-{
-    return streq(plug->switch_heard, node->fencing->order.heard) ? plug->switch_state : SWITCH_NONE;
-}
-
 /* The order stays with the node until it is heard from. So does one that an earlier leader left on trial. */
 static void keep_notes(Cluster *cluster, Node *node, Millis now)
 {

@@ -19,9 +19,6 @@ bool node_is_powered_off(const Node *node, const Evidence *evidence, const Verdi
 /* Whether its reading was made for the node's present order. */
 bool plug_answers(const Node *node, const Plug *plug);
 
-/* What became of a switch-off in the node's present silence. */
-SwitchState plug_switch_state(const Node *node, const Plug *plug);
-
 /* Whether a switch-off has ended in "off", and the other nodes have yet to show that they have survived it.
  */
 bool switch_off_is_on_trial(const Cluster *cluster, const Node *node);

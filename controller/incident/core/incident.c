@@ -3,6 +3,7 @@
 #include "common/base/text.h"
 #include "controller/incident/core/pod_outcomes.h"
 #include "controller/incident/core/service.h"
+#include "controller/model/core/cause.h"
 #include "controller/model/core/stalls.h"
 
 enum {

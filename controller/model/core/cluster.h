@@ -188,13 +188,8 @@ bool cluster_can_see(Cluster *cluster, Millis now);
 
 void cluster_note_admission(Cluster *cluster, bool enforced, Millis now);
 
-/* As users are told it: planned, if the node was meant to go. */
-Loss node_told_loss(const Node *node);
-
-/* What broke a node that is lost, from what its agent and its conditions say. */
-Diagnosis node_cause(const Cluster *cluster, const Node *node);
-const char *node_advice(const Node *node, const Diagnosis *cause);
-bool node_is_releasing(const Node *node); /* a volume, with no proof yet */
+/* What became of a switch-off in the node's present silence. */
+SwitchState plug_switch_state(const Node *node, const Plug *plug);
 
 uint64_t listing_digest(const ReportSpec *spec); /* of its protected pods */
 

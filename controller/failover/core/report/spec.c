@@ -6,6 +6,7 @@
 #include "controller/failover/core/report/stranded.h"
 #include "controller/failover/core/report/teardown_orders.h"
 #include "controller/fencing/core/orders.h"
+#include "controller/model/core/cause.h"
 #include "controller/model/core/stalls.h"
 #include "controller/olm/core/reconnect.h"
 

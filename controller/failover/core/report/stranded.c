@@ -1,6 +1,7 @@
 #include "controller/failover/core/report/stranded.h"
 
 #include "common/base/buf.h"
+#include "controller/model/core/cause.h"
 #include "controller/model/core/stalls.h"
 
 Hold stranded_by(const Node *node, const Pod *pod)

@@ -1,6 +1,7 @@
 #include "controller/failover/core/write/events.h"
 
 #include "controller/failover/core/pod/proof.h"
+#include "controller/model/core/cause.h"
 
 void tell_node_written(const Cluster *cluster, Node *node, ActionKind kind)
 {
