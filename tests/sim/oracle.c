@@ -328,7 +328,7 @@ void oracle_note_change(SimPod *pod, const Look *basis, PodChange change)
     if (deletes)
         pod->workload->deleted_at = now;
     pod->forced_by_lifeboat |= deletes && !change.grace && !pod->forced;
-    if (pod->terminating)
+    if (pod->terminating || change.kind == CHANGE_DISRUPT) /* that alone stops nothing */
         return;
     pod->deleted_by_lifeboat = deletes;
     if (!was_read || (change.grace && is_unwanted_spare(pod)) || is_restart(basis, change))
