@@ -65,7 +65,7 @@ real_loss() {
     case $kind in
     0) on "$1" systemctl stop kubelet && end="on $1 systemctl start kubelet" ;;
     1) on "$1" systemctl kill -s STOP kubelet && end="on $1 systemctl restart kubelet" ;;
-    2) lab poweroff "$1" && end="power_on $1" reachable=false ;;
+    2) lab poweroff "$1" && end="boot_with_proxy $1" reachable=false ;;
     3) cut_off "$1" && end="reconnect $1" reachable=false ;;
     esac
     await 300 catalog_moved "$2" "$1"
@@ -79,7 +79,7 @@ real_loss() {
     $end
 }
 
-power_on() {
+boot_with_proxy() {
     lab boot "$1"
     await on "$1" nft list table ip kube-proxy
 }

@@ -102,6 +102,12 @@ node_reboot() {
     await holds "/api/v1/nodes/$1" ".status.nodeInfo.bootID != \"$before\""
 }
 
+# power_on NODE: boots a node that is shutting down, once it is off.
+power_on() {
+    await is_off "$1"
+    lab boot "$1"
+}
+
 # audit FILTER: runs a jq filter over each entry of the API server's audit log.
 audit() { jq -rcR "fromjson? | $1" "$LAB_DIR/audit.log"; }
 

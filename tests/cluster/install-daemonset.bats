@@ -140,9 +140,10 @@ rotate_token() {
     plan_end n3 pod
     guarded_catalog leaving n3
     report_is n3 ".status.bootID == \"$(boot_id n3)\""
-    node_reboot n3
+    logind n3 PowerOff # a lab node reboots so fast that it could be back before the replacement is Ready
     await_loss n3 Shutdown
     await moved_off leaving n3
+    power_on n3
     await_recovery
     await controllers_ready
     await holds /api/v1/namespaces/lifeboat/pods "all(.items[] | select(.spec.nodeName == \"n3\");

@@ -18,11 +18,6 @@ setup() {
 
 holds_lock() { prints 'lifeboat.* shutdown .* delay' on "$1" systemd-inhibit --list --no-pager; }
 
-power_on() {
-    await is_off "$1"
-    lab boot "$1"
-}
-
 @test "a rolling upgrade ends with every catalog running, no mark, and no unplanned loss" {
     local node
     for node in n1 n2 n3; do guarded_catalog "of-$node" "$node"; done
