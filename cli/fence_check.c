@@ -82,6 +82,6 @@ void doctor_check_fencing(cJSON *checks, Kube *kube)
     else
         doctor_note(
             checks, "fencing", survey.broken ? CHECK_WARNING : CHECK_OK, survey.broken ? FIX_DEVICE : NULL,
-            "%zu of %zu listed nodes have a device that reads \"on\"; %zu have passed `lifeboat fence-test`",
+            "a device reads \"on\" for %zu of %zu listed nodes; `lifeboat fence-test` has passed on %zu",
             survey.working, survey.working + survey.broken, survey.working - survey.untested);
 }

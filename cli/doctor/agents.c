@@ -86,31 +86,30 @@ static bool is_capped(const NodeReport *report, Error *detail)
 
 #define SEE_NODE "`lifeboat nodes NODE` has the details"
 
-/* The text is BEFORE, a number of nodes, AFTER, and the first of them. */
+/* The text goes on with the node, or with a number of nodes and the first of them. */
 static const struct {
     const char *check;
     Trouble *applies;
     CheckResult result;
-    const char *before, *after, *fix;
+    const char *text, *fix;
 } TROUBLES[] = {
-    {"agents", lacks_agent, CHECK_WARNING, "", "have no agent",
-     "`lifeboat nodes` lists them; run doctor on each"},
-    {"agents", cannot_judge, CHECK_FAILED, "the agents of ", "cannot judge their kubelet",
+    {"agents", lacks_agent, CHECK_WARNING, "no agent is heard from",
+     "`lifeboat nodes` lists them; run doctor on each that is switched on"},
+    {"agents", cannot_judge, CHECK_FAILED, "the agent cannot judge the kubelet of",
      "run doctor there: it says which of kubeletUnit, kubeletProcess and healthzURL is wrong"},
-    {"agents", stops_no_pods, CHECK_WARNING, "the agents of ",
-     "stop no pods, so a pod that must not run twice stays",
+    {"agents", stops_no_pods, CHECK_WARNING,
+     "a pod that must not run twice stays, as the agent stops no pods on",
      "switch stopPods on; doctor there says whether the agent sees the cgroups"},
-    {"stateful", cannot_release, CHECK_FAILED, "",
-     "have stateful pods, and no agent that can release volumes", FIX_STATEFUL},
-    {"stateful", may_not_release, CHECK_UNKNOWN, "", "have stateful pods, and an agent that is not heard",
-     SEE_NODE},
-    {"nodes", is_sick, CHECK_WARNING, "", "are sick", SEE_NODE},
-    {"nodes", is_lost, CHECK_WARNING, "", "are lost", SEE_NODE},
-    {"failover", has_stalled, CHECK_FAILED, "it has stalled on ", "", SEE_NODE},
-    {"probes", is_filtered, CHECK_WARNING, "probes of ", "are filtered",
+    {"stateful", cannot_release, CHECK_FAILED, "no agent can release the volumes of the stateful pods on",
+     FIX_STATEFUL},
+    {"stateful", may_not_release, CHECK_UNKNOWN, "no agent is heard for the stateful pods on", SEE_NODE},
+    {"nodes", is_sick, CHECK_WARNING, "the agent reports a sickness on", SEE_NODE},
+    {"nodes", is_lost, CHECK_WARNING, "the cluster has lost", SEE_NODE},
+    {"failover", has_stalled, CHECK_FAILED, "it has stalled on", SEE_NODE},
+    {"probes", is_filtered, CHECK_WARNING, "probes are filtered on the way to",
      "let the controller's pods connect to the nodes' kubelet port, or set probeNodes: false"},
-    {"heartbeats", is_capped, CHECK_WARNING, "the cap on fast heartbeats leaves ",
-     "with protected pods on the slow one",
+    {"heartbeats", is_capped, CHECK_WARNING,
+     "the cap on fast heartbeats leaves the slow one to the protected pods on",
      "raise fastHeartbeatsPerSecond, if the API server can take that many writes, or protect fewer pods"},
 };
 
@@ -156,9 +155,8 @@ static bool tell_troubles(cJSON *checks, const Attendance *seen, const char *che
         if (!seen->troubles[i].count || !streq(TROUBLES[i].check, check))
             continue;
         found = true;
-        doctor_note(checks, check, TROUBLES[i].result, TROUBLES[i].fix, "%s%zu nodes%s%s, among them %s",
-                    TROUBLES[i].before, seen->troubles[i].count, *TROUBLES[i].after ? " " : "",
-                    TROUBLES[i].after, seen->troubles[i].first.text);
+        doctor_note(checks, check, TROUBLES[i].result, TROUBLES[i].fix, "%s %s%s", TROUBLES[i].text,
+                    doctor_among(seen->troubles[i].count).text, seen->troubles[i].first.text);
     }
     return found;
 }
@@ -186,8 +184,8 @@ static void tell_all(cJSON *checks, Kube *kube, const Attendance *seen)
         doctor_check_stateful_rights(checks, kube);
     if (seen->stateful && !tell_troubles(checks, seen, "stateful"))
         doctor_note(checks, "stateful", CHECK_OK, NULL,
-                    "each of %zu nodes with stateful pods has an agent that can release volumes",
-                    seen->stateful);
+                    "an agent can release the volumes of the stateful pods on %s",
+                    count_text(seen->stateful, "node").text);
     for (size_t i = 0; i < COUNT(only_if_bad); i++)
         (void)tell_troubles(checks, seen, only_if_bad[i]);
 }

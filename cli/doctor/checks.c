@@ -24,3 +24,11 @@ void doctor_note_unread(cJSON *checks, const char *name, const KubeReply *reply)
 {
     doctor_note(checks, name, CHECK_UNKNOWN, FIX_UNREAD, "%s", reply->error.text);
 }
+
+ShortText doctor_among(size_t nodes)
+{
+    ShortText out = {""};
+    if (nodes > 1)
+        FORMAT(out.text, "%zu nodes, among them ", nodes);
+    return out;
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/api/request.h"
+#include "common/base/text.h"
 
 /* From good to bad. */
 typedef enum {
@@ -18,6 +19,9 @@ void doctor_note(cJSON *checks, const char *name, CheckResult result, const char
 
 /* For a check whose read has failed. */
 void doctor_note_unread(cJSON *checks, const char *name, const KubeReply *reply);
+
+/* What stands before the name of the first of some nodes: "3 nodes, among them ", or nothing for one. */
+ShortText doctor_among(size_t nodes);
 
 #define FIX_UNREAD "run doctor again, as an administrator"
 #define FIX_STATEFUL                                                                                         \

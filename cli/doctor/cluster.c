@@ -97,7 +97,7 @@ static void check_pauses(cJSON *checks, Kube *kube, const char *leader)
                     leader, reply.error.text);
     else if (nodes.count)
         doctor_note(checks, "controller", CHECK_WARNING, "lifeboat resume NODE",
-                    "%s leads, but is paused for %zu nodes, among them %s", leader, nodes.count, nodes.first);
+                    "%s leads, but is paused for %s%s", leader, doctor_among(nodes.count).text, nodes.first);
     else
         doctor_note(checks, "controller", CHECK_OK, NULL, "%s leads", leader);
 }

@@ -108,11 +108,12 @@ void fleet_print(const cJSON *result)
     table_print_list(&table, "workloads with a pod on a node");
     table_free(&table);
     print_line("%s", "");
-    print_line(
-        "%lld workloads with %lld pods. Single and unprotected: %lld. DaemonSets and static pods, which "
-        "never move: %lld. Nothing was changed.",
-        (long long)json_int(totals, "workloads", 0), (long long)json_int(totals, "pods", 0),
-        (long long)json_int(totals, "singleUnprotected", 0), (long long)json_int(totals, "boundToNodes", 0));
+    print_line("%s with %s. Single and unprotected: %lld. DaemonSets and static pods, which "
+               "never move: %lld. Nothing was changed.",
+               count_text((size_t)json_int(totals, "workloads", 0), "workload").text,
+               count_text((size_t)json_int(totals, "pods", 0), "pod").text,
+               (long long)json_int(totals, "singleUnprotected", 0),
+               (long long)json_int(totals, "boundToNodes", 0));
     for (Scenario scenario = 0; scenario < SCENARIO_COUNT; scenario++) {
         const cJSON *counts = json_at(totals, SCENARIO_NAMES[scenario]);
         print_line("If %s: %lld move, %lld held, %lld unprotected.", faults[scenario],

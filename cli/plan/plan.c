@@ -182,8 +182,8 @@ static void print_plan(const cJSON *result)
             table_cell(&table, "%s/%s", json_text(pod, "namespace"), json_text(pod, "name"));
             table_cell(&table, "%s", json_text(pod, "message"));
         }
-    print_line("Node %s has %d pods, of which %zu are unprotected. Nothing was changed.",
-               json_text(result, "node"), cJSON_GetArraySize(pods), table.count / table.columns - 1);
+    print_line("Node %s has %s, with %zu unprotected. Nothing was changed.", json_text(result, "node"),
+               count_text((size_t)cJSON_GetArraySize(pods), "pod").text, table.count / table.columns - 1);
     for (Scenario scenario = 0; scenario < SCENARIO_COUNT; scenario++)
         print_scenario(json_at(result, SCENARIO_NAMES[scenario]), TITLES[scenario]);
     end_section(&table, "Unprotected, and so left to Kubernetes");

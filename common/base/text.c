@@ -188,6 +188,13 @@ enum {
     REALTIME_LAST = 64
 };
 
+ShortText count_text(size_t count, const char *noun)
+{
+    ShortText out;
+    FORMAT(out.text, "%zu %s%s", count, noun, count == 1 ? "" : "s");
+    return out;
+}
+
 ShortText signal_text(int signal)
 {
     ShortText out;

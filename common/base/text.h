@@ -31,6 +31,8 @@ ShortText duration_text(Millis duration);
 int timestamp_parse(const char *text, int64_t *out);
 ShortText timestamp_text(int64_t epoch_ms); /* with microseconds, which every Kubernetes time field accepts */
 
+ShortText count_text(size_t count, const char *noun); /* "1 pod", "2 pods" */
+
 /* SIGTERM, TERM, 15 and SIGRTMIN+3 all parse. Returns 0 for anything else. */
 int signal_parse(const char *text);
 ShortText signal_text(int signal);

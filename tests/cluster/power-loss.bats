@@ -83,7 +83,7 @@ probes_were_filtered() { prints 'packets [1-9]' in_controller nft list table ip 
 }
 
 @test "a Service's last endpoint is spared" {
-    await_event TrafficDiverted n1 'Marked 1 pods .* Spared [1-9]'
+    await_event TrafficDiverted n1 'Marked 1 pod not Ready.* Spared [1-9]'
     lacks lonely controller_writes patch pods/status
 }
 
@@ -147,7 +147,7 @@ probes_were_filtered() { prints 'packets [1-9]' in_controller nft list table ip 
     serving_catalog third n1 "$POLLED"
     catalog_client_start third "$(pod "$(pods app=catalog-operator)" .spec.nodeName)"
     await report_is n1 .spec.verdict.probeFiltered
-    await prints 'probes of 3 nodes are filtered' lifeboat doctor
+    await prints 'probes are filtered on the way to 3 nodes, among them n' lifeboat doctor
     lab poweroff n1
     await moved_off third n1
     no_marks n1

@@ -120,8 +120,8 @@ def test_what_the_agents_report_is_judged(world):
     world.api.patch("nodereports", "n1", {"status": status})
     world.api.patch("nodereports", "n2", {"status": {"sickness": {"name": "DiskFull", "evidence": "no room"}}})
     world.api.patch("nodes", "n2", {"metadata": {"annotations": {"lifeboat.dev/paused": "true"}}})
-    said = finds(world, "agents failed: .*cannot judge their kubelet, among them n1: no kubelet process",
-                 "nodes warning: .*sick, among them n2: DiskFull: no room", "controller warning: .*paused for 1 nodes")
+    said = finds(world, "agents failed: .*cannot judge the kubelet of n1: no kubelet process",
+                 "nodes warning: .*sickness on n2: DiskFull: no room", "controller warning: .*paused for n2")
     assert "agents ok" not in said
 
 

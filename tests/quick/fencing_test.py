@@ -116,6 +116,10 @@ def test_redfish_a_device_that_cannot_switch_off_holds_until_the_power_goes(worl
         write(HOME / "n0.power", "0\n")
         until(lambda: not world.api.get("pods", "db-0"))
         assert "n0 1" not in switched()
+        sign_in(world)
+        said = world.run("doctor", "--kubeconfig", "mine").stdout
+        assert 'cannot be fenced: the fence device rack reads "off"' in said, said
+        assert "no agent is heard from n0" in said, said
 
 
 @slow

@@ -175,11 +175,10 @@ static void explain_found_loss(Cluster *cluster, Node *node)
                      LOSSES[loss].planned ? "PlannedShutdown" : "NodeLost",
                      "The node is lost, because %s (%s)", LOSSES[loss].meaning, LOSSES[loss].name);
     else
-        explain_node(
-            cluster, node, false, "FailoverResumed",
-            "Found this node marked as lost, with %zu pods ordered off it: an earlier leader tainted it, "
-            "or the answer to our own write was lost",
-            node->spec.order_count);
+        explain_node(cluster, node, false, "FailoverResumed",
+                     "Found this node marked as lost, with %s ordered off it: an earlier leader tainted it, "
+                     "or the answer to our own write was lost",
+                     count_text(node->spec.order_count, "pod").text);
 }
 
 static void explain_late_cause(const Cluster *cluster, Node *node)

@@ -205,8 +205,8 @@ static void give_up(RoomSearch *search, Preflight *result)
     if (search->tried < search->candidate_count)
         reject(search, "not tried this time", search->candidate_count - search->tried);
     JSON_EACH (count, search->rejections, "")
-        buf_printf(&text, "%s%d node%s: %s", text.length ? "; " : "", count->valueint,
-                   count->valueint == 1 ? "" : "s", count->string);
+        buf_printf(&text, "%s%s: %s", text.length ? "; " : "",
+                   count_text((size_t)count->valueint, "node").text, count->string);
     FORMAT(result->problem, "no node could run its replacement (%s)", buf_text(&text));
 }
 

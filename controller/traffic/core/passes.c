@@ -1,5 +1,6 @@
 #include "controller/traffic/core/passes.h"
 
+#include "common/base/text.h"
 #include "controller/model/core/effects.h"
 
 /* A pod that was spared can go once its Service has another endpoint. */
@@ -32,11 +33,12 @@ void pass_ended(const Cluster *cluster, Node *node, PassHistory *history, PassKi
         history->diversion_explained = true;
         explain_node(
             cluster, node, false, "TrafficDiverted",
-            "Marked %zu pods not Ready, so that Services stop sending to this silent node. Spared %zu that "
+            "Marked %s not Ready, so that Services stop sending to this silent node. Spared %zu that "
             "a Service has nothing to replace with",
-            result->changed, result->spared);
+            count_text(result->changed, "pod").text, result->spared);
     }
     if (kind == PASS_RESTORE && result->changed)
         explain_node(cluster, node, false, "TrafficRestored",
-                     "Removed the mark from %zu pods, because the node is back", result->changed);
+                     "Removed the mark from %s, because the node is back",
+                     count_text(result->changed, "pod").text);
 }
