@@ -80,6 +80,18 @@ static size_t fast_nodes(const Crowd *crowd)
     return count;
 }
 
+static void add_protected_pod(Crowd *crowd, const char *node)
+{
+    PodFacts facts;
+    autojson cJSON *pod =
+        json_of("{'metadata': {'labels': {'" FAILOVER_LABEL "': 'true'}, 'ownerReferences': "
+                "[{'apiVersion': 'apps/v1', 'kind': 'ReplicaSet', 'uid': 'owner', 'controller': true}]}}");
+    json_put_text(pod, "metadata.uid", node);
+    json_put_text(pod, "spec.nodeName", node);
+    pod_facts_read(pod, &facts);
+    cluster_note_pod(&crowd->cluster, 1, &facts, crowd->now);
+}
+
 static void late_leases_turn_nodes_fast_in_a_burst_and_then_slowly(void **state)
 {
     AUTO(crowd_free) Crowd crowd;
@@ -103,22 +115,34 @@ static void nodes_slow_down_again_without_waiting_their_turn(void **state)
 static void a_node_that_matters_does_not_wait_its_turn(void **state)
 {
     AUTO(crowd_free) Crowd crowd;
-    PodFacts facts;
-    autojson cJSON *pod =
-        json_of("{'metadata': {'uid': 'a', 'labels': {'" FAILOVER_LABEL "': 'true'}, 'ownerReferences': "
-                "[{'apiVersion': 'apps/v1', 'kind': 'ReplicaSet', 'uid': 'owner', 'controller': true}]},"
-                " 'spec': {'nodeName': 'n998'}}");
     crowd_start(&crowd);
     const Node *with_pod = map_get(&crowd.cluster.nodes, "n998"),
                *with_policy = map_get(&crowd.cluster.nodes, "n999");
     assert_int_equal(with_pod->spec.period, DEFAULT_RULES.slow_heartbeat);
     assert_int_equal(with_policy->spec.period, DEFAULT_RULES.slow_heartbeat);
-    pod_facts_read(pod, &facts);
-    cluster_note_pod(&crowd.cluster, 1, &facts, crowd.now);
+    add_protected_pod(&crowd, "n998");
     map_put(&crowd.cluster.fast_nodes, "n999", &crowd);
     pass(&crowd, 20);
     assert_int_equal(with_pod->spec.period, DEFAULT_RULES.fast_heartbeat);
     assert_int_equal(with_policy->spec.period, DEFAULT_RULES.fast_heartbeat);
+}
+
+static void nodes_over_the_cap_learn_of_their_pods_without_waiting_their_turn(void **state)
+{
+    AUTO(crowd_free) Crowd crowd;
+    crowd_start(&crowd);
+    MAP_EACH (const Node, node, &crowd.cluster.nodes) {
+        cluster_note_lease(&crowd.cluster, node->name, "renewed", crowd.now);
+        add_protected_pod(&crowd, node->name);
+    }
+    pass(&crowd, SECONDS(5));
+    assert_int_not_equal(crowd.cluster.capped_nodes, 0);
+    MAP_EACH (const Node, node, &crowd.cluster.nodes)
+        assert_int_not_equal(node->stored_listing, listing_digest(&(ReportSpec){0}));
+
+    size_t granted = fast_nodes(&crowd);
+    pass(&crowd, SECONDS(15));
+    assert_in_range(fast_nodes(&crowd) - granted, 1, 150); /* a late Lease still waits */
 }
 
 int main(void)
@@ -127,6 +151,7 @@ int main(void)
         cmocka_unit_test(late_leases_turn_nodes_fast_in_a_burst_and_then_slowly),
         cmocka_unit_test(nodes_slow_down_again_without_waiting_their_turn),
         cmocka_unit_test(a_node_that_matters_does_not_wait_its_turn),
+        cmocka_unit_test(nodes_over_the_cap_learn_of_their_pods_without_waiting_their_turn),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -178,7 +178,9 @@ static bool listing_is_stored(const Cluster *cluster, Node *node)
 bool reports_step(Cluster *cluster, Node *node, size_t under_way, Millis now)
 {
     bool routine = !needs_fast_heartbeat(cluster, node) && !node->evidence.heartbeat.shutting_down;
-    bool takes_turn = routine && node->spec.period > cluster->rules->fast_heartbeat;
+    /* A change of its protected pods does not wait: thousands of those would use up every turn. */
+    bool takes_turn =
+        routine && node->spec.period > cluster->rules->fast_heartbeat && listing_is_stored(cluster, node);
     if (!pending_action_may_start(&node->pending_report, now) ||
         under_way >= (routine ? MAX_ROUTINE_WRITES : MAX_WRITES) ||
         (takes_turn && !pace_allows(&cluster->report_pace, TURN_INTERVAL, TURN_BURST, now)))
