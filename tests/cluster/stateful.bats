@@ -95,7 +95,7 @@ lists_failing() {
 
 @test "doctor finds the privileges, on the node and in the cluster" {
     prints 'stateful +ok +the agent can release volumes' on n1 lifeboat doctor
-    prints 'stateful +ok +each of 1 nodes' lifeboat doctor
+    prints 'stateful +ok +an agent can release the volumes of the stateful pods on 1 node$' lifeboat doctor
 }
 
 @test "the database serves on while its kubelet may still return" {
