@@ -17,7 +17,7 @@ setup_file() {
 }
 teardown_file() { cluster_down; }
 teardown() {
-    [[ ${BATS_TEST_COMPLETED:-} ]] || api "$DEVICE" || true
+    [[ ${BATS_TEST_COMPLETED:-} ]] || { api "$DEVICE" && lifeboat incidents -o json; } || true
     dump_volumes
     end_test
 }

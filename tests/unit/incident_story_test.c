@@ -456,6 +456,27 @@ static void the_boot_id_tells_a_power_cut_from_a_partition(void **state)
     }
 }
 
+static void a_new_boot_id_counts_although_the_lease_came_first(void **state)
+{
+    AUTO(story_free) Story s;
+    begin(&s, &REPLICA_SET, &DEPLOYMENT);
+    s.rig.paused = true;
+    silence(&s.rig, 0);
+    pass(&s, 40);
+    start_kubelet(&s.rig);
+    s.rig.nodes[0].beats = false;
+    while (!json_at(told(&s), "returnedFrom"))
+        pass(&s, 1);
+    pass(&s, 3);
+    reboot(&s);
+    pass(&s, 20);
+    assert_true(json_flag(told(&s), "final"));
+    assert_string_equal(json_text(told(&s), "returnedFrom"), "PowerCut");
+    assert_non_null(
+        strstr(json_text(json_find(json_at(told(&s), "timeline"), "reason", "NodeBack"), "message"),
+               "a new boot id"));
+}
+
 static void a_crash_gets_the_cause_that_the_agent_finds_later(void **state)
 {
     AUTO(story_free) Story s;
@@ -581,6 +602,7 @@ int main(void)
         cmocka_unit_test(a_deleted_pod_that_serves_on_is_available),
         cmocka_unit_test(a_dead_pod_with_siblings_costs_only_the_time_in_its_service),
         cmocka_unit_test(the_boot_id_tells_a_power_cut_from_a_partition),
+        cmocka_unit_test(a_new_boot_id_counts_although_the_lease_came_first),
         cmocka_unit_test(a_crash_gets_the_cause_that_the_agent_finds_later),
         cmocka_unit_test(a_relapse_does_not_change_what_the_first_loss_did),
         cmocka_unit_test(a_relapse_is_named_as_why_the_first_incident_shows_no_replacement),

@@ -14,6 +14,8 @@ enum {
 /* For how long after its node's return an incident waits for its pods to serve. */
 #define SETTLE_WITHIN MINUTES(5)
 #define LAST_EVENTS_WITHIN SECONDS(1)
+/* A kubelet may renew its Lease before it writes the boot id to its Node. */
+#define BOOT_ID_WITHIN SECONDS(10)
 /* While the node is away: for how long the replacements must hold, and for how long nothing may move. */
 #define SETTLED_AFTER MINUTES(1)
 #define TIMEOUT_AFTER MINUTES(10)
@@ -195,6 +197,17 @@ static void set_end(TrackedIncident *tracked, IncidentEnd end, int64_t wall_time
     tracked->changed = true;
 }
 
+/* Sets what the node returned from, and gives the entry that says so. */
+static IncidentEntry name_absence(Incident *incident, IncidentEnd end, Absence absence)
+{
+    autofree char *message =
+        xformat("%s%s%s", INCIDENT_ENDS[end].meaning, absence ? ": " : "", ABSENCES[absence].meaning);
+    COPY(incident->returned_from, ABSENCES[absence].name);
+    for (size_t i = 0; absence == ABSENCE_POWER_CUT && i < incident->pod_count; i++)
+        incident->pods[i].unavailable_at_most = false;
+    return entry_of(incident->end, end == END_RECOVERY ? "NodeBack" : "NodeDeleted", NULL, message);
+}
+
 /* A controller that has just started, or was blind, takes a silent node for healthy until it has listened for
  * a while. */
 static void follow_return(TrackedIncident *tracked, const Node *node, Instant at)
@@ -203,15 +216,24 @@ static void follow_return(TrackedIncident *tracked, const Node *node, Instant at
     if (node && (node->episode.since != NEVER || node->evidence.renewed_at < tracked->known_since))
         return;
     IncidentEnd end = node ? END_RECOVERY : END_NODE_DELETION;
-    Absence absence = node ? absence_of(tracked) : ABSENCE_UNKNOWN;
-    autofree char *message =
-        xformat("%s%s%s", INCIDENT_ENDS[end].meaning, absence ? ": " : "", ABSENCES[absence].meaning);
     tracked->ended_at = at.now;
+    tracked->boot_id_due_at = node && !tracked->rebooted ? at.now + BOOT_ID_WITHIN : 0;
     set_end(tracked, end, at.wall);
-    COPY(incident->returned_from, ABSENCES[absence].name);
-    for (size_t i = 0; absence == ABSENCE_POWER_CUT && i < incident->pod_count; i++)
-        incident->pods[i].unavailable_at_most = false;
-    tell(tracked, at.wall, node ? "NodeBack" : "NodeDeleted", NULL, message);
+    IncidentEntry entry = name_absence(incident, end, node ? absence_of(tracked) : ABSENCE_UNKNOWN);
+    add_entry(tracked, &entry);
+}
+
+/* The node is back with the boot id that it had. Only its agent can say at once that this is up to date. */
+static void follow_late_boot(TrackedIncident *tracked, const Node *node)
+{
+    Incident *incident = &tracked->incident;
+    follow_boot(tracked, node);
+    if (tracked->rebooted || node->verdict.agent_current)
+        tracked->boot_id_due_at = 0;
+    for (size_t i = 0; tracked->rebooted && i < incident->entry_count; i++)
+        if (streq(incident->timeline[i].reason, "NodeBack"))
+            incident->timeline[i] = name_absence(incident, END_RECOVERY, absence_of(tracked));
+    tracked->changed |= tracked->rebooted;
 }
 
 /* An incident ends although its node stays away. It opens again if a pod moves after all. */
@@ -261,6 +283,8 @@ void tracked_follow(TrackedIncident *tracked, const Cluster *cluster, Claims *cl
         follow_boot(tracked, node);
     if (incident_awaits_node(incident))
         follow_return(tracked, node, at);
+    if (node && at.now < tracked->boot_id_due_at)
+        follow_late_boot(tracked, node);
     OutcomeContext context = {.cluster = cluster,
                               .lost = incident_awaits_node(incident) ? node : NULL,
                               .claims = claims,
@@ -276,8 +300,8 @@ void tracked_follow(TrackedIncident *tracked, const Cluster *cluster, Claims *cl
     if (context.lost)
         follow_absence(tracked, at);
     set_outcome(tracked);
-    if (at.now >=
-        tracked->ended_at + (pod_outcomes_are_settled(incident) ? LAST_EVENTS_WITHIN : SETTLE_WITHIN))
+    Millis wait = pod_outcomes_are_settled(incident) ? LAST_EVENTS_WITHIN : SETTLE_WITHIN;
+    if (at.now >= MAX(tracked->ended_at + wait, tracked->boot_id_due_at))
         finish(tracked, at.wall);
 }
 

@@ -7,9 +7,10 @@
 
 typedef struct {
     Incident incident;
-    Millis known_since;   /* when this replica began it, or took it over */
-    Millis ended_at;      /* when it first saw the node back or deleted, or NEVER */
-    Millis settled_since; /* no pod has been waited for since then; or NEVER */
+    Millis known_since;    /* when this replica began it, or took it over */
+    Millis ended_at;       /* when it first saw the node back or deleted, or NEVER */
+    Millis boot_id_due_at; /* until then a new boot id may follow its return; or 0 */
+    Millis settled_since;  /* no pod has been waited for since then; or NEVER */
     Millis progress_at;
     size_t progress; /* the most so far; see pod_outcomes_progress */
     Millis list_at;  /* the unprotected pods */
