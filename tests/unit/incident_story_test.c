@@ -465,8 +465,9 @@ static void a_new_boot_id_counts_although_the_lease_came_first(void **state)
     pass(&s, 40);
     start_kubelet(&s.rig);
     s.rig.nodes[0].beats = false;
-    while (!json_at(told(&s), "returnedFrom"))
+    for (int i = 0; i < 60 && !json_at(told(&s), "returnedFrom"); i++)
         pass(&s, 1);
+    assert_string_equal(json_text(told(&s), "returnedFrom"), "Partition");
     pass(&s, 3);
     reboot(&s);
     pass(&s, 20);
