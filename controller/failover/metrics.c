@@ -87,7 +87,7 @@ static void collect_node(Metrics *metrics, const Node *node)
         metric_set(metrics, &NODE_PAUSED, node->name, NULL, 1);
     /* A brake on a node with nothing to move is nobody's problem. */
     if (node_shown_hold(node) && !planned &&
-        (node->protected_count || node->stall.hold == HOLD_STALLED || node->spec.order_count))
+        (node->protected_count || node->stall.hold == HOLD_STALLED || node->spec->order_count))
         metric_set(metrics, &HELD, node->name, HOLDS[node_shown_hold(node)].name, 1);
     EACH_POD (pod, node) {
         if (pod_shown_hold(pod) && !planned)
@@ -98,9 +98,9 @@ static void collect_node(Metrics *metrics, const Node *node)
         if (stranded && pod->phase >= PHASE_TERMINATING)
             metric_add(metrics, &STRANDED_DELETED, node->name, HOLDS[stranded].name, 1);
     }
-    for (size_t i = 0; i < node->spec.pending_stop_count; i++)
-        if (*node->spec.pending_stops[i].hold.name)
-            metric_set(metrics, &HELD, node->name, node->spec.pending_stops[i].hold.name, 1);
+    for (size_t i = 0; i < node->spec->pending_stop_count; i++)
+        if (*node->spec->pending_stops[i].hold.name)
+            metric_set(metrics, &HELD, node->name, node->spec->pending_stops[i].hold.name, 1);
 }
 
 void failover_collect(Controller *controller)

@@ -76,12 +76,12 @@ void diverter_step(Diverter *diverter, Millis now)
     Cluster *cluster = &diverter->controller->cluster;
     MAP_EACH (DivertedNode, diverted, &diverter->nodes) {
         const Node *node = map_get(&cluster->nodes, diverted->name);
-        if (!node || !node->spec.traffic_diverted || !cluster->leading)
+        if (!node || !node->spec->traffic_diverted || !cluster->leading)
             diverted_free(map_remove(&diverter->nodes, diverted->name));
     }
     if (cluster->leading && cluster_can_see(cluster, now))
         MAP_EACH (const Node, node, &cluster->nodes)
-            if (node->exists && node->spec.traffic_diverted)
+            if (node->exists && node->spec->traffic_diverted)
                 advance(diverter, node, now);
 }
 

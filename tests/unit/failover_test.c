@@ -103,8 +103,10 @@ static void an_order_to_release_counts_only_while_its_report_is_not_being_writte
     pod->plan.ask = ASK_RELEASE;
     assert_false(orders_cover(&rig.cluster, node, pod));
 
-    *APPEND(node->spec.teardowns, node->spec.teardown_count) =
+    ReportSpec spec = {0};
+    *APPEND(spec.teardowns, spec.teardown_count) =
         (TeardownOrder){.stop.ref = pod->facts.ref, .release = true};
+    cluster_keep_spec(&rig.cluster, node, &spec);
     assert_true(orders_cover(&rig.cluster, node, pod));
     node->pending_report.serial = 1;
     assert_false(orders_cover(&rig.cluster, node, pod));

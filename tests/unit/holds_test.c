@@ -279,13 +279,13 @@ static void nothing_advises_starting_the_kubelet_while_a_release_is_half_done(vo
     move_rig_pass(&rig, SECONDS(2));
     const Node *node = map_get(&rig.cluster.nodes, "n0");
     Diagnosis cause = diagnosis_of(DIAGNOSIS_STOPPED, "any");
-    assert_int_equal(node->spec.stranded_count, 2);
-    for (size_t i = 0; i < node->spec.stranded_count; i++)
-        assert_null(strstr(node->spec.stranded[i].next_step, "kubelet"));
+    assert_int_equal(node->spec->stranded_count, 2);
+    for (size_t i = 0; i < node->spec->stranded_count; i++)
+        assert_null(strstr(node->spec->stranded[i].next_step, "kubelet"));
     assert_contains(node_advice(node, &cause), "Do not start the kubelet");
     rig.teardown = TEARDOWN_RELEASED;
     move_rig_pass(&rig, SECONDS(4));
-    assert_contains(node->spec.stranded->next_step, "bring the kubelet back");
+    assert_contains(node->spec->stranded->next_step, "bring the kubelet back");
 }
 
 int main(void)

@@ -93,7 +93,7 @@ static void each_is_named_and_only_a_planned_one_is_no_warning(void **state)
         for (int i = 0; i < 200 && !strstr(rig.events, "Released"); i++)
             move_rig_pass(&rig, FAILOVER_TICK);
         const Node *node = map_get(&rig.cluster.nodes, "n0");
-        assert_text(loss, node->spec.verdict.loss.name, CASES[loss].name);
+        assert_text(loss, node->spec->verdict.loss.name, CASES[loss].name);
         assert_contains(rig.events, CASES[loss].event);
     }
 }

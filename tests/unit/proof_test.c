@@ -4,6 +4,7 @@
 
 typedef struct {
     Node *node;
+    ReportSpec spec;
     NodeFacts node_facts;
     Evidence evidence;
     Verdict verdict;
@@ -16,7 +17,7 @@ static char fence[] = "boot/7/stamp";
 
 static void case_free(Case *c)
 {
-    report_spec_free(&c->node->spec);
+    report_spec_free(&c->spec);
     free(c->node);
 }
 
@@ -39,6 +40,7 @@ static void unproved(Case *c)
                           .pod = &c->pod,
                           .facts = &c->pod.facts,
                           .protection = PROTECTION_OPTED_IN}};
+    c->node->spec = &c->spec;
     c->input.node = c->node;
     assert_int_equal(proof_of(&c->input), PROOF_NONE);
 }
@@ -63,7 +65,7 @@ static void released(Case *c)
 {
     unproved(c);
     c->pod.facts.terminating = true;
-    *APPEND(c->node->spec.teardowns, c->node->spec.teardown_count) =
+    *APPEND(c->spec.teardowns, c->spec.teardown_count) =
         (TeardownOrder){.stop.ref.uid = "a", .id = 3, .boot_id = "boot", .release = true};
     c->teardown = (TeardownStatus){.ref.uid = "a", .id = 3, .state = TEARDOWN_RELEASED};
     c->input.teardown = &c->teardown;
@@ -79,7 +81,7 @@ static void stopped(Case *c)
 {
     unproved(c);
     c->pod.facts.terminating = true;
-    report_spec_add_order(&c->node->spec, &(StopOrder){.ref.uid = "a"});
+    report_spec_add_order(&c->spec, &(StopOrder){.ref.uid = "a"});
     c->input.stop = STOP_STOPPED;
 }
 
@@ -177,8 +179,8 @@ static void a_release_counts_from_a_trusted_agent_for_that_order_and_boot(void *
     assert_void_after(released, c.pod.facts.terminating = false);
     assert_void_after(released, c.input.teardown = NULL);
     assert_void_after(released, c.teardown.id++);
-    assert_void_after(released, c.node->spec.teardowns->release = false);
-    assert_void_after(released, COPY(c.node->spec.teardowns->stop.ref.uid, "another"));
+    assert_void_after(released, c.spec.teardowns->release = false);
+    assert_void_after(released, COPY(c.spec.teardowns->stop.ref.uid, "another"));
     assert_void_after(released, COPY(c.evidence.heartbeat.boot_id, "next"));
     for (TeardownState other = 0; other < TEARDOWN_RELEASED; other++)
         assert_void_after(released, c.teardown.state = other);
@@ -186,7 +188,7 @@ static void a_release_counts_from_a_trusted_agent_for_that_order_and_boot(void *
 
 static void a_stop_counts_only_as_the_answer_to_an_order(void **state)
 {
-    assert_void_after(stopped, COPY(c.node->spec.orders->ref.uid, "another"));
+    assert_void_after(stopped, COPY(c.spec.orders->ref.uid, "another"));
     assert_void_after(stopped, c.pod.facts.terminating = false);
     for (StopState other = 0; other < STOP_STOPPED; other++)
         assert_void_after(stopped, c.input.stop = other);
@@ -210,7 +212,7 @@ static void a_pod_that_the_agent_cannot_find_may_still_run(void **state)
     assert_void_after(never_started, c.pod.facts.started = true);
     assert_void_after(never_started, c.pod.facts.terminating = false);
     assert_void_after(never_started, c.input.stop = STOP_UNANSWERED);
-    assert_void_after(never_started, COPY(c.node->spec.orders->ref.uid, "another"));
+    assert_void_after(never_started, COPY(c.spec.orders->ref.uid, "another"));
     assert_void_after(started_only_before_a_reboot, COPY(c.evidence.boot_id, "next"));
     assert_void_after(started_only_before_a_reboot, COPY(c.evidence.boot_id, ""));
     assert_void_after(started_only_before_a_reboot, c.input.stop = STOP_UNANSWERED);

@@ -50,8 +50,8 @@ static size_t store_report(Rig *rig)
 {
     ReportSpec spec = {.period = SECONDS(2)};
     reconnect_list(&rig->cluster, rig_node(rig, 0), &spec);
-    cluster_note_spec(rig_node(rig, 0), rig_node(rig, 0)->generation + 1, &spec, rig->now);
-    return rig_node(rig, 0)->spec.dead_connection_count;
+    cluster_note_spec(&rig->cluster, rig_node(rig, 0), rig_node(rig, 0)->generation + 1, &spec, rig->now);
+    return rig_node(rig, 0)->spec->dead_connection_count;
 }
 
 static size_t catalog_leaves(Rig *rig)

@@ -18,7 +18,7 @@ static RepairOrder order_after(Rig *rig, Millis duration)
 {
     Node *node = rig_node(rig, 0);
     for (Millis until = rig->now + duration; rig->now < until; rig_pass(rig, SECONDS(2)))
-        rig->nodes[0].repair = repairs_order(&rig->cluster, node, &node->spec, rig->now);
+        rig->nodes[0].repair = repairs_order(&rig->cluster, node, node->spec, rig->now);
     return rig->nodes[0].repair;
 }
 
@@ -50,10 +50,12 @@ static void nothing_is_restarted_during_a_release(void **state)
 {
     AUTO(rig_free) Rig rig;
     Node *node = start_with_hung_kubelet(&rig);
-    APPEND(node->spec.teardowns, node->spec.teardown_count)->release = true;
-    assert_int_equal(repairs_order(&rig.cluster, node, &node->spec, rig.now).attempts, 0);
-    node->spec.teardowns[0].release = false;
-    assert_int_equal(repairs_order(&rig.cluster, node, &node->spec, rig.now).attempts, 1);
+    ReportSpec spec = report_spec_copy(node->spec);
+    APPEND(spec.teardowns, spec.teardown_count)->release = true;
+    cluster_keep_spec(&rig.cluster, node, &spec);
+    assert_int_equal(repairs_order(&rig.cluster, node, node->spec, rig.now).attempts, 0);
+    node->own_spec->teardowns[0].release = false;
+    assert_int_equal(repairs_order(&rig.cluster, node, node->spec, rig.now).attempts, 1);
 }
 
 static void one_namespace_cannot_use_up_the_orders_for_releases(void **state)

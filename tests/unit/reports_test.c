@@ -76,7 +76,7 @@ static size_t fast_nodes(const Crowd *crowd)
 {
     size_t count = 0;
     MAP_EACH (const Node, node, &crowd->cluster.nodes)
-        count += node->spec.period == DEFAULT_RULES.fast_heartbeat;
+        count += node->spec->period == DEFAULT_RULES.fast_heartbeat;
     return count;
 }
 
@@ -118,13 +118,13 @@ static void a_node_that_matters_does_not_wait_its_turn(void **state)
     crowd_start(&crowd);
     const Node *with_pod = map_get(&crowd.cluster.nodes, "n998"),
                *with_policy = map_get(&crowd.cluster.nodes, "n999");
-    assert_int_equal(with_pod->spec.period, DEFAULT_RULES.slow_heartbeat);
-    assert_int_equal(with_policy->spec.period, DEFAULT_RULES.slow_heartbeat);
+    assert_int_equal(with_pod->spec->period, DEFAULT_RULES.slow_heartbeat);
+    assert_int_equal(with_policy->spec->period, DEFAULT_RULES.slow_heartbeat);
     add_protected_pod(&crowd, "n998");
     map_put(&crowd.cluster.fast_nodes, "n999", &crowd);
     pass(&crowd, 20);
-    assert_int_equal(with_pod->spec.period, DEFAULT_RULES.fast_heartbeat);
-    assert_int_equal(with_policy->spec.period, DEFAULT_RULES.fast_heartbeat);
+    assert_int_equal(with_pod->spec->period, DEFAULT_RULES.fast_heartbeat);
+    assert_int_equal(with_policy->spec->period, DEFAULT_RULES.fast_heartbeat);
 }
 
 static void nodes_over_the_cap_learn_of_their_pods_without_waiting_their_turn(void **state)
@@ -145,6 +145,36 @@ static void nodes_over_the_cap_learn_of_their_pods_without_waiting_their_turn(vo
     assert_in_range(fast_nodes(&crowd) - granted, 1, 150); /* a late Lease still waits */
 }
 
+static void healthy_nodes_share_a_spec_until_one_differs(void **state)
+{
+    AUTO(crowd_free) Crowd crowd;
+    crowd_start(&crowd);
+    Node *one = map_get(&crowd.cluster.nodes, "n998"), *other = map_get(&crowd.cluster.nodes, "n999");
+    assert_ptr_equal(one->spec, other->spec);
+
+    ReportSpec spec = report_spec_copy(one->spec);
+    report_spec_add_order(&spec, &(StopOrder){.ref.uid = "a"});
+    cluster_keep_spec(&crowd.cluster, one, &spec);
+    assert_non_null(report_spec_order(one->spec, "a"));
+    assert_null(report_spec_order(other->spec, "a"));
+
+    spec = report_spec_copy(other->spec);
+    cluster_keep_spec(&crowd.cluster, one, &spec);
+    assert_ptr_equal(one->spec, other->spec);
+}
+
+static void more_kinds_of_spec_than_can_be_shared_are_all_kept(void **state)
+{
+    AUTO(crowd_free) Crowd crowd;
+    crowd_start(&crowd);
+    Millis period = 0;
+    MAP_EACH (Node, node, &crowd.cluster.nodes)
+        cluster_keep_spec(&crowd.cluster, node, &(ReportSpec){.period = ++period});
+    period = 0;
+    MAP_EACH (const Node, node, &crowd.cluster.nodes)
+        assert_int_equal(node->spec->period, ++period);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -152,6 +182,8 @@ int main(void)
         cmocka_unit_test(nodes_slow_down_again_without_waiting_their_turn),
         cmocka_unit_test(a_node_that_matters_does_not_wait_its_turn),
         cmocka_unit_test(nodes_over_the_cap_learn_of_their_pods_without_waiting_their_turn),
+        cmocka_unit_test(healthy_nodes_share_a_spec_until_one_differs),
+        cmocka_unit_test(more_kinds_of_spec_than_can_be_shared_are_all_kept),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -38,7 +38,7 @@ static void judge_node(const Cluster *cluster, Node *node, Millis now)
     node->verdict = node_verdict(&node->evidence, &cluster->visibility, cluster->rules, now);
     if (node->verdict.stopper != STOPPER_KUBELET)
         node->kubelet_away_at = now;
-    node->traffic_restored &= node->spec.traffic_diverted && !node->verdict.loss;
+    node->traffic_restored &= node->spec->traffic_diverted && !node->verdict.loss;
 
     /* A mark that we find on a node starts an episode too, so that we remove what an earlier
      * leader left. */
@@ -91,7 +91,7 @@ static void note_turn(Cluster *cluster, const Node *node, Pod *pod, Millis now)
         move_begin_early(cluster, node, pod, now);
     bool is_writing = node->pending_failover.serial || node->pending_report.serial;
     if (!pod->plan.takes_turn && !is_writing && pod->phase < PHASE_STOPPED && pod->ordered_since == NEVER &&
-        !report_spec_releases(&node->spec, pod->facts.ref.uid))
+        !report_spec_releases(node->spec, pod->facts.ref.uid))
         pod->turn_since = NEVER;
 }
 
@@ -113,7 +113,7 @@ static void review_pods(Cluster *cluster, Node *node, Millis now)
             .braked = node->hold,
             .back = node_is_back(node, &node->evidence, &node->verdict)};
         pod->ordered_since =
-            report_spec_order(&node->spec, pod->facts.ref.uid) ? MIN(pod->ordered_since, now) : NEVER;
+            report_spec_order(node->spec, pod->facts.ref.uid) ? MIN(pod->ordered_since, now) : NEVER;
         pod->patch_refused &= pod->deleted_gracefully || now < pod->patch_refused_at + PATCH_AGAIN_AFTER;
         pod->cause = pod_cause(cluster, &input, now);
         Phase phase = pod_phase(&input, pod->cause);
@@ -155,8 +155,8 @@ static void adopt_orders(Cluster *cluster, Node *node, Millis now)
     if (node->episode.adopted)
         return;
     node->episode.adopted = true;
-    for (size_t i = 0; i < node->spec.order_count; i++) {
-        const StopOrder *order = &node->spec.orders[i];
+    for (size_t i = 0; i < node->spec->order_count; i++) {
+        const StopOrder *order = &node->spec->orders[i];
         if (!map_get(&cluster->pods, order->ref.uid) && *order->owner.uid)
             move_begin(cluster, &order->ref, &order->owner, LONG_AGO, now);
     }
@@ -178,7 +178,7 @@ static void explain_found_loss(Cluster *cluster, Node *node)
         explain_node(cluster, node, false, "FailoverResumed",
                      "Found this node marked as lost, with %s ordered off it: an earlier leader tainted it, "
                      "or the answer to our own write was lost",
-                     count_text(node->spec.order_count, "pod").text);
+                     count_text(node->spec->order_count, "pod").text);
 }
 
 static void explain_late_cause(const Cluster *cluster, Node *node)

@@ -65,10 +65,10 @@ bool plug_answers(const Node *node, const Plug *plug)
 static void keep_notes(Cluster *cluster, Node *node, Millis now)
 {
     bool suspect = node->verdict.may_be_dead && fence_devices_of(&cluster->devices, node->name).count;
-    if (!suspect && !node->fencing && !*node->spec.fence.device)
+    if (!suspect && !node->fencing && !*node->spec->fence.device)
         return;
     autofree char *heard = last_heard_of(&node->evidence);
-    const FenceOrder *order = node->fencing ? &node->fencing->order : &node->spec.fence;
+    const FenceOrder *order = node->fencing ? &node->fencing->order : &node->spec->fence;
     bool same = streq(order->heard, heard);
     bool keep = cluster->leading && node->exists && (suspect || (same && *order->device));
     if (!keep || !same)
@@ -79,7 +79,7 @@ static void keep_notes(Cluster *cluster, Node *node, Millis now)
     *node->fencing = (FenceNotes){
         .off_since = now, .answered_at = LONG_AGO, .begun_at = LONG_AGO, .needed_at = now, .routine = true};
     if (same)
-        node->fencing->order = fence_order_copy(&node->spec.fence);
+        node->fencing->order = fence_order_copy(&node->spec->fence);
     COPY(node->fencing->order.heard, heard);
 }
 

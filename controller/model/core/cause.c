@@ -35,7 +35,7 @@ Diagnosis node_cause(const Cluster *cluster, const Node *node)
 
 bool node_is_releasing(const Node *node)
 {
-    return release_is_unfinished(&node->spec, node->teardowns, node->teardown_count);
+    return release_is_unfinished(node->spec, node->teardowns, node->teardown_count);
 }
 
 const char *node_advice(const Node *node, const Diagnosis *cause)

@@ -27,7 +27,7 @@ static void node_free(void *value)
 {
     Node *node = value;
     node_facts_free(&node->facts);
-    report_spec_free(&node->spec);
+    kept_spec_free(node->own_spec);
     free(node->teardowns);
     free(node->diagnosis);
     free(node->stops);
@@ -49,6 +49,7 @@ void cluster_free(Cluster *cluster)
     map_clear(&cluster->moves, free);
     map_clear(&cluster->owners, free);
     map_clear(&cluster->shares, free);
+    shared_specs_free(&cluster->shared_specs);
     fence_devices_free(&cluster->devices);
     free(cluster->stray_connections);
 }
@@ -102,6 +103,11 @@ static void note_change_on(Cluster *cluster, const char *node_name)
         map_put(&cluster->changed_nodes, node_name, cluster);
 }
 
+void cluster_keep_spec(Cluster *cluster, Node *node, ReportSpec *spec)
+{
+    node->spec = spec_keep(&cluster->shared_specs, &node->own_spec, spec);
+}
+
 static Node *node_named(Cluster *cluster, const char *name, Millis now)
 {
     Node *node = map_get(&cluster->nodes, name);
@@ -110,6 +116,7 @@ static Node *node_named(Cluster *cluster, const char *name, Millis now)
     node = xcalloc(1, sizeof *node + strlen(name) + 1);
     memcpy(node->name, name, strlen(name) + 1);
     evidence_init(&node->evidence, cluster->rules, now);
+    cluster_keep_spec(cluster, node, &(ReportSpec){0});
     node->unhealthy_since = node->episode.since = NEVER;
     node->spec_written_at = node->kubelet_away_at = node->catalog_left_at = node->pod_written_at = LONG_AGO;
     map_put(&cluster->nodes, name, node);
@@ -156,7 +163,7 @@ uint64_t listing_digest(const ReportSpec *spec)
     return digest;
 }
 
-void cluster_note_spec(Node *node, int64_t generation, ReportSpec *spec, Millis now)
+void cluster_note_spec(Cluster *cluster, Node *node, int64_t generation, ReportSpec *spec, Millis now)
 {
     /* The reply to our own write can overtake the watch. Otherwise the watch is right, even if it goes back:
      * so does the generation after a restore of etcd. */
@@ -165,13 +172,11 @@ void cluster_note_spec(Node *node, int64_t generation, ReportSpec *spec, Millis 
         node->stored_listing = listing_digest(spec);
     free(TAKE(spec->pods));
     spec->pod_count = 0;
-    if (!overtaken && (generation != node->generation || !report_spec_equal(spec, &node->spec))) {
+    if (!overtaken && (generation != node->generation || !report_spec_equal(spec, node->spec))) {
         if (spec->period)
             evidence_note_period(&node->evidence, spec->period, now);
-        report_spec_free(&node->spec);
-        node->spec = *spec;
+        cluster_keep_spec(cluster, node, spec);
         node->generation = generation;
-        *spec = (ReportSpec){0};
     }
     node->has_report = true;
     report_spec_free(spec);
@@ -184,7 +189,7 @@ void cluster_note_report(Cluster *cluster, const char *name, const Heartbeat *he
     bool first = !node->has_report;
     if (first)
         node->evidence.agent_absent = spec->verdict.agent_absent; /* what the last leader had learnt */
-    cluster_note_spec(node, generation, spec, now);
+    cluster_note_spec(cluster, node, generation, spec, now);
     evidence_note_heartbeat(&node->evidence, heartbeat, first, now);
 }
 
@@ -231,8 +236,9 @@ static void drop_if_unknown(Cluster *cluster, Node *node)
 {
     if (node_is_known(node) || node->has_lease || node->has_report)
         return;
-    for (size_t i = 0; i < node->spec.dead_connection_count; i++)
-        *APPEND(cluster->stray_connections, cluster->stray_connection_count) = node->spec.dead_connections[i];
+    for (size_t i = 0; i < node->spec->dead_connection_count; i++)
+        *APPEND(cluster->stray_connections, cluster->stray_connection_count) =
+            node->spec->dead_connections[i];
     node_free(map_remove(&cluster->nodes, node->name));
 }
 

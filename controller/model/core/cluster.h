@@ -7,6 +7,7 @@
 
 #include "controller/model/core/evidence.h"
 #include "controller/model/core/fence_notes.h"
+#include "controller/model/core/kept_spec.h"
 #include "controller/model/core/pod_record.h"
 
 typedef struct Node Node;
@@ -68,8 +69,9 @@ struct Node {
     Marks pretended; /* in a dry run */
 
     bool has_lease, has_report;
-    int64_t generation; /* of the report */
-    ReportSpec spec;    /* as stored, but without the list of protected pods, which is large */
+    int64_t generation;     /* of the report */
+    const ReportSpec *spec; /* as stored, but without the list of protected pods, which is large */
+    ReportSpec *own_spec;   /* the same, or NULL if it is shared */
     uint64_t stored_listing, wanted_listing; /* digests of that list */
     bool listing_changed;                    /* since wanted_listing was worked out */
     Millis spec_written_at;
@@ -132,6 +134,7 @@ typedef struct {
     Map namespaces; /* the value of FAILOVER_LABEL, for each that has it */
     Map fast_nodes; /* names of further nodes that need the fast heartbeat; the values mean nothing */
     Map moves;      /* see moves.h */
+    SharedSpecs shared_specs;
     FenceDevices devices;
     Millis roll_call_since;            /* each node is to be probed once from then on; or LONG_AGO */
     DeadConnection *stray_connections; /* from nodes that have been deleted */
@@ -169,7 +172,8 @@ void cluster_note_diagnosis(Cluster *cluster, const char *name, const ReportStat
 void cluster_note_pod(Cluster *cluster, uint64_t source, PodFacts *facts, Millis now);
 void cluster_note_catalog(Cluster *cluster, const char *uid, const Catalog *catalog);
 void cluster_note_namespace(Cluster *cluster, const char *name, const char *label); /* NULL if it has none */
-void cluster_note_spec(Node *node, int64_t generation, ReportSpec *spec, Millis now);
+void cluster_note_spec(Cluster *cluster, Node *node, int64_t generation, ReportSpec *spec, Millis now);
+void cluster_keep_spec(Cluster *cluster, Node *node, ReportSpec *spec); /* whether or not it is stored */
 
 void cluster_forget_node(Cluster *cluster, const char *name, Millis now);
 void cluster_forget_lease(Cluster *cluster, const char *name);

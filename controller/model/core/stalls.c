@@ -61,7 +61,7 @@ static HoldText stall_text(const Cluster *cluster, const Node *node, const Stall
 static void review_node(const Cluster *cluster, Node *node, Millis now)
 {
     const char *task = node_task(cluster, node);
-    bool stop_failing = node->evidence.heartbeat.stop_failing && node->spec.order_count;
+    bool stop_failing = node->evidence.heartbeat.stop_failing && node->spec->order_count;
     Hold hold = task ? HOLD_STALLED : node->verdict.doubt ? node->verdict.doubt : HOLD_STOP_FAILED;
     if (!task && (node->verdict.doubt || stop_failing))
         task = WAIT;

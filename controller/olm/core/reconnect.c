@@ -65,9 +65,9 @@ Node *reconnect_review(Cluster *cluster, Millis now)
 {
     Node *home = NULL;
     MAP_EACH (const Node, node, &cluster->nodes)
-        for (size_t i = 0; i < node->spec.dead_connection_count && !home; i++)
+        for (size_t i = 0; i < node->spec->dead_connection_count && !home; i++)
             if (!node->facts.paused && !catalogs_are_leaving(node, now))
-                home = mark_operator(cluster, &node->spec.dead_connections[i]);
+                home = mark_operator(cluster, &node->spec->dead_connections[i]);
     for (size_t i = cluster->stray_connection_count; i-- > 0 && !home;) {
         DeadConnection *stray = &cluster->stray_connections[i];
         home = mark_operator(cluster, stray);
@@ -107,8 +107,8 @@ static void add_connections(const Cluster *cluster, const Node *node, const Pod 
 void reconnect_list(const Cluster *cluster, const Node *node, ReportSpec *spec)
 {
     /* Those of a pod that has gone outlast the loss: a node that is back does not close them either. */
-    for (size_t i = 0; i < node->spec.dead_connection_count; i++) {
-        const DeadConnection *connection = &node->spec.dead_connections[i];
+    for (size_t i = 0; i < node->spec->dead_connection_count; i++) {
+        const DeadConnection *connection = &node->spec->dead_connections[i];
         const Pod *pod = map_get(&cluster->pods, connection->ref.uid);
         if ((!pod || pod->phase == PHASE_REMOVED) && connected_operator(cluster, connection) &&
             map_get(&cluster->catalogs, connection->catalog_uid))
@@ -123,8 +123,8 @@ bool reconnect_is_stored(const Cluster *cluster, const Node *node, const Pod *po
 {
     AUTO(report_spec_free) ReportSpec wanted = {0}, stored = {0};
     add_connections(cluster, node, pod, &wanted);
-    for (size_t i = 0; i < node->spec.dead_connection_count; i++)
-        if (streq(node->spec.dead_connections[i].ref.uid, pod->facts.ref.uid))
-            *APPEND(stored.dead_connections, stored.dead_connection_count) = node->spec.dead_connections[i];
-    return report_spec_equal(&wanted, &stored) || node->spec.dead_connection_count >= MAX_SPEC_PODS;
+    for (size_t i = 0; i < node->spec->dead_connection_count; i++)
+        if (streq(node->spec->dead_connections[i].ref.uid, pod->facts.ref.uid))
+            *APPEND(stored.dead_connections, stored.dead_connection_count) = node->spec->dead_connections[i];
+    return report_spec_equal(&wanted, &stored) || node->spec->dead_connection_count >= MAX_SPEC_PODS;
 }

@@ -10,8 +10,8 @@ PassKind pass_due(const Cluster *cluster, const Node *node, const PassHistory *h
 {
     bool back = node_is_back(node, &node->evidence, &node->verdict) && !node->traffic_restored;
     PassKind kind = cluster_diverts(cluster, node) ? PASS_DIVERT : back ? PASS_RESTORE : PASS_NONE;
-    return node->spec.traffic_diverted && (kind != history->last || now >= history->repeat_at) ? kind
-                                                                                               : PASS_NONE;
+    return node->spec->traffic_diverted && (kind != history->last || now >= history->repeat_at) ? kind
+                                                                                                : PASS_NONE;
 }
 
 void pass_ended(const Cluster *cluster, Node *node, PassHistory *history, PassKind kind,

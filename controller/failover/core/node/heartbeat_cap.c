@@ -49,7 +49,7 @@ static void share_out(const Cluster *cluster, size_t wanting, size_t limit)
     size_t count = 0;
     for (int is_fast = 1; is_fast >= 0; is_fast--)
         MAP_EACH (Node, node, &cluster->nodes)
-            if (node->protected_count && (node->spec.period == cluster->rules->fast_heartbeat) == is_fast) {
+            if (node->protected_count && (node->spec->period == cluster->rules->fast_heartbeat) == is_fast) {
                 claims[count] = (Claim){node, take_turn(cluster, turns, node), count};
                 count++;
             }

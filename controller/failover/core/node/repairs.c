@@ -14,7 +14,7 @@ static RepairTarget what_hangs(const Cluster *cluster, const Node *node)
     const Heartbeat *heartbeat = &node->evidence.heartbeat;
     bool allowed = cluster->rules->repair_nodes && node->verdict.loss && !node->hold &&
                    node->facts.marks.taint && !node->facts.unschedulable &&
-                   !report_spec_releases(&node->spec, NULL);
+                   !report_spec_releases(node->spec, NULL);
     if (allowed && node->verdict.loss == LOSS_KUBELET_HUNG)
         return REPAIR_KUBELET;
     return allowed && node->verdict.loss == LOSS_RUNTIME_DOWN && heartbeat->runtime == RUNTIME_UNRESPONSIVE
@@ -24,12 +24,12 @@ static RepairTarget what_hangs(const Cluster *cluster, const Node *node)
 
 static bool may_try_again(const Node *node, Millis now)
 {
-    return !node->spec.repair.attempts || now >= node->repair.seen_at + REPAIR_AGAIN_AFTER;
+    return !node->spec->repair.attempts || now >= node->repair.seen_at + REPAIR_AGAIN_AFTER;
 }
 
 RepairOrder repairs_order(const Cluster *cluster, const Node *node, const ReportSpec *spec, Millis now)
 {
-    RepairOrder order = node->spec.repair;
+    RepairOrder order = node->spec->repair;
     RepairTarget target = report_spec_releases(spec, NULL) ? REPAIR_NOTHING : what_hangs(cluster, node);
     if (target && order.attempts < MAX_REPAIRS && may_try_again(node, now))
         return (RepairOrder){.attempts = order.attempts + 1, .id = node->generation + 1, .target = target};
@@ -56,7 +56,7 @@ static void tell_result(const Cluster *cluster, Node *node)
 
 void repairs_review(const Cluster *cluster, Node *node, Millis now)
 {
-    const RepairOrder *order = &node->spec.repair;
+    const RepairOrder *order = &node->spec->repair;
     if (order->id != node->repair.id) {
         node->repair = (RepairNotes){.id = order->id, .seen_at = now, .result_told = !order->target};
         if (order->target && cluster->leading)

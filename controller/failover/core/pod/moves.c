@@ -63,7 +63,7 @@ void move_begin(Cluster *cluster, const PodRef *pod, const OwnerRef *owner, Mill
 
 void move_begin_early(Cluster *cluster, const Node *node, const Pod *pod, Millis now)
 {
-    const StopOrder *order = report_spec_order(&node->spec, pod->facts.ref.uid);
+    const StopOrder *order = report_spec_order(node->spec, pod->facts.ref.uid);
     bool is_known = pod->preflight || pod->deleted_gracefully || (order && *order->owner.uid);
     if (pod->facts.terminating && pod->removed_at == NEVER && is_replaced_once_gone(pod) && is_known &&
         is_missed(pod))

@@ -19,7 +19,7 @@ bool pod_is_stuck(const Cluster *cluster, const PlanInput *input, Millis now)
 static bool is_under_way(const Cluster *cluster, const PlanInput *input)
 {
     const PodFacts *facts = input->facts;
-    const ReportSpec *spec = &input->node->spec;
+    const ReportSpec *spec = input->node->spec;
     if (input->protection == PROTECTION_STATEFUL)
         return (facts->terminating || facts->marked) && report_spec_releases(spec, facts->ref.uid);
     if (!facts->started && !facts->handover && move_awaits(cluster, input->pod, owner_of(facts)->uid))

@@ -21,7 +21,7 @@ typedef struct {
 static inline bool is_stopped_first(const Node *node, const PodFacts *pod)
 {
     return pod->marked &&
-           (report_spec_order(&node->spec, pod->ref.uid) || report_spec_releases(&node->spec, pod->ref.uid));
+           (report_spec_order(node->spec, pod->ref.uid) || report_spec_releases(node->spec, pod->ref.uid));
 }
 
 /* Safety rule 6. */

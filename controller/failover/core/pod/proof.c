@@ -5,7 +5,7 @@
 
 const TeardownOrder *teardown_order_of(const PlanInput *input)
 {
-    const TeardownOrder *order = report_spec_teardown(&input->node->spec, input->facts->ref.uid);
+    const TeardownOrder *order = report_spec_teardown(input->node->spec, input->facts->ref.uid);
     return order && streq(order->boot_id, input->evidence->heartbeat.boot_id) ? order : NULL;
 }
 
@@ -57,7 +57,7 @@ static bool is_finished(const PlanInput *input)
 
 static StopState answer_that_stands(const PlanInput *input)
 {
-    return answer_stands(input) && report_spec_order(&input->node->spec, input->facts->ref.uid)
+    return answer_stands(input) && report_spec_order(input->node->spec, input->facts->ref.uid)
                ? input->stop
                : STOP_UNANSWERED;
 }

@@ -143,7 +143,7 @@ static Plan begin_teardown(const Cluster *cluster, const PlanInput *input, Milli
         return held(HOLD_NOT_RELEASABLE, obstacle, plan);
     if (!companion_has_turn(cluster, input) && !has_way_out(input, &plan))
         return plan;
-    if (!order && !teardown_orders_have_room(&input->node->spec, input->facts, preflight))
+    if (!order && !teardown_orders_have_room(input->node->spec, input->facts, preflight))
         return held(HOLD_NOT_RELEASABLE, "the node's report has no room for another order", plan);
 
     plan.ask = ASK_CHECK;

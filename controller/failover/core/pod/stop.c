@@ -14,7 +14,7 @@
 
 static bool is_ordered(const PlanInput *input)
 {
-    return report_spec_order(&input->node->spec, input->facts->ref.uid);
+    return report_spec_order(input->node->spec, input->facts->ref.uid);
 }
 
 /* OLM makes no other pod for as long as this one exists. */
@@ -144,7 +144,7 @@ Plan stop_plan(const Cluster *cluster, const PlanInput *input, DeleteReason caus
     if (stopper == STOPPER_NOBODY || (stopper == STOPPER_KUBELET && pod_is_stuck(cluster, input, now)))
         return remove_without_proof(input, cause);
     plan.ask = stopper == STOPPER_AGENT ? ASK_STOP : ASK_NOTHING;
-    if (plan.ask && !stop_orders_have_room(&input->node->spec, facts))
+    if (plan.ask && !stop_orders_have_room(input->node->spec, facts))
         plan.detail = "the node's report has no room for another stop order yet";
     return plan;
 }

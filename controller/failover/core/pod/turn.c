@@ -7,8 +7,8 @@ static bool is_on_its_way(const Node *node, const Pod *pod)
 {
     const char *uid = pod->facts.ref.uid;
     return pod->facts.marked || pod->deleted_gracefully || pod->done == POD_FINISH ||
-           (pod->facts.terminating && (pod->turn_since != NEVER || report_spec_order(&node->spec, uid) ||
-                                       report_spec_releases(&node->spec, uid)));
+           (pod->facts.terminating && (pod->turn_since != NEVER || report_spec_order(node->spec, uid) ||
+                                       report_spec_releases(node->spec, uid)));
 }
 
 bool has_turn(const Node *node, const Pod *pod)

@@ -128,7 +128,7 @@ static ReportSpec wanted_spec(const Cluster *cluster, const Node *node, Millis n
         .verdict.lifeless = node->verdict.lifeless,
         .verdict.capped = node->protected_count && !node->fast_granted,
         .traffic_diverted =
-            cluster_diverts(cluster, node) || (node->spec.traffic_diverted && !node->traffic_restored),
+            cluster_diverts(cluster, node) || (node->spec->traffic_diverted && !node->traffic_restored),
     };
     COPY(spec.verdict.state, NODE_STATE_NAMES[state_of(node)]);
     if (node->verdict.loss)
@@ -156,11 +156,10 @@ static bool only_tells(const ReportSpec *wanted, const ReportSpec *stored)
     return report_spec_equal(&untold, stored);
 }
 
-void reports_keep_in_memory(const Cluster *cluster, Node *node, Millis now)
+void reports_keep_in_memory(Cluster *cluster, Node *node, Millis now)
 {
     ReportSpec spec = wanted_spec(cluster, node, now);
-    report_spec_free(&node->spec);
-    node->spec = spec;
+    cluster_keep_spec(cluster, node, &spec);
     node->pending_report = (PendingAction){0};
 }
 
@@ -180,17 +179,17 @@ bool reports_step(Cluster *cluster, Node *node, size_t under_way, Millis now)
     bool routine = !needs_fast_heartbeat(cluster, node) && !node->evidence.heartbeat.shutting_down;
     /* A change of its protected pods does not wait: thousands of those would use up every turn. */
     bool takes_turn =
-        routine && node->spec.period > cluster->rules->fast_heartbeat && listing_is_stored(cluster, node);
+        routine && node->spec->period > cluster->rules->fast_heartbeat && listing_is_stored(cluster, node);
     if (!pending_action_may_start(&node->pending_report, now) ||
         under_way >= (routine ? MAX_ROUTINE_WRITES : MAX_WRITES) ||
         (takes_turn && !pace_allows(&cluster->report_pace, TURN_INTERVAL, TURN_BURST, now)))
         return false;
     AUTO(report_spec_free) ReportSpec spec = wanted_spec(cluster, node, now);
-    if (node->has_report && report_spec_equal(&spec, &node->spec) && listing_is_stored(cluster, node)) {
+    if (node->has_report && report_spec_equal(&spec, node->spec) && listing_is_stored(cluster, node)) {
         node->pending_report.failures = 0;
         return false;
     }
-    if (cluster->crowded && under_way >= MAX_TELLING_WRITES && only_tells(&spec, &node->spec))
+    if (cluster->crowded && under_way >= MAX_TELLING_WRITES && only_tells(&spec, node->spec))
         return false;
     if (takes_turn)
         pace_count(&cluster->report_pace, TURN_INTERVAL, now);
@@ -214,7 +213,7 @@ void reports_written(Cluster *cluster, const ActionId *id, Outcome outcome, int6
         /* The watch may have told us meanwhile that the report is gone. */
         if (outcome == OUTCOME_DONE && (node->has_report || id->kind == ACTION_CREATE_REPORT)) {
             node->spec_written_at = now;
-            cluster_note_spec(node, generation, stored, now);
+            cluster_note_spec(cluster, node, generation, stored, now);
         }
         if (outcome == OUTCOME_DONE && was_failing && !node->pending_failover.failures)
             free(TAKE(node->problem));

@@ -22,9 +22,9 @@ bool orders_cover(const Cluster *cluster, const Node *node, const Pod *pod)
         return true;
     /* A write of the report that is still under way may be one that withdraws the order. */
     if (pod->plan.ask == ASK_RELEASE)
-        return report_spec_releases(&node->spec, pod->facts.ref.uid) && !node->pending_report.serial;
+        return report_spec_releases(node->spec, pod->facts.ref.uid) && !node->pending_report.serial;
     return pod->plan.action != POD_REMOVE ||
-           (!lacks_order(cluster, node, &node->spec, pod) && reconnect_is_stored(cluster, node, pod));
+           (!lacks_order(cluster, node, node->spec, pod) && reconnect_is_stored(cluster, node, pod));
 }
 
 /* Without the list the agent still stops every container, only not the sidecars last. */
@@ -51,7 +51,7 @@ static bool stays(const Cluster *cluster, const Node *node, const StopOrder *ord
     const Pod *pod = map_get(&cluster->pods, order->ref.uid);
     if (pod)
         return pod->facts.terminating || pod->facts.marked;
-    return node->spec.order_count <= MAX_SPEC_PODS / 2 ||
+    return node->spec->order_count <= MAX_SPEC_PODS / 2 ||
            node_stop_state(node, order->ref.uid) != STOP_STOPPED;
 }
 
@@ -73,11 +73,11 @@ void orders_list(const Cluster *cluster, const Node *node, ReportSpec *spec, Mil
 {
     if (node->episode.since == NEVER)
         return;
-    for (size_t i = 0; i < node->spec.order_count; i++)
-        if (stays(cluster, node, &node->spec.orders[i]))
-            report_spec_add_order(spec, &node->spec.orders[i]);
-    for (size_t i = 0; i < node->spec.pending_stop_count; i++)
-        carry_over(cluster, node, &node->spec.pending_stops[i], spec);
+    for (size_t i = 0; i < node->spec->order_count; i++)
+        if (stays(cluster, node, &node->spec->orders[i]))
+            report_spec_add_order(spec, &node->spec->orders[i]);
+    for (size_t i = 0; i < node->spec->pending_stop_count; i++)
+        carry_over(cluster, node, &node->spec->pending_stops[i], spec);
     EACH_POD (pod, node)
         if (lacks_order(cluster, node, spec, pod) && preflight_is_current(cluster, pod, now))
             add_order(spec, pod);

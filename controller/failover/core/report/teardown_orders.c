@@ -38,8 +38,8 @@ void teardown_orders_list(const Cluster *cluster, const Node *node, ReportSpec *
 {
     if (!node_marks(cluster, node).taint)
         return;
-    for (size_t i = 0; i < node->spec.teardown_count; i++) {
-        const TeardownOrder *stored = &node->spec.teardowns[i];
+    for (size_t i = 0; i < node->spec->teardown_count; i++) {
+        const TeardownOrder *stored = &node->spec->teardowns[i];
         const Pod *pod = map_get(&cluster->pods, stored->stop.ref.uid);
         if (pod && pod->plan.ask >= ASK_CHECK)
             add_as_planned(node, pod, stored, spec);
