@@ -1,5 +1,6 @@
 #include "common/io/worker.h"
 
+#include <openssl/crypto.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -14,6 +15,13 @@ struct Worker {
     Io io;
     atomic_int holders; /* the thread and the loop */
 };
+
+/* At exit OpenSSL would free its state under an abandoned worker that still uses it. It can be told not to
+ * only before its first use. */
+__attribute__((constructor)) static void keep_openssl_at_exit(void)
+{
+    OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);
+}
 
 static void let_go(Worker *worker)
 {
