@@ -127,8 +127,10 @@ dump() {
 
 # end_test: for teardown. It fails the test if a daemon has crashed, and prints what helps if the test failed.
 end_test() {
-    local status=0
-    (trap - DEBUG && daemons_are_sound) || status=1
+    local status=0 faults
+    faults=$(trap - DEBUG && daemons_are_sound 2>&1) || status=1
+    # Straight to bats, so that the cause stands beside the test's name, and not between its output and the dump.
+    ((status == 0)) || echo "# ${faults//$'\n'/$'\n'# }" >&3
     [[ ${BATS_TEST_COMPLETED:-} && $status == 0 ]] || dump
     return $status
 }
