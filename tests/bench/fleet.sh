@@ -62,13 +62,13 @@ judge "$idle <= 3" "Idle, of one core" "$idle%" "3%"
 measure_loss
 judge "$cost <= 1.3 * $small" "Processor time for one node's 110 pods, against 2,200 pods" "$cost ms, against $small" "1.3 times"
 
-peak_for_each=$(awk "BEGIN { print $peak / 22000 }") idle_for_each=$(awk "BEGIN { print $idle / 22000 }")
+peak_before=$peak idle_before=$idle
 if long; then pods=150000; else pods=6000; fi
 crowd_up 5000 $pods
 measure_idle 5000
 rate=$("$LIFEBOAT" nodes --kubeconfig "$FAKE/kubeconfig" -o json | jq "[.nodes[] | 1000 / .heartbeatMillis] | add + $writes / $WINDOW | round")
 judge "$rate <= 350" "Added writes a second at 5,000 nodes" "$rate" 350
 if long; then
-    judge "$peak <= $peak_for_each * $pods" "Controller with 150,000 pods: memory" "$peak MB" "linear"
-    judge "$idle <= $idle_for_each * $pods" "Idle, of one core" "$idle%" "linear"
+    judge "$peak / $pods <= $peak_before / 22000" "Controller with 150,000 pods: memory" "$peak MB" "linear"
+    judge "$idle / $pods <= $idle_before / 22000" "Idle, of one core" "$idle%" "linear"
 fi
