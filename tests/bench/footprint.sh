@@ -36,7 +36,7 @@ sleep 20
 before=$(cpu_us)
 sleep 60
 after=$(cpu_us)
-judge "$after - $before <= 6000" "CPU in an idle minute, with 110 pods" "$(awk "BEGIN { printf \"%.1f ms\", ($after - $before) / 1000 }")" "6 ms" "node-problem-detector: 57 ms"
+judge "$after - $before <= 6000" "CPU in an idle minute, with 110 pods" "$(awk "BEGIN { printf \"%.1f ms\", ($after - $before) / 1000 }")" "6 ms" "node-problem-detector: 48 ms"
 floor=$(net "$REPO/build/tests/bench/bench_floor" "$LAB_DIR/admin.kubeconfig")
 anonymous=$(agent_file status | megabytes RssAnon)
 resident=$(agent_file status | megabytes VmRSS)
