@@ -2,6 +2,7 @@
 # Shared by ./dev and its parts, which all run in the root of the checkout.
 
 export LIFEBOAT_CACHE=${LIFEBOAT_CACHE:-/var/cache/lifeboat-dev}
+export LIFEBOAT_RUN=${LIFEBOAT_RUN:-$EPOCHREALTIME} # the same in a command and in all that it starts
 export PATH=$PATH:/usr/sbin:/sbin
 
 say() { echo "dev: $*" >&2; }
