@@ -21,6 +21,14 @@ as_root() {
     fi
 }
 
+# lock_cache: waits until no other script is filling the cache, and keeps them out until this one ends.
+lock_cache() {
+    local lock
+    [[ -d $LIFEBOAT_CACHE ]] || as_root mkdir -p "$LIFEBOAT_CACHE"
+    exec {lock}<"$LIFEBOAT_CACHE"
+    flock "$lock"
+}
+
 # with_lab CMD: runs CMD as root, once Kubernetes is there and the machine is known to be able to run the lab.
 with_lab() {
     LAB_K8S=${LAB_K8S:-$(as_root scripts/install-kubernetes 1.34.3)} || return
