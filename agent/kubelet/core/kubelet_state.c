@@ -152,7 +152,9 @@ static KubeletView after_first_answer(Kubelet *k, const KubeletRules *rules, Mil
         k->has_answered
             ? (KubeletView){.state = KUBELET_HEALTHY, .evidence = "the process runs and healthz answers"}
             : unknown("the process runs, but has not answered since the agent started");
-    view.recheck_at = MIN(k->silent_since + rules->hung_after / 2, NEVER);
+    /* Once it is stable its exits must be forgotten, or its next restart would be a loss at once. */
+    Millis stable_at = k->first_exit_at == NEVER ? NEVER : k->answering_since + rules->stable_after;
+    view.recheck_at = MIN(MIN(k->silent_since + rules->hung_after / 2, stable_at), NEVER);
     return view;
 }
 
