@@ -21,7 +21,9 @@ void clue_search_step(ClueSearch *search, const KubeletWatch *kubelet, bool cut_
     Millis interval = ailing && !kubelet->view.lost ? LOOK_IN_TROUBLE
                       : ailing || cut_off           ? LOOK_WHEN_LOST
                                                     : LOOK_WHEN_WELL;
-    bool thorough = now >= search->thorough_at + interval || search->asked_about != kubelet->kubelet.pid;
+    /* Only its unit tells of a kubelet that failed before we could find it. */
+    bool has_news = search->asked_about != kubelet->kubelet.pid || search->asked_in != kubelet->kubelet.unit;
+    bool thorough = now >= search->thorough_at + interval || has_news;
     const DiskReading *disk = &search->found.disk;
     Millis disk_interval = disk->full || disk->read_only ? LOOK_AT_BAD_DISK : LOOK_AT_DISK;
     if (search->asking || (!thorough && now < search->asked_at + disk_interval))
@@ -31,6 +33,7 @@ void clue_search_step(ClueSearch *search, const KubeletWatch *kubelet, bool cut_
     search->asked_at = now;
     search->thorough_at = thorough ? now : search->thorough_at;
     search->asked_about = kubelet->kubelet.pid;
+    search->asked_in = kubelet->kubelet.unit;
     commands_add(out, DO_FIND_CLUES, NULL);
 }
 
@@ -42,6 +45,7 @@ void clue_search_note(ClueSearch *search, const Clues *found)
         return;
     if (search->thorough)
         search->found = *found;
+    search->found.unit = search->asked_in;
     search->found.disk = found->disk;
     search->found.disk.read_at = search->asked_at;
 }
@@ -174,7 +178,7 @@ static Diagnosis of_exit(const KubeletWatch *kubelet, const RuntimeStatus *runti
     if (diagnosis_is_known(&found))
         return found;
     bool failed = exited && !of_later_run && !*exit.sender.signal && (exit.code > 0 || *exit.signal);
-    bool crashed = gave_up || (words_fit && (failed || kubelet->kubelet.unit == UNIT_RETRYING));
+    bool crashed = gave_up || (words_fit && (failed || clues->unit == UNIT_RETRYING));
     return quoting(crashed ? DIAGNOSIS_CRASHED : DIAGNOSIS_UNKNOWN,
                    failed || (exited && !crashed) ? exit.summary
                    : crashed                      ? "the kubelet exited"

@@ -9,6 +9,7 @@
 /* What host/clues.h finds. */
 typedef struct {
     LastWords words;
+    UnitState unit; /* the kubelet's, when those were read */
     DiskReading disk;
     DiskReading named_disk;      /* where the last words say that there was no room */
     int64_t certificate_expires; /* by the wall clock, or 0 */
@@ -20,6 +21,7 @@ typedef struct {
     bool thorough; /* otherwise only the disk is read */
     Millis asked_at, thorough_at;
     int asked_about; /* the kubelet's pid then */
+    UnitState asked_in;
 } ClueSearch;
 
 #define CLUES_NOT_ASKED ((ClueSearch){.asked_at = LONG_AGO, .thorough_at = LONG_AGO})
