@@ -8,7 +8,7 @@
 #define COMMAND_TIMEOUT SECONDS(25) /* a command has no earlier reply to learn from */
 #define MAX_RETRY_AFTER SECONDS(60)
 enum {
-    MAX_RUNNING = 64,
+    MAX_RUNNING = 68, /* the controller's failovers, reports and preflights at their limits */
     COMMAND_RETRIES = 10,
 };
 

@@ -1,4 +1,5 @@
 #include "controller/failover/core/pod/deletion.h"
+#include "controller/preflight/core/schedule.h"
 #include "tests/unit/cluster_rig.h"
 
 #define TERMINATING(seconds)                                                                                 \
@@ -75,6 +76,33 @@ static void a_burst_of_deletions_is_followed_by_a_steady_rate(void **state)
     assert_int_equal(pod->plan.hold, HOLD_NONE);
 }
 
+/* Each pod has an owner of its own. Returns how many of their preflights begin; none ever ends. */
+static int preflights_for(Rig *rig, const char *namespace, int pods)
+{
+    int begun = 0;
+    for (int i = 0; i < pods; i++) {
+        autofree char *uid = xformat("%s-%d", namespace, i);
+        autofree char *metadata = xformat("'namespace': '%s', 'ownerReferences': [{'apiVersion': 'apps/v1', "
+                                          "'kind': 'ReplicaSet', 'uid': 'of-%s', 'controller': true}],",
+                                          namespace, uid);
+        const Pod *pod = rig_pod(rig, uid, 0, metadata, "");
+        preflights_step(&rig->cluster, rig->now);
+        begun += pod->pending_preflight.serial != 0;
+    }
+    return begun;
+}
+
+static void a_tenant_whose_preflights_hang_leaves_room_for_four_others(void **state)
+{
+    AUTO(rig_free) Rig rig;
+    rig_start(&rig, 2);
+    rig_report(&rig, 0, KUBELET_STOPPED, true);
+    assert_int_equal(preflights_for(&rig, "slow", 20), 8);
+    for (const char *name = "abcd"; *name; name++)
+        assert_int_equal(preflights_for(&rig, name, 2), 1);
+    assert_int_equal(preflights_for(&rig, "late", 1), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -83,6 +111,7 @@ int main(void)
         cmocka_unit_test(a_finalizer_is_left_alone),
         cmocka_unit_test(a_pod_that_lands_on_the_lost_node_waits_longer_each_time),
         cmocka_unit_test(a_burst_of_deletions_is_followed_by_a_steady_rate),
+        cmocka_unit_test(a_tenant_whose_preflights_hang_leaves_room_for_four_others),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -6,7 +6,8 @@
 /* The replacement may be one that we do not watch. */
 #define PLACED_WITHIN SECONDS(2)
 enum {
-    MAX_PREFLIGHTS = 8 /* at once */
+    MAX_PREFLIGHTS = 12, /* at once */
+    SHARED_SLOTS = 8,    /* enough to keep up with the rate limit when replies take 200 ms */
 };
 
 void preflights_take_room(Cluster *cluster, const char *owner_uid, Millis now)
@@ -102,7 +103,7 @@ static bool shares_preflight(const Pod *pod, const Pod *checked)
  * none. */
 static bool must_take_turns(const Pod *pod, const Pod *checked, size_t busy_count)
 {
-    return busy_count >= MAX_PREFLIGHTS / 2 && streq(pod->facts.ref.namespace, checked->facts.ref.namespace);
+    return busy_count >= SHARED_SLOTS && streq(pod->facts.ref.namespace, checked->facts.ref.namespace);
 }
 
 static Millis last_checked(const Pod *pod)

@@ -283,8 +283,9 @@ static bool list_pods(WorkloadCheck *check, KubeStep *out)
     autojson cJSON *plain = cJSON_CreateObject();
     json_put(plain, "matchLabels", json_copy(selector));
     selector_text(owner_kind(&check->owner_ref)->plain_selector ? plain : selector, &check->selector);
-    out->list =
-        (KubeQuery){.path = set_path(check, "/api/v1", "pods", ""), .label_selector = check->selector.data};
+    out->list = (KubeQuery){.path = set_path(check, "/api/v1", "pods", ""),
+                            .label_selector = check->selector.data,
+                            .page_size = 500};
     check->take_item = take_workload_pod;
     check->stage = take_pods;
     return true;
