@@ -115,7 +115,7 @@ HttpPool *http_pool_new(void)
     curl_multi_setopt(pool->multi, CURLMOPT_TIMERFUNCTION, set_timeout);
     curl_multi_setopt(pool->multi, CURLMOPT_TIMERDATA, pool);
     /* The default follows the number of running transfers, and so drops warm connections after each burst. */
-    curl_multi_setopt(pool->multi, CURLMOPT_MAXCONNECTS, 68L);
+    curl_multi_setopt(pool->multi, CURLMOPT_MAXCONNECTS, (long)HTTP_MAX_CONNECTIONS);
     return pool;
 }
 

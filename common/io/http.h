@@ -5,6 +5,9 @@
 
 #include <curl/curl.h>
 
+/* That a pool keeps open: enough for the controller's failovers, reports and preflights at their limits. */
+#define HTTP_MAX_CONNECTIONS 68
+
 typedef struct HttpPool HttpPool;
 
 /* Lives in the caller's own struct. Set options on `easy` between http_prepare and http_start. */

@@ -8,7 +8,6 @@
 #define COMMAND_TIMEOUT SECONDS(25) /* a command has no earlier reply to learn from */
 #define MAX_RETRY_AFTER SECONDS(60)
 enum {
-    MAX_RUNNING = 68, /* the controller's failovers, reports and preflights at their limits */
     COMMAND_RETRIES = 10,
 };
 
@@ -322,7 +321,7 @@ static void start(KubeCall *call)
 static KubeCall *next_to_start(const Kube *kube)
 {
     KubeCall *call = TAILQ_FIRST(&kube->waiting); /* those of the other lanes stand in front */
-    bool room = kube->normal_running < MAX_RUNNING && monotonic_clock() >= kube->quiet_until;
+    bool room = kube->normal_running < HTTP_MAX_CONNECTIONS && monotonic_clock() >= kube->quiet_until;
     return call && (call->lane != LANE_NORMAL || room) ? call : NULL;
 }
 
