@@ -2,7 +2,7 @@
 import os
 import subprocess
 
-from world import HOME, REPO
+from world import HOME, REPO, write
 
 # A fake of a mirror on which Debian publishes an update each time that it is asked.
 APT_GET = """
@@ -23,10 +23,7 @@ LOOK = "scripts/debian amd64 apt-get update && scripts/debian amd64 apt-get down
 
 
 def fake(name, script):
-    path = HOME / "bin" / name
-    path.parent.mkdir(exist_ok=True)
-    path.write_text(f"#!/bin/sh{script}")
-    path.chmod(0o755)
+    write(HOME / "bin" / name, f"#!/bin/sh{script}", 0o755)
 
 
 def start_run(commands):

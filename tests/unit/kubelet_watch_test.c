@@ -114,17 +114,15 @@ static void a_restart_just_after_a_kubelet_is_stable_is_no_loss(void **state)
     }
 }
 
-static const char *cause_of(const Rig *rig, Diagnosis *cause)
+static Diagnosis cause_of(const Rig *rig)
 {
-    *cause = diagnose(&rig->core.kubelet, &(RuntimeStatus){0}, &rig->core.clues.found,
-                      (Clocks){rig->now, rig->now});
-    return cause->name;
+    return diagnose(&rig->core.kubelet, &(RuntimeStatus){0}, &rig->core.clues.found,
+                    (Clocks){rig->now, rig->now});
 }
 
 static void a_kubelet_that_comes_and_goes_unseen_is_not_judged_by_the_words_of_the_last(void **state)
 {
     Rig rig;
-    Diagnosis cause;
     start(&rig, SECONDS(10));
     rig.last_line = "Cleaned up orphaned pod volumes dir";
     rig.kind_of_line = WORDS_PLAIN;
@@ -134,10 +132,10 @@ static void a_kubelet_that_comes_and_goes_unseen_is_not_judged_by_the_words_of_t
     rig.last_line = "failed to load kubelet config file";
     rig.kind_of_line = WORDS_FATAL;
     kubelet_watch_note_unit(&rig.core.kubelet, UNIT_RETRYING);
-    assert_string_equal(cause_of(&rig, &cause), "Unknown");
+    assert_string_equal(cause_of(&rig).name, "Unknown");
     rig.step_at = rig.now;
     run_for(&rig, 200);
-    assert_string_equal(cause_of(&rig, &cause), "BadConfig");
+    assert_string_equal(cause_of(&rig).name, "BadConfig");
     agent_free(&rig.core);
 }
 
